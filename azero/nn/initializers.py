@@ -1,0 +1,63 @@
+"""Starting values for weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero.errors import suggestion
+
+Values = NDArray[np.float64]
+Initializer = Callable[[tuple[int, ...]], Values]
+
+_TRUNCATED_DEVIATION = 0.87962566  # of a unit normal that is cut at 2
+
+
+@dataclass(frozen=True)
+class VarianceScaling:
+    """Random values of variance `scale / fan`."""
+
+    scale: float = 1.0
+    mode: str = "fan_in"
+    distribution: str = "truncated_normal"
+    seed: int | None = None
+
+    def __call__(self, shape: tuple[int, ...]) -> Values:
+        rng = np.random.default_rng(self.seed)
+        fan_in, fan_out = math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
+        fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[self.mode]
+        deviation = math.sqrt(self.scale / fan)
+        if self.distribution == "uniform":
+            return rng.uniform(-1, 1, shape) * math.sqrt(3) * deviation
+        values = rng.standard_normal(shape)
+        while (outside := np.abs(values) > 2).any():
+            values[outside] = rng.standard_normal(outside.sum())
+        return values * deviation / _TRUNCATED_DEVIATION
+
+
+class GlorotUniform(VarianceScaling):
+    def __init__(self, seed: int | None = None) -> None:
+        super().__init__(1.0, "fan_avg", "uniform", seed)
+
+
+class HeNormal(VarianceScaling):
+    def __init__(self, seed: int | None = None) -> None:
+        super().__init__(2.0, "fan_in", "truncated_normal", seed)
+
+
+_BY_NAME: dict[str, Initializer] = {
+    "zeros": np.zeros,
+    "ones": np.ones,
+    "glorot_uniform": GlorotUniform(),
+    "he_normal": HeNormal(),
+}
+
+
+def resolve(initializer: str | Initializer) -> Initializer:
+    if callable(initializer):
+        return initializer
+    if initializer not in _BY_NAME:
+        raise ValueError(f"Unknown initializer '{initializer}'. {suggestion(initializer, _BY_NAME)}")
+    return _BY_NAME[initializer]

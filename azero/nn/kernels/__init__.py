@@ -1,0 +1,1 @@
+"""numba SIMD kernels for float32. `azero.nn.plain` is their reference."""

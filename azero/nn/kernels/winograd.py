@@ -1,0 +1,79 @@
+"""The matrices of Winograd's 3-tap convolution along one axis of a board.
+
+A tile of m outputs is a product of polynomials, evaluated at m + 2 points: m + 2 multiplications
+in place of 3m. Tiles fit the board, so 7x7 takes 81 products for a pair of channels, not 441.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float64]
+
+LARGEST_TILE = 7  # the worst float32 error is about 3e-5 of the largest output; at 8, over 1e-4
+
+# Points are 0, these with both signs, and infinity when the count is even. The values minimise the
+# sum over points of the squared norms of the three transforms, which is how rounding errors grow.
+_POINTS = {
+    3: [1.476],
+    4: [1.0],
+    5: [0.782, 2.616],
+    6: [0.651, 1.535],
+    7: [0.566, 1.179, 3.508],
+    8: [0.506, 1.0, 1.978],
+    9: [0.459, 0.888, 1.479, 4.303],
+}
+
+
+@dataclass(frozen=True)
+class Axis:
+    """y = outputs.T @ (tile(filters @ taps) * (inputs @ x))."""
+
+    tiles: int
+    points: int  # in each tile
+    filters: Matrix  # [points, 3]
+    inputs: Matrix  # [tiles * points, cells in]
+    outputs: Matrix  # [tiles * points, cells out]
+
+    def stages(self, matrix: Matrix) -> list[Matrix]:
+        """`inputs` or `outputs` as two sparse steps, with half the multiplications.
+
+        The rows of points p and -p are the sum and the difference of an even and an odd part.
+        """
+        butterfly = np.eye(self.points)
+        for row in range(1, self.points - 1, 2):
+            butterfly[row : row + 2, row : row + 2] = [[1, 1], [1, -1]]
+        butterflies = np.kron(np.eye(self.tiles), butterfly)
+        return [np.linalg.solve(butterflies, matrix).round(12), butterflies]
+
+
+@cache
+def axis(cells: int, padding: int) -> Axis:
+    """For an input of that many cells, with `padding` zeros on each side."""
+    cells_out = cells + 2 * padding - 2
+    tiles = -(-cells_out // LARGEST_TILE)
+    size = -(-cells_out // tiles)
+    points = size + 2
+    interpolate = np.linalg.inv(_evaluate(points, points)).T
+    scale = np.abs(interpolate).max(axis=1, keepdims=True)  # a factor of 1 costs nothing
+    inputs = np.zeros((tiles, points, tiles * size + 2))
+    outputs = np.zeros((tiles, points, tiles * size))
+    for tile in range(tiles):
+        inputs[tile, :, tile * size : tile * size + points] = interpolate / scale
+        outputs[tile, :, tile * size : tile * size + size] = _evaluate(points, size)
+    return Axis(
+        tiles,
+        points,
+        filters=_evaluate(points, 3) * scale,
+        inputs=inputs.reshape(tiles * points, -1)[:, padding : padding + cells],
+        outputs=outputs.reshape(tiles * points, -1)[:, :cells_out],
+    )
+
+
+def _evaluate(points: int, terms: int) -> Matrix:
+    """From a polynomial's coefficients to its value at each point."""
+    finite = [0.0, *(sign * point for point in _POINTS[points] for sign in (1, -1))]
+    rows = np.vander(finite, terms, increasing=True)
+    return np.vstack([rows, np.eye(terms)[-1]])[:points]

@@ -1,0 +1,56 @@
+"""Losses, each with its gradient."""
+
+from dataclasses import dataclass
+
+from azero.errors import suggestion
+from azero.nn.layers.activation import log_softmax
+from azero.nn.plain import Array, namespace
+
+_EPSILON = 1e-7
+
+
+class Loss:
+    def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
+        """The loss of each row along the last axis, and its gradient with respect to the row."""
+        raise NotImplementedError
+
+
+class MeanSquaredError(Loss):
+    def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
+        error = output - target
+        return namespace(error).mean(error * error, axis=-1), error * (2 / error.shape[-1])
+
+
+@dataclass(frozen=True)
+class CategoricalCrossentropy(Loss):
+    """On a softmax output, a model hands this loss the logits instead, which cannot underflow."""
+
+    from_logits: bool = False
+
+    def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
+        xp = namespace(output)
+        if self.from_logits:
+            logs = log_softmax(output)
+            mass = xp.sum(target, axis=-1, keepdims=True)
+            return -xp.sum(target * logs, axis=-1), xp.exp(logs) * mass - target
+        total = xp.sum(output, axis=-1, keepdims=True)
+        shares = output / total
+        clipped = xp.clip(shares, _EPSILON, 1 - _EPSILON)
+        dshares = xp.where(shares == clipped, -target / clipped, 0.0)
+        gradient = (dshares - xp.sum(dshares * shares, axis=-1, keepdims=True)) / total
+        return -xp.sum(target * xp.log(clipped), axis=-1), gradient
+
+
+_BY_NAME: dict[str, Loss] = {
+    "categorical_crossentropy": CategoricalCrossentropy(),
+    "mean_squared_error": MeanSquaredError(),
+    "mse": MeanSquaredError(),
+}
+
+
+def resolve(loss: str | Loss) -> Loss:
+    if isinstance(loss, Loss):
+        return loss
+    if loss not in _BY_NAME:
+        raise ValueError(f"Unknown loss '{loss}'. {suggestion(str(loss), _BY_NAME)}")
+    return _BY_NAME[loss]

@@ -1,0 +1,39 @@
+"""Where a sliding window falls on an image."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Window:
+    size: Pair
+    strides: Pair
+    dilation: Pair
+    same: bool  # pad so that the output has ceil(input / stride) cells
+
+    def output_length(self, axis: int, length: int) -> int:
+        reach = 1 if self.same else self._reach(axis)
+        return (length - reach) // self.strides[axis] + 1
+
+    def padding(self, axis: int, length: int) -> Pair:
+        """Cells before and after. As in Keras, an odd one goes after."""
+        needed = (self.output_length(axis, length) - 1) * self.strides[axis] + self._reach(axis)
+        total = max(needed - length, 0)
+        return total // 2, total - total // 2
+
+    def taps(self, height: int, width: int) -> Iterator[tuple[slice, slice]]:
+        """For each cell of the window, the rows and columns of the padded image that it visits."""
+        for rows in self._slices(0, height):
+            for columns in self._slices(1, width):
+                yield rows, columns
+
+    def _reach(self, axis: int) -> int:
+        return (self.size[axis] - 1) * self.dilation[axis] + 1
+
+    def _slices(self, axis: int, length: int) -> Iterator[slice]:
+        stride = self.strides[axis]
+        span = (self.output_length(axis, length) - 1) * stride + 1
+        for start in range(0, self._reach(axis), self.dilation[axis]):
+            yield slice(start, start + span, stride)
