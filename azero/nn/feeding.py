@@ -7,7 +7,7 @@ import numpy as np
 
 from azero.errors import suggestion
 from azero.nn.graph import Tensor
-from azero.nn.plain import Array
+from azero.nn.arrays import Array
 
 
 def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, Any]:

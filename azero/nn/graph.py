@@ -11,16 +11,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from azero.nn import initializers
-from azero.nn.context import Context
-from azero.nn.plain import Array
+from azero.nn.arrays import Array
 
 Shape = tuple[Any, ...]  # sizes, with None for the batch
 
 _name_counts: Counter[str] = Counter()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, frozen=True)
 class Weight:
+    """Its array changes in place and is never replaced, since kernels keep its address."""
+
     name: str
     value: Array = field(repr=False)
     trainable: bool = True
@@ -76,6 +77,11 @@ class Layer:
             self.build(shape)
         return Tensor(self.name, self.compute_output_shape(shape), self._dtype, self, tensors)
 
+    @property
+    def is_built_in(self) -> bool:
+        """A subclass from elsewhere may compute something else, so no kernel stands in for it."""
+        return type(self).__module__.startswith("azero.nn.")
+
     def one_or_all(self, per_input: Sequence[Any]) -> Any:
         """The form in which this layer's methods take shapes and arrays."""
         return list(per_input) if self.merges else per_input[0]
@@ -98,11 +104,11 @@ class Layer:
     def compute_output_shape(self, input_shape: Any) -> Shape:
         return tuple(input_shape)
 
-    def forward(self, x: Any, context: Context) -> tuple[Array, Any]:
+    def forward(self, x: Any, training: bool) -> tuple[Array, Any]:
         """The output, and whatever `backward` will need."""
         raise NotImplementedError(f"Layer '{self.name}' has no forward method.")
 
-    def backward(self, saved: Any, dy: Array, context: Context) -> tuple[Any, list[Array]]:
+    def backward(self, saved: Any, dy: Array) -> tuple[Any, list[Array]]:
         """The gradient of the input, and of each trainable weight. Must not alter `dy`."""
         raise NotImplementedError(f"Layer '{self.name}' has no backward method.")
 

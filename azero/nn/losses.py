@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from azero.errors import suggestion
 from azero.nn.layers.activation import log_softmax
-from azero.nn.plain import Array, namespace
+from azero.nn.arrays import Array, namespace
 
 _EPSILON = 1e-7
 

@@ -8,13 +8,11 @@ import numpy as np
 
 from azero.errors import suggestion
 from azero.nn import feeding, losses, optimizers
-from azero.nn.context import Context
-from azero.nn.freezing import freeze
 from azero.nn.graph import Layer, Tensor, Weight, in_order
 from azero.nn.objective import Objective
-from azero.nn.plain import Array
-from azero.nn.program import Program, is_norm
-from azero.nn.tuned import ops_for
+from azero.nn.arrays import Array
+from azero.nn.program import Program
+from azero.nn.tuned.freezing import freeze
 from azero.threads import core_count
 
 
@@ -28,7 +26,6 @@ class Model:
         names = Counter(part.name for part in [*self.inputs, *self.layers])
         for name in (name for name, count in names.items() if count > 1):
             raise ValueError(f"The name '{name}' is used twice. Each layer needs its own.")
-        self._inference = self.program.fused(is_norm)
         self._objective: Objective | None = None
 
     def get_layer(self, name: str) -> Layer:
@@ -69,9 +66,8 @@ class Model:
             weight.value[...] = value
 
     def __call__(self, x: Any, training: bool = False) -> Any:
-        """The output for one batch, or a list if the model has several."""
-        arrays = feeding.batch_for(self.inputs, x)
-        outputs, _ = self._inference.forward(arrays, Context(training, ops_for(arrays[0])))
+        """The plain path's output for one batch, or a list if the model has several."""
+        outputs, _ = self.program.forward(feeding.batch_for(self.inputs, x), training)
         return outputs[0] if len(outputs) == 1 else outputs
 
     def freeze(self, outputs: Sequence[str] | None = None) -> Callable[[Any], Any]:
@@ -109,12 +105,15 @@ class Model:
         if not chosen:
             raise ValueError("compile needs a loss for at least one output.")
         scales = dict.fromkeys(names, 1.0) | feeding.by_name(loss_weights, names, "loss weight")
-        self._objective = Objective(self.program, names, chosen, scales)
+        self._objective = Objective(self.program, names, chosen, scales, threads or core_count())
         self.optimizer = optimizers.resolve(optimizer)
-        self._threads = threads or core_count()
 
     def compute_gradients(self, x: Any, y: Any) -> tuple[dict[str, float], dict[Weight, Array]]:
         """The losses of a training batch, and the gradient of each weight that they depend on."""
+        report, gradients = self._live_gradients(x, y)
+        return report, {weight: gradient.copy() for weight, gradient in gradients.items()}
+
+    def _live_gradients(self, x: Any, y: Any) -> tuple[dict[str, float], dict[Weight, Array]]:
         if self._objective is None:
             raise ValueError("Call compile before training.")
         inputs = feeding.batch_for(self.inputs, x)
@@ -125,11 +124,11 @@ class Model:
                 raise ValueError(f"Output '{tensor.name}' has a loss but got no target.")
         targets = [feeding.checked(tensor, given[tensor.name], "Output") for tensor in tensors]
         feeding.check_batch_sizes([*self.inputs, *tensors], [*inputs, *targets])
-        return self._objective.gradients(inputs, targets, self._threads)
+        return self._objective.gradients(inputs, targets)
 
     def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False) -> Any:
         """One step. Returns the loss, followed by each output's own if there are several."""
-        report, gradients = self.compute_gradients(x, y)
+        report, gradients = self._live_gradients(x, y)
         self.optimizer.apply_gradients(zip(gradients.values(), gradients, strict=True))
         if len(self.outputs) == 1:
             return {"loss": report["loss"]} if return_dict else report["loss"]

@@ -2,71 +2,56 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import pairwise
+from functools import lru_cache, partial
 
-from azero.nn.context import Context, Exchange
+import numpy as np
+
+from azero.nn.arrays import Array, namespace
 from azero.nn.graph import Weight
 from azero.nn.layers.activation import applies
 from azero.nn.losses import CategoricalCrossentropy, Loss
-from azero.nn.plain import Array, namespace
-from azero.nn.program import Program, is_norm
-from azero.nn.tuned import ops_for
-from azero.threads import side_by_side
-
-SMALLEST_SHARD = 32  # examples; with fewer, a thread costs more than it gives
-
-Gradients = dict[Weight, Array]
+from azero.nn.program import Program
+from azero.nn.tuned.training import TrainingPlan
 
 
 class Objective:
     def __init__(
-        self, program: Program, names: Sequence[str], losses: dict[str, Loss], scales: dict[str, float]
+        self,
+        program: Program,
+        names: Sequence[str],
+        losses: dict[str, Loss],
+        scales: dict[str, float],
+        threads: int,
     ) -> None:
-        """`names` are those of the program's outputs. An output that has no loss is not computed."""
+        """`names` are those of the program's outputs. One that has no loss is not computed."""
         slots = dict(zip(names, program.outputs, strict=True))
         attached = {name: _attach(program, name, slots[name], loss) for name, loss in losses.items()}
         self.losses = {name: loss for name, (_, loss) in attached.items()}
-        self.scales = scales
-        self._program = program.computing([slot for slot, _ in attached.values()]).fused(is_norm)
+        self._scales = scales
+        self._program = program.computing([slot for slot, _ in attached.values()])
+        # One plan for the usual batch size, and one for the last batch of an epoch.
+        self._plan_for = lru_cache(2)(partial(TrainingPlan, self._program, threads))
 
     def gradients(
-        self, inputs: list[Array], targets: list[Array], threads: int
-    ) -> tuple[dict[str, float], Gradients]:
-        """Threads share the batch, and its statistics, so that only rounding depends on them."""
-        batch = inputs[0].shape[0]
-        count = max(1, min(threads, batch // SMALLEST_SHARD))
-        bounds = list(pairwise(batch * shard // count for shard in range(count + 1)))
-        exchange, ops = Exchange(count), ops_for(inputs[0])
+        self, inputs: list[Array], targets: list[Array]
+    ) -> tuple[dict[str, float], dict[Weight, Array]]:
+        """The next call may overwrite the gradients."""
+        report = {"loss": 0.0}
 
-        def run(shard: int) -> tuple[dict[str, float], Gradients]:
-            start, end = bounds[shard]
-            total = partial(exchange.total, shard)
-            context = Context(True, ops, (end - start) / batch, shard == 0, total)
-            rows = slice(start, end), ...
-            return self._shard([x[rows] for x in inputs], [y[rows] for y in targets], context)
+        def differentiate(outputs: list[Array]) -> list[Array]:
+            doutputs = []
+            for name, target, output in zip(self.losses, targets, outputs, strict=True):
+                terms, gradient = self.losses[name].terms(target, output)
+                report[f"{name}_loss"] = mean = float(namespace(terms).mean(terms))
+                report["loss"] += self._scales[name] * mean
+                doutputs.append(gradient * (self._scales[name] / int(terms.size)))
+            return doutputs
 
-        (losses, gradients), *others = side_by_side(run, range(count), exchange.abort)
-        for more_losses, more_gradients in others:
-            losses = {name: loss + more_losses[name] for name, loss in losses.items()}
-            gradients = {key: value + more_gradients[key] for key, value in gradients.items()}
-        return {"loss": self.total(losses), **{f"{k}_loss": v for k, v in losses.items()}}, gradients
-
-    def total(self, losses: dict[str, float]) -> float:
-        return sum(self.scales[name] * loss for name, loss in losses.items())
-
-    def _shard(
-        self, inputs: list[Array], targets: list[Array], context: Context
-    ) -> tuple[dict[str, float], Gradients]:
-        outputs, saved = self._program.forward(inputs, context)
-        losses, doutputs = {}, []
-        for (name, loss), target, output in zip(self.losses.items(), targets, outputs, strict=True):
-            terms, gradient = loss.terms(target, output)
-            share = context.share / int(terms.size)
-            losses[name] = float(namespace(terms).sum(terms)) * share
-            doutputs.append(gradient * (self.scales[name] * share))
-        gradients = self._program.backward(saved, doutputs, context)
-        return losses, {key: value for key, value in gradients.items() if isinstance(key, Weight)}
+        if all(array.dtype == np.float32 for array in inputs):
+            return report, self._plan_for(len(inputs[0]))(inputs, differentiate)
+        outputs, saved = self._program.forward(inputs, training=True)
+        gradients = self._program.backward(saved, differentiate(outputs))
+        return report, {key: value for key, value in gradients.items() if isinstance(key, Weight)}
 
 
 def _attach(program: Program, name: str, slot: int, loss: Loss) -> tuple[int, Loss]:

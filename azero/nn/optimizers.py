@@ -1,14 +1,17 @@
 """Optimisers, with Keras 3's arithmetic."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from azero.errors import suggestion
 from azero.nn.graph import Weight
-from azero.nn.plain import Array, namespace
-from azero.nn.tuned import ops_for
+from azero.nn.arrays import Array, namespace
+from azero.nn.kernels import updates
+from azero.nn.kernels.tape import Tape
 
 
 @dataclass(eq=False)
@@ -18,10 +21,14 @@ class Optimizer:
     weight_decay: float | None = None  # decoupled: each step takes `rate * decay` of a weight
 
     state_names: ClassVar[tuple[str, ...]]  # the arrays kept for each weight
+    kernel: ClassVar[Callable[..., None]]  # does what `_update` does
 
     def __post_init__(self) -> None:
         self.iterations = 0
         self._state: dict[Weight, list[Array]] = {}
+        self._tape, self._taped = Tape(), list[int]()
+        self._plain_pairs: list[tuple[Array, Weight]] = []
+        self._taped_factors = np.zeros(8, np.float32)
 
     def state_of(self, weight: Weight) -> list[Array]:
         if weight not in self._state:
@@ -31,18 +38,39 @@ class Optimizer:
 
     def apply_gradients(self, gradients_and_weights: Iterable[tuple[Array, Weight]]) -> None:
         pairs = list(gradients_and_weights)
-        for gradient, weight in pairs:
-            if (gradient.shape, gradient.dtype) != (weight.value.shape, weight.value.dtype):
-                raise ValueError(
-                    f"Weight '{weight.name}' is {weight.value.dtype} {weight.value.shape}, "
-                    f"but its gradient is {gradient.dtype} {gradient.shape}."
-                )
+        identities = [id(part) for pair in pairs for part in pair]
+        if identities != self._taped:  # a model's own gradients are the same arrays at each step
+            self._record(pairs)
+            self._taped = identities
         self.iterations += 1
         rate = float(self.learning_rate)
-        for gradient, weight in pairs:
-            self._update(weight, gradient, 1 - rate * (self.weight_decay or 0), rate)
+        factors = 1 - rate * (self.weight_decay or 0), *self._factors(rate)
+        self._taped_factors[: len(factors)] = factors
+        self._tape.run()
+        for gradient, weight in self._plain_pairs:
+            self._update(weight.value, gradient, self.state_of(weight), *factors)
 
-    def _update(self, weight: Weight, gradient: Array, keep: float, rate: float) -> None:
+    def _record(self, pairs: list[tuple[Array, Weight]]) -> None:
+        tape, plain_pairs = Tape(), []
+        for gradient, weight in pairs:
+            value = weight.value
+            if gradient.shape != value.shape:
+                raise ValueError(
+                    f"Weight '{weight.name}' has shape {value.shape}, "
+                    f"but its gradient has {gradient.shape}."
+                )
+            if value.dtype == gradient.dtype == np.float32 and gradient.flags.c_contiguous:
+                arrays = value, gradient, *self.state_of(weight)
+                tape.call(type(self).kernel, value.size, *arrays, self._taped_factors)
+            else:
+                plain_pairs.append((gradient, weight))
+        self._tape, self._plain_pairs = tape, plain_pairs
+
+    def _factors(self, rate: float) -> tuple[float, ...]:
+        """The numbers that this step's update needs, after what weight decay keeps."""
+        raise NotImplementedError
+
+    def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
         raise NotImplementedError
 
 
@@ -52,11 +80,17 @@ class RMSprop(Optimizer):
     _: KW_ONLY
     epsilon: float = 1e-7
 
-    state_names: ClassVar[tuple[str, ...]] = ("velocity",)
+    state_names = ("velocity",)
+    kernel = updates.rmsprop
 
-    def _update(self, weight: Weight, gradient: Array, keep: float, rate: float) -> None:
-        factors = keep, rate, self.rho, self.epsilon
-        ops_for(gradient).rmsprop(weight.value, gradient, self.state_of(weight), *factors)
+    def _factors(self, rate: float) -> tuple[float, ...]:
+        return rate, 1 - self.rho, self.epsilon
+
+    def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
+        keep, rate, square_step, epsilon = factors
+        (square,) = state
+        square += (gradient * gradient - square) * square_step
+        weight[...] = keep * weight - rate * gradient / namespace(weight).sqrt(square + epsilon)
 
 
 @dataclass(eq=False)
@@ -65,12 +99,19 @@ class Adam(Optimizer):
     beta_2: float = 0.999
     epsilon: float = 1e-7
 
-    state_names: ClassVar[tuple[str, ...]] = ("momentum", "velocity")
+    state_names = ("momentum", "velocity")
+    kernel = updates.adam
 
-    def _update(self, weight: Weight, gradient: Array, keep: float, rate: float) -> None:
+    def _factors(self, rate: float) -> tuple[float, ...]:
         rate *= math.sqrt(1 - self.beta_2**self.iterations) / (1 - self.beta_1**self.iterations)
-        factors = keep, rate, self.beta_1, self.beta_2, self.epsilon
-        ops_for(gradient).adam(weight.value, gradient, self.state_of(weight), *factors)
+        return rate, 1 - self.beta_1, 1 - self.beta_2, self.epsilon
+
+    def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
+        keep, rate, mean_step, square_step, epsilon = factors
+        mean, square = state
+        mean += (gradient - mean) * mean_step
+        square += (gradient * gradient - square) * square_step
+        weight[...] = keep * weight - rate * mean / (namespace(weight).sqrt(square) + epsilon)
 
 
 BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop}

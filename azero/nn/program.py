@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from azero.nn.context import Context
 from azero.nn.graph import Layer, Shape, Tensor, Weight, in_order
 from azero.nn.layers.activation import applies
 from azero.nn.layers.linear import Linear
 from azero.nn.layers.merge import Add
 from azero.nn.layers.normalization import BatchNormalization
-from azero.nn.plain import Array
+from azero.nn.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -66,50 +65,34 @@ class Program:
                 steps.append(step)
         return replace(self, steps=steps[::-1], outputs=outputs)
 
-    def fused(self, can_lead: Callable[[Layer], bool]) -> "Program":
-        """Fold each batch norm, sum and ReLU into the step before it, where nothing else looks."""
+    def fused(self, training: bool, has_kernel: Callable[[Step], bool]) -> "Program":
+        """Fold each sum and ReLU into the step before it, where nothing else reads that step.
+
+        Outside training a batch norm is a constant scale and shift, and is folded too.
+        """
         readers = Counter([*self.outputs, *(slot for step in self.steps for slot in step.reads)])
         steps: dict[int, Step] = {}  # by output slot, in order
         for step in self.steps:
             for slot in step.inputs:
-                lead = steps.get(slot)
-                private = lead is not None and readers[slot] == 1 and can_lead(lead.layer)
-                if lead and private and (longer := self._extend(lead, step)):
+                lead = steps.get(slot) if readers[slot] == 1 else None
+                both = lead and has_kernel(lead) and has_kernel(step)
+                if lead and both and (longer := _extend(lead, step, training)):
                     del steps[slot]
                     step = longer
                     break
             steps[step.output] = step
         return replace(self, steps=list(steps.values()))
 
-    def _extend(self, lead: Step, step: Step) -> Step | None:
-        longer, layer = replace(lead, output=step.output), step.layer
-        if applies(layer, "relu"):
-            return replace(longer, relu=True)
-        if lead.relu or lead.skip is not None:
-            return None
-        if isinstance(layer, Add) and len(step.inputs) == 2:
-            return replace(longer, skip=step.inputs[step.inputs[0] == lead.output])
-        if isinstance(layer, BatchNormalization) and isinstance(lead.layer, Linear) and not lead.norm:
-            return replace(longer, norm=layer)
-        return None
-
-    def forward(self, arrays: Sequence[Array], context: Context) -> tuple[list[Array], list[Any]]:
-        """The outputs, and what each step saved. Only batch norms may lead fused steps."""
+    def forward(self, arrays: Sequence[Array], training: bool) -> tuple[list[Array], list[Any]]:
+        """The plain path, for a program that is not fused: outputs, and what each step saved."""
         values, saved = dict(zip(self.inputs, arrays, strict=True)), []
         for step in self.steps:
             x = step.layer.one_or_all([values[slot] for slot in step.inputs])
-            if isinstance(step.layer, BatchNormalization):
-                skip = None if step.skip is None else values[step.skip]
-                y, kept = step.layer.forward(x, context, skip, step.relu)
-            else:
-                y, kept = step.layer.forward(x, context)
-            values[step.output] = y
-            saved.append((kept, y if step.relu else None))
+            values[step.output], kept = step.layer.forward(x, training)
+            saved.append(kept)
         return [values[slot] for slot in self.outputs], saved
 
-    def backward(
-        self, saved: list[Any], output_gradients: Sequence[Array], context: Context
-    ) -> dict[int | Weight, Array]:
+    def backward(self, saved: list[Any], doutputs: Sequence[Array]) -> dict[int | Weight, Array]:
         """The gradient of each input slot and each trainable weight. Empties `saved` as it goes."""
         gradients: dict[int | Weight, Array] = {}
 
@@ -117,18 +100,24 @@ class Program:
             for key, part in zip(keys, parts, strict=True):
                 gradients[key] = gradients[key] + part if key in gradients else part
 
-        accumulate(self.outputs, output_gradients)
+        accumulate(self.outputs, doutputs)
         for step in reversed(self.steps):
-            (kept, y), dy = saved.pop(), gradients.pop(step.output)
-            if step.relu:
-                dy = context.ops.relu_backward(y, dy)
-            if step.skip is not None:
-                accumulate([step.skip], [dy])
-            dx, dweights = step.layer.backward(kept, dy, context)
+            dx, dweights = step.layer.backward(saved.pop(), gradients.pop(step.output))
             accumulate(step.inputs, dx if step.layer.merges else [dx])
             accumulate([weight for weight in step.layer.weights if weight.trainable], dweights)
         return gradients
 
 
-def is_norm(layer: Layer) -> bool:
-    return isinstance(layer, BatchNormalization)
+def _extend(lead: Step, step: Step, training: bool) -> Step | None:
+    longer, layer = replace(lead, output=step.output), step.layer
+    if not isinstance(lead.layer, Linear | BatchNormalization) or lead.relu:
+        return None
+    if applies(layer, "relu"):
+        return replace(longer, relu=True)
+    if lead.skip is not None:
+        return None
+    if isinstance(layer, Add) and len(step.inputs) == 2:
+        return replace(longer, skip=step.inputs[step.inputs[0] == lead.output])
+    if isinstance(layer, BatchNormalization) and isinstance(lead.layer, Linear):
+        return None if training or lead.norm else replace(longer, norm=layer)
+    return None

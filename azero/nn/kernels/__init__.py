@@ -1,1 +1,1 @@
-"""numba SIMD kernels for float32. `azero.nn.plain` is their reference."""
+"""numba SIMD kernels for float32. The layers' own plain methods are their reference."""

@@ -1,159 +1,159 @@
-"""Batch norm, ReLU and pooling: loops that LLVM vectorises by itself.
+"""Passes over a tensor that treat each channel by itself.
 
-A board has too few channels for a long inner loop. So values that belong to a channel are repeated
-into a table some hundreds wide, and the data is walked in runs of that width.
+A tensor is [row, pitch], where the pitch is the channel count rounded up to whole vectors. No
+kernel mixes the lanes past the real channels into real ones.
 """
 
+import math
+
 import numpy as np
-from numpy.typing import NDArray
 
-from azero.jit import kernel
-from azero.nn.kernels import memory
-from azero.nn.kernels.memory import Floats, flat
-from azero.nn.kernels.simd import Pointer, start_of
+from azero.jit import LANES, inlined, kernel
+from azero.nn.kernels.simd import Pointer, Vector, if_equal, if_greater, load, maximum, splat, store
 
-_RUN = 512
-_ZERO = np.float32(0)
+# What follows a product: add a bias, maybe add a skip, maybe ReLU. As (bias, skip, has_skip, relu).
+Epilogue = tuple[Pointer, Pointer, int, int]
 
-
-def _table(*rows: Floats) -> Floats:
-    channels = len(rows[0])
-    table = np.empty((len(rows), -(-_RUN // channels), channels), np.float32)
-    for repeated, row in zip(table, rows, strict=True):
-        repeated[:] = row
-    return table.reshape(len(rows), -1)
+RUN = 16  # rows summed in registers: short enough for neighbouring sums to overlap
+SIGMOID, SOFTMAX, TANH = range(3)
 
 
-def sums(a: Floats, a_centre: Floats, b: Floats, b_centre: Floats) -> NDArray[np.float64]:
-    """For each channel, the sums of `a - a_centre` and of that times `b - b_centre`."""
-    centres = _table(a_centre, b_centre)
-    totals = np.zeros((2, len(a_centre)))
-    _sums(flat(a), flat(b), centres, np.zeros(centres.shape, np.float32), totals)
-    return totals
-
-
-def affine(x: Floats, scale: Floats, shift: Floats, skip: Floats | None, relu: bool) -> Floats:
-    out = memory.empty(*x.shape)
-    other, floor = (x if skip is None else skip), np.float32(0 if relu else -np.inf)
-    _affine(flat(x), _table(scale, shift), flat(other), skip is not None, floor, out.ravel())
-    return out
-
-
-def blend(a: Floats, a_scale: Floats, b: Floats, b_scale: Floats, shift: Floats) -> Floats:
-    out = memory.empty(*a.shape)
-    _blend(flat(a), flat(b), _table(a_scale, b_scale, shift), out.ravel())
-    return out
-
-
-def relu_backward(y: Floats, dy: Floats) -> Floats:
-    out = memory.empty(*y.shape)
-    _relu_backward(flat(y), flat(dy), out.ravel())
-    return out
-
-
-def pool(x: Floats, largest: bool) -> Floats:
-    out = np.empty((x.shape[0], x.shape[2]), np.float32)
-    _pool(flat(x), x.shape, largest, out.ravel())
-    return out
-
-
-def max_pool_backward(x: Floats, y: Floats, dy: Floats) -> Floats:
-    out = memory.empty(*x.shape)
-    share = np.empty(x.shape[2], np.float32)
-    _max_pool_backward(flat(x), x.shape, flat(y), flat(dy), share, out.ravel())
-    return out
+@inlined
+def floor_for(relu: int) -> Vector:
+    return splat(0.0 if relu else -np.inf)
 
 
 @kernel
-def _sums(a: Floats, b: Floats, centres: Floats, partial: Floats, totals: Floats) -> None:
-    width, channels = centres.shape[1], totals.shape[1]
-    a_centre, b_centre = start_of(centres), start_of(centres) + width
-    plain, weighted = start_of(partial), start_of(partial) + width
-    for first in range(0, len(a), width):
-        left, right = start_of(a) + first, start_of(b) + first
-        for i in range(min(width, len(a) - first)):
-            term = left[i] - a_centre[i]
-            product = term * (right[i] - b_centre[i])
-            plain[i] += term
-            weighted[i] += product
-    for first in range(0, width, channels):
-        for c in range(channels):
-            totals[0, c] += plain[first + c]
-            totals[1, c] += weighted[first + c]
+def affine(rows: int, pitch: int, x: Pointer, scale: Pointer, end: Epilogue, out: Pointer) -> None:
+    bias, skip, has_skip, relu = end
+    floor = floor_for(relu)
+    for row in range(rows):
+        for c in range(0, pitch, LANES):
+            at = row * pitch + c
+            value = load(x + at) * load(scale + c) + load(bias + c)
+            if has_skip:
+                value = value + load(skip + at)
+            store(out + at, maximum(value, floor))
 
 
 @kernel
-def _affine(x: Floats, table: Floats, skip: Floats, add: bool, floor: float, out: Floats) -> None:
-    width = table.shape[1]
-    scale, shift = start_of(table), start_of(table) + width
-    for first in range(0, len(x), width):
-        source, other, target = start_of(x) + first, start_of(skip) + first, start_of(out) + first
-        for i in range(min(width, len(x) - first)):
-            extra = other[i]
-            value = source[i] * scale[i] + shift[i] + (extra if add else _ZERO)
-            target[i] = floor if value < floor else value  # unlike `max`, keeps a NaN
-
-
-@kernel
-def _blend(a: Floats, b: Floats, table: Floats, out: Floats) -> None:
-    width = table.shape[1]
-    a_scale, b_scale, shift = start_of(table), start_of(table) + width, start_of(table) + 2 * width
-    for first in range(0, len(a), width):
-        left, right, target = start_of(a) + first, start_of(b) + first, start_of(out) + first
-        for i in range(min(width, len(a) - first)):
-            target[i] = left[i] * a_scale[i] + right[i] * b_scale[i] + shift[i]
-
-
-@kernel
-def _relu_backward(y: Floats, dy: Floats, out: Floats) -> None:
-    for i in range(len(y)):
-        gradient = dy[i]
-        out[i] = gradient if y[i] > 0 else _ZERO
-
-
-@kernel
-def pool_boards(x: Pointer, shape: tuple[int, int, int], largest: bool, out: Pointer) -> None:
-    batch, cells, channels = shape
-    for board in range(batch):
-        source, result = x + board * cells * channels, out + board * channels
-        for c in range(channels):
-            result[c] = source[c]
-        for cell in range(1, cells):
-            row = source + cell * channels
-            if largest:
-                for c in range(channels):
-                    new, old = row[c], result[c]
-                    result[c] = new if (new > old) | (new != new) else old
-            else:
-                for c in range(channels):
-                    result[c] += row[c]
-        if not largest:
-            for c in range(channels):
-                result[c] /= np.float32(cells)
-
-
-@kernel
-def _pool(x: Floats, shape: tuple[int, int, int], largest: bool, out: Floats) -> None:
-    pool_boards(start_of(x), shape, largest, start_of(out))
-
-
-@kernel
-def _max_pool_backward(
-    x: Floats, shape: tuple[int, int, int], y: Floats, dy: Floats, share: Floats, out: Floats
+def gate_and_sum(
+    rows: int,
+    pitch: int,
+    dy: Pointer,
+    gate: tuple[Pointer, int, Pointer],  # a ReLU's output, whether there is one, where to write
+    x: Pointer,
+    centre: Pointer,
+    sums: Pointer,
 ) -> None:
-    batch, cells, channels = shape
-    for board in range(batch):
-        largest, first = start_of(y) + board * channels, board * cells * channels
-        for c in range(channels):
-            share[c] = 0
-        for cell in range(cells):
-            row = start_of(x) + first + cell * channels
+    """Take `dy` back through a ReLU, then sum it and its product with `x - centre`."""
+    y, relu, gated = gate
+    zero = splat(0.0)
+    for c in range(0, 2 * pitch, LANES):
+        store(sums + c, zero)
+    for first in range(0, rows, RUN):
+        for c in range(0, pitch, LANES):
+            plain, weighted, middle = zero, zero, load(centre + c)
+            for row in range(first, min(rows, first + RUN)):
+                at = row * pitch + c
+                gradient = load(dy + at)
+                if relu:
+                    gradient = if_greater(load(y + at), zero, gradient)
+                    store(gated + at, gradient)
+                plain = plain + gradient
+                weighted = weighted + gradient * (load(x + at) - middle)
+            store(sums + c, load(sums + c) + plain)
+            store(sums + pitch + c, load(sums + pitch + c) + weighted)
+
+
+@kernel
+def pool(boards: int, cells: int, pitch: int, largest: int, x: Pointer, out: Pointer) -> None:
+    for board in range(boards):
+        for c in range(0, pitch, LANES):
+            start = x + board * cells * pitch + c
+            total = top = load(start)
+            for cell in range(1, cells):
+                value = load(start + cell * pitch)
+                total, top = total + value, maximum(top, value)
+            store(out + board * pitch + c, top if largest else total / splat(cells))
+
+
+@kernel
+def pool_backward(
+    boards: int,
+    cells: int,
+    pitch: int,
+    largest: int,
+    passes: tuple[Pointer, Pointer, Pointer],  # x, y and dy
+    end: Epilogue,  # only its skip counts
+    dx: Pointer,
+) -> None:
+    x, y, dy = passes
+    _, skip, has_skip, _ = end
+    for board in range(boards):
+        for c in range(0, pitch, LANES):
+            first, top = board * cells * pitch + c, load(y + board * pitch + c)
+            sharers = splat(0 if largest else cells)
+            for cell in range(cells if largest else 0):
+                sharers = sharers + if_equal(load(x + first + cell * pitch), top, splat(1.0))
+            share = load(dy + board * pitch + c) / sharers
+            for cell in range(cells):
+                at = first + cell * pitch
+                gradient = if_equal(load(x + at), top, share) if largest else share
+                store(dx + at, gradient + load(skip + at) if has_skip else gradient)
+
+
+@kernel
+def activate(rows: int, pitch: int, channels: int, function: int, x: Pointer, y: Pointer) -> None:
+    for row in range(rows):
+        source, out = x + row * pitch, y + row * pitch
+        if function != SOFTMAX:
             for c in range(channels):
-                share[c] += np.float32(row[c] == largest[c])
+                out[c] = math.tanh(source[c]) if function == TANH else 1 / (1 + math.exp(-source[c]))
+            continue
+        largest, total = source[0], 0.0
         for c in range(channels):
-            share[c] = dy[board * channels + c] / share[c]
-        for cell in range(cells):
-            at = first + cell * channels
-            row, target = start_of(x) + at, start_of(out) + at
-            for c in range(channels):
-                target[c] = np.float32(row[c] == largest[c]) * share[c]
+            largest = max(largest, source[c])
+        for c in range(channels):
+            out[c] = math.exp(source[c] - largest)
+            total += out[c]
+        for c in range(channels):
+            out[c] /= total
+
+
+@kernel
+def activate_backward(
+    rows: int, pitch: int, channels: int, function: int, y: Pointer, dy: Pointer, dx: Pointer
+) -> None:
+    for row in range(rows):
+        first, overlap = row * pitch, 0.0
+        for at in range(first, first + channels):
+            overlap += y[at] * dy[at]
+        for at in range(first, first + channels):
+            if function == SOFTMAX:
+                dx[at] = y[at] * (dy[at] - overlap)
+            else:
+                dx[at] = dy[at] * (1 - y[at]) * (1 + y[at] if function == TANH else y[at])
+
+
+@kernel
+def move(boards: int, runs: Pointer, count: int, x: Pointer, out: Pointer, sizes: tuple[int, int]) -> None:
+    """Copy runs of values within each board. `runs` holds (from, to, length) for each."""
+    for board in range(boards):
+        for run in range(0, 3 * count, 3):
+            source = x + board * sizes[0] + runs[run]
+            target = out + board * sizes[1] + runs[run + 1]
+            for i in range(runs[run + 2]):
+                target[i] = source[i]
+
+
+@kernel
+def clear(size: int, out: Pointer) -> None:
+    for i in range(size):
+        out[i] = 0
+
+
+@kernel
+def accumulate(size: int, x: Pointer, total: Pointer) -> None:
+    for i in range(size):
+        total[i] += x[i]

@@ -1,22 +1,21 @@
 """3x3 convolution: spread boards to Winograd points, multiply at each point, gather."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from azero.jit import kernel
 from azero.nn.kernels import memory, winograd
-from azero.nn.kernels.matmul import PANEL, matmul, matrix, multiply, panels
+from azero.nn.kernels.channelwise import Epilogue
+from azero.nn.kernels.matmul import PANEL, matrix, multiply, pack
 from azero.nn.kernels.memory import Floats
-from azero.nn.kernels.simd import Pointer, start_of
-from azero.nn.kernels.transforms import GATHER, SPREAD, Epilogue, gather_kernel, spread_kernel
+from azero.nn.kernels.simd import Pointer
+from azero.nn.kernels.transforms import GATHER, SPREAD, gather_kernel, spread_kernel
 
 LARGEST_SIDE = 32  # the transforms keep a whole line of the board in flight
 
 _spread, _gather = SPREAD.call, GATHER.call
-_NO_FLOOR = np.float32(-np.inf)
 
 
 class Geometry(NamedTuple):
@@ -25,6 +24,7 @@ class Geometry(NamedTuple):
     spread: int  # addresses of the transforms
     gather: int
     channels_in: int
+    channels_out: int
     pitch_in: int
     pitch_out: int
     size_in: int  # values in one board
@@ -33,6 +33,7 @@ class Geometry(NamedTuple):
     points: int  # in each tile
     slot: int
     tile_step: int
+    group: int  # boards at once: few enough to stay in cache, enough to repay reading the filters
 
 
 @cache
@@ -41,176 +42,150 @@ def geometry(shape: tuple[int, ...], filters: int, padding: int) -> Geometry:
     height, width, channels = shape
     rows, columns = winograd.axis(height, padding), winograd.axis(width, padding)
     pitch_in, pitch_out = memory.round_up(channels), memory.round_up(filters)
-    points, slot = rows.points * columns.points, max(pitch_in, pitch_out)
+    tiles, points = rows.tiles * columns.tiles, rows.points * columns.points
+    slot = max(pitch_in, pitch_out)
     return Geometry(
         spread=SPREAD.address_of(spread_kernel(height, width, padding, "inputs")),
         gather=GATHER.address_of(gather_kernel(height, width, padding, "outputs")),
         channels_in=channels,
+        channels_out=filters,
         pitch_in=pitch_in,
         pitch_out=pitch_out,
         size_in=height * width * pitch_in,
         size_out=rows.outputs.shape[1] * columns.outputs.shape[1] * pitch_out,
-        tiles=rows.tiles * columns.tiles,
+        tiles=tiles,
         points=points,
         slot=slot,
         tile_step=memory.odd_lines((points + 1) * slot),
+        group=-(-(24 if slot <= 64 else 72) // tiles),
     )
 
 
-def group_size(sizes: Geometry) -> int:
-    """Boards to take at once: few enough to stay in cache, enough to repay reading the filters."""
-    return -(-(24 if sizes.slot <= 64 else 72) // sizes.tiles)
-
-
-def transform_filters(taps: NDArray[Any], height: int, width: int, padding: int) -> Floats:
-    """[3, 3, in, out] as [point, panel, in, PANEL]."""
-    return matmul(_taps_to_points(height, width, padding), panels(taps).reshape(9, -1)).ravel()
-
-
 @cache
-def _taps_to_points(height: int, width: int, padding: int) -> Floats:
-    rows, columns = winograd.axis(height, padding), winograd.axis(width, padding)
-    return np.kron(rows.filters, columns.filters).astype(np.float32)
-
-
-@cache
-def _backward_transforms(height: int, width: int, padding: int) -> tuple[int, int]:
+def backward_transforms(height: int, width: int, padding: int) -> tuple[int, int]:
     return (
         SPREAD.address_of(spread_kernel(height, width, padding, "outputs")),
         GATHER.address_of(gather_kernel(height, width, padding, "inputs")),
     )
 
 
-def convolve(x: Floats, taps: Floats, padding: int) -> Floats:
-    """x: [batch, height, width, in]; taps: [3, 3, in, out]."""
-    (batch, height, width, _), filters = x.shape, taps.shape[3]
-    sizes = geometry(x.shape[1:], filters, padding)
-    group = min(batch, group_size(sizes))
-    out = memory.empty(batch, height + 2 * padding - 2, width + 2 * padding - 2, sizes.pitch_out)
-    _forward(
-        sizes,
-        memory.flat(memory.padded(x)),
-        transform_filters(taps, height, width, padding),
-        memory.zeros(sizes.slot),
-        out.ravel(),
-        memory.empty(group * sizes.tiles * sizes.tile_step),
-    )
-    return memory.cropped(out, filters)
-
-
-def convolve_backward(x: Floats, taps: Floats, padding: int, dy: Floats) -> tuple[Floats, Floats]:
-    """The gradients of `x` and of `taps`."""
-    (batch, height, width, channels), filters = x.shape, taps.shape[3]
-    sizes = geometry(x.shape[1:], filters, padding)
-    room = min(batch, group_size(sizes)) * sizes.tiles * sizes.tile_step
-    dx = memory.empty(batch, height, width, sizes.pitch_in)
-    at_points = memory.empty(sizes.points, channels * sizes.pitch_out)
-    _backward(
-        sizes,
-        _backward_transforms(height, width, padding),
-        memory.flat(memory.padded(x)),
-        memory.flat(memory.padded(dy)),
-        transform_filters(taps.swapaxes(2, 3), height, width, padding),
-        filters,
-        memory.zeros(sizes.slot),
-        dx.ravel(),
-        at_points.ravel(),
-        memory.empty(2 * room),
-    )
-    dtaps = matmul(_taps_to_points(height, width, padding).T, at_points)
-    return memory.cropped(dx, channels), memory.cropped(dtaps.reshape(3, 3, channels, -1), filters)
+@cache
+def taps_to_points(height: int, width: int, padding: int) -> Floats:
+    """[point, tap]."""
+    rows, columns = winograd.axis(height, padding), winograd.axis(width, padding)
+    return np.kron(rows.filters, columns.filters).astype(np.float32)
 
 
 @kernel
-def convolve_group(
+def transform_filters(
+    taps: Pointer,
+    steps: tuple[int, int],
+    shape: tuple[int, int, int],
+    weights: Pointer,
+    scratch: Pointer,
+    out: Pointer,
+    point_step: int,
+) -> None:
+    """Nine [depth, columns] matrices, read with `steps`, as one for each point, in panels."""
+    points, depth, columns = shape
+    size = depth * PANEL
+    for panel in range((columns + PANEL - 1) // PANEL):
+        for tap in range(9):
+            start = taps + tap * depth * columns + panel * PANEL * steps[1]
+            width = min(PANEL, columns - panel * PANEL)
+            pack(matrix(start, steps[0], steps[1]), depth, width, scratch + tap * size)
+        for first in range(0, points, 6):  # few streams at a time, which the prefetcher can follow
+            multiply(
+                matrix(weights + first * 9, 9, 1),
+                matrix(scratch, size, PANEL),
+                matrix(out + first * point_step + panel * size, point_step, PANEL),
+                (min(6, points - first), 9, size),
+                panel < 0,
+            )
+
+
+@kernel
+def convolve(
+    batch: int,
     sizes: Geometry,
-    count: int,
     x: Pointer,
     filters: Pointer,
-    out: Pointer,
+    point_step: int,
     finish: Epilogue,
     scratch: Pointer,
+    out: Pointer,
 ) -> None:
-    """Convolve `count` boards. Each product goes where the last point's input was, still in cache."""
+    """Each product goes where the input of the point before it was, which is still in cache."""
     slot, tile_step, board_step = sizes.slot, sizes.tile_step, sizes.tiles * sizes.tile_step
-    for board in range(count):
-        points = scratch + board * board_step + slot
-        _spread(sizes.spread, (x + board * sizes.size_in, points, (sizes.pitch_in, slot, tile_step)))
-    panel = sizes.channels_in * PANEL
-    per_point = (sizes.pitch_out + PANEL - 1) // PANEL * panel
-    for point in range(sizes.points):
-        multiply(
-            matrix(scratch + (point + 1) * slot, tile_step, 1),
-            matrix(filters + point * per_point, PANEL, panel),
-            matrix(scratch + point * slot, tile_step, PANEL),
-            (count * sizes.tiles, sizes.channels_in, sizes.pitch_out),
-            point < 0,
-        )
-    bias, skip, has_skip, floor = finish
-    for board in range(count):
-        at, steps = board * sizes.size_out, (sizes.pitch_out, slot, tile_step)
-        points = scratch + board * board_step
-        _gather(sizes.gather, (points, out + at, steps, (bias, skip + at, has_skip, floor)))
+    steps_in, steps_out = (sizes.pitch_in, slot, tile_step), (sizes.pitch_out, slot, tile_step)
+    bias, skip, has_skip, relu = finish
+    for first in range(0, batch, sizes.group):
+        count = min(sizes.group, batch - first)
+        for board in range(count):
+            source = x + (first + board) * sizes.size_in
+            _spread(sizes.spread, (source, scratch + board * board_step + slot, steps_in))
+        for point in range(sizes.points):
+            multiply(
+                matrix(scratch + (point + 1) * slot, tile_step, 1),
+                matrix(filters + point * point_step, PANEL, sizes.channels_in * PANEL),
+                matrix(scratch + point * slot, tile_step, PANEL),
+                (count * sizes.tiles, sizes.channels_in, sizes.pitch_out),
+                point < 0,
+            )
+        for board in range(count):
+            at = (first + board) * sizes.size_out
+            end = (bias, skip + at, has_skip, relu)
+            _gather(sizes.gather, (scratch + board * board_step, out + at, steps_out, end))
 
 
 @kernel
-def _forward(
-    sizes: Geometry, x: Floats, filters: Floats, zeros: Floats, out: Floats, scratch: Floats
-) -> None:
-    batch, group = len(x) // sizes.size_in, len(scratch) // (sizes.tiles * sizes.tile_step)
-    finish = (start_of(zeros), start_of(zeros), False, _NO_FLOOR)
-    for first in range(0, batch, group):
-        source, target = start_of(x) + first * sizes.size_in, start_of(out) + first * sizes.size_out
-        count = min(group, batch - first)
-        convolve_group(sizes, count, source, start_of(filters), target, finish, start_of(scratch))
-
-
-@kernel
-def _backward(
+def convolve_backward(
+    batch: int,
     sizes: Geometry,
     transforms: tuple[int, int],
-    x: Floats,
-    dy: Floats,
-    transposed_filters: Floats,
-    channels_out: int,
-    zeros: Floats,
-    dx: Floats,
-    dfilters: Floats,  # [point, in, pitch_out]
-    scratch: Floats,
+    x: Pointer,
+    dy: Pointer,
+    transposed_filters: Pointer,
+    point_step: int,
+    finish: Epilogue,
+    scratch: Pointer,
+    dfilters: Pointer,  # [point, in, pitch_out]
+    sum_step: int,
+    dx: Pointer,
+    wants_dx: int,
 ) -> None:
-    """The transpose of each forward step. Spreading `x` again is cheaper than keeping its points."""
+    """The transpose of each forward step. Spreading `x` again is cheaper than keeping it."""
     spread_dy, gather_dx = transforms
     slot, tile_step, board_step = sizes.slot, sizes.tile_step, sizes.tiles * sizes.tile_step
     steps_in, steps_out = (sizes.pitch_in, slot, tile_step), (sizes.pitch_out, slot, tile_step)
-    batch, group = len(x) // sizes.size_in, len(scratch) // (2 * board_step)
-    x_points, dy_points = start_of(scratch), start_of(scratch) + group * board_step
-    panel = channels_out * PANEL
-    per_point = (sizes.pitch_in + PANEL - 1) // PANEL * panel
-    finish = (start_of(zeros), start_of(zeros), False, _NO_FLOOR)
-    for first in range(0, batch, group):
-        count = min(group, batch - first)
+    x_points, dy_points = scratch, scratch + min(batch, sizes.group) * board_step
+    bias, skip, has_skip, relu = finish
+    for first in range(0, batch, sizes.group):
+        count = min(sizes.group, batch - first)
         rows = count * sizes.tiles
         for board in range(count):
             at, number = board * board_step, first + board
-            _spread(sizes.spread, (start_of(x) + number * sizes.size_in, x_points + at, steps_in))
-            _spread(spread_dy, (start_of(dy) + number * sizes.size_out, dy_points + at, steps_out))
+            _spread(sizes.spread, (x + number * sizes.size_in, x_points + at, steps_in))
+            _spread(spread_dy, (dy + number * sizes.size_out, dy_points + at, steps_out))
         for point in range(sizes.points):
             inputs, gradients = x_points + point * slot, dy_points + point * slot
-            sums = start_of(dfilters) + point * sizes.channels_in * sizes.pitch_out
             multiply(
                 matrix(inputs, 1, tile_step),
                 matrix(gradients, tile_step, PANEL),
-                matrix(sums, sizes.pitch_out, PANEL),
+                matrix(dfilters + point * sum_step, sizes.pitch_out, PANEL),
                 (sizes.channels_in, rows, sizes.pitch_out),
                 first > 0,
             )
-            multiply(
-                matrix(gradients, tile_step, 1),
-                matrix(start_of(transposed_filters) + point * per_point, PANEL, panel),
-                matrix(inputs, tile_step, PANEL),
-                (rows, channels_out, sizes.pitch_in),
-                first < 0,
-            )
-        for board in range(count):
-            target = start_of(dx) + (first + board) * sizes.size_in
-            _gather(gather_dx, (x_points + board * board_step, target, steps_in, finish))
+            if wants_dx:
+                filters = transposed_filters + point * point_step
+                multiply(
+                    matrix(gradients, tile_step, 1),
+                    matrix(filters, PANEL, sizes.channels_out * PANEL),
+                    matrix(inputs, tile_step, PANEL),
+                    (rows, sizes.channels_out, sizes.pitch_in),
+                    first < 0,
+                )
+        for board in range(count if wants_dx else 0):
+            at = (first + board) * sizes.size_in
+            end = (bias, skip + at, has_skip, relu)
+            _gather(gather_dx, (x_points + board * board_step, dx + at, steps_in, end))

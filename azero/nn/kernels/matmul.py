@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
@@ -21,7 +20,6 @@ from azero.nn.kernels.simd import (
     on_stack,
     operation,
     pointer,
-    start_of,
     store,
 )
 
@@ -84,14 +82,14 @@ def _block(_: Any, rows: Any, vectors: Any, a: Any, b: Any, out: Any, depth: Any
 def multiply(
     a: Matrix, b: Matrix, out: Matrix, shape: tuple[int, int, int], accumulate: bool
 ) -> None:
-    """out = a @ b, or out += a @ b, for (rows, depth, columns). Columns fill whole vectors.
+    """out = a @ b, or out += a @ b, for (rows, depth, columns). It writes whole vectors.
 
     Each sum runs in order of depth, so a row's result never depends on the other rows.
     """
     rows, depth, columns = shape
     for panel in range((columns + PANEL - 1) // PANEL):
         right = (b[0] + panel * b[2], b[1], b[2])
-        whole = (panel + 1) * PANEL <= columns
+        whole = panel * PANEL + LANES < columns
         row = 0
         while row < rows:
             left = (a[0] + row * a[1], a[1], a[2])
@@ -114,61 +112,46 @@ def multiply(
             row += height
 
 
-def panels(matrices: NDArray[Any]) -> Floats:
+def panels(kernel: NDArray[Any]) -> Floats:
     """[..., depth, columns] as [..., panel, depth, PANEL], the order in which `multiply` reads."""
-    wide = memory.padded(matrices, PANEL)
-    split = wide.reshape(*wide.shape[:-1], -1, PANEL).swapaxes(-2, -3)
-    packed = memory.empty(*split.shape)
-    packed[...] = split
-    return packed
-
-
-def matmul(a: Floats, b: Floats) -> Floats:
-    """The product of two matrices, either of which may be a transposed view."""
-    (rows, depth), columns = a.shape, b.shape[1]
-    if not b.flags.c_contiguous and b.size > a.size + rows * columns:
-        return np.ascontiguousarray(matmul(b.T, a.T).T)  # transposes fewer values
-    out = memory.empty(rows, memory.round_up(columns))
-    _matmul(*_with_steps(a), *_with_steps(b), out.ravel(), (rows, depth, columns))
-    return memory.cropped(out, columns)
-
-
-def _with_steps(array: Floats) -> tuple[Floats, tuple[int, int]]:
-    if array.flags.f_contiguous and not array.flags.c_contiguous:
-        return memory.flat(array.T), (1, array.shape[0])
-    return memory.flat(array), (array.shape[1], 1)
+    wide = memory.padded(kernel, PANEL)
+    return memory.padded(wide.reshape(*wide.shape[:-1], -1, PANEL).swapaxes(-2, -3))
 
 
 @kernel
-def _matmul(
-    a: Floats,
-    a_steps: tuple[int, int],
-    b: Floats,
-    b_steps: tuple[int, int],
-    out: Floats,
-    shape: tuple[int, int, int],
-) -> None:
+def multiply_packed(a: Matrix, b: Pointer, out: Pointer, shape: tuple[int, int, int]) -> None:
+    """out = a @ b, where `b` comes from `panels`."""
+    _, depth, pitch = shape
+    multiply(a, matrix(b, PANEL, depth * PANEL), matrix(out, pitch, PANEL), shape, depth < 0)
+
+
+@kernel
+def matmul(a: Matrix, b: Matrix, out: Pointer, pitch: int, shape: tuple[int, int, int]) -> None:
+    """out = a @ b. Here the second step of `b` too leads to the next column, so any view works."""
     rows, depth, columns = shape
-    pitch = (columns + LANES - 1) // LANES * LANES
     packed = on_stack(_PANEL_VECTORS)
     for first in range(0, depth, DEPTH):
         span = min(DEPTH, depth - first)
-        left = matrix(start_of(a) + first * a_steps[1], a_steps[0], a_steps[1])
+        left = matrix(a[0] + first * a[2], a[1], a[2])
         for column in range(0, columns, PANEL):
-            source = start_of(b) + first * b_steps[0] + column * b_steps[1]
-            _pack(source, b_steps, span, min(PANEL, columns - column), packed)
-            target = matrix(start_of(out) + column, pitch, PANEL)
-            part = (rows, span, min(PANEL, pitch - column))
-            multiply(left, matrix(packed, PANEL, 0), target, part, first > 0)
+            width = min(PANEL, columns - column)
+            pack(matrix(b[0] + first * b[1] + column * b[2], b[1], b[2]), span, width, packed)
+            target = matrix(out + column, pitch, PANEL)
+            multiply(left, matrix(packed, PANEL, 0), target, (rows, span, width), first > 0)
 
 
-@inlined
-def _pack(source: Pointer, steps: tuple[int, int], rows: int, width: int, panel: Pointer) -> None:
-    for k in range(rows):
-        row, target = source + k * steps[0], panel + k * PANEL
-        if steps[1] == 1 and width == PANEL:
-            store(target, load(row))
-            store(target + LANES, load(row + LANES))
-        else:
-            for j in range(PANEL):
-                target[j] = row[j * steps[1]] if j < width else np.float32(0)
+@kernel
+def pack(source: Matrix, rows: int, width: int, panel: Pointer) -> None:
+    """Copy up to PANEL columns into one panel, with zeros after them."""
+    start, row_step, column_step = source
+    if column_step == 1 and width == PANEL:
+        for k in range(rows):
+            store(panel + k * PANEL, load(start + k * row_step))
+            store(panel + k * PANEL + LANES, load(start + k * row_step + LANES))
+        return
+    if width < PANEL:
+        for i in range(rows * PANEL):
+            panel[i] = 0
+    for j in range(width):
+        for k in range(rows):
+            panel[k * PANEL + j] = start[k * row_step + j * column_step]

@@ -15,7 +15,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from azero.jit import LANES, intrinsic
 
 # These exist only in compiled code.
-Vector: TypeAlias = Any  # LANES float32 values; has `+` and `*`
+Vector: TypeAlias = Any  # LANES float32 values; has `+`, `-`, `*` and `/`
 Pointer: TypeAlias = Any  # to float32; has `p + offset` and `p[offset]`
 
 REGISTER = ir.VectorType(ir.FloatType(), LANES)
@@ -61,6 +61,18 @@ splat = intrinsic(lambda _, scalar: operation(vector(types.float32), emit_splat)
 maximum = intrinsic(lambda _, a, b: operation(vector(vector, vector), emit_maximum))
 
 
+def _emit_where(comparison: str) -> Callable[..., Any]:
+    return lambda builder, a, b, value: builder.select(
+        builder.fcmp_ordered(comparison, a, b), value, REGISTER(None)
+    )
+
+
+# `value` in the lanes where the comparison holds, and zero in the others.
+_three_vectors = vector(vector, vector, vector)
+if_greater = intrinsic(lambda _, a, b, value: operation(_three_vectors, _emit_where(">")))
+if_equal = intrinsic(lambda _, a, b, value: operation(_three_vectors, _emit_where("==")))
+
+
 def _define(function: Any, emit: Callable[..., Any], result: Any, *arguments: Any) -> None:
     """Give a Python operator a meaning in kernels. `overload` would compile each use apart."""
 
@@ -72,18 +84,10 @@ def _define(function: Any, emit: Callable[..., Any], result: Any, *arguments: An
 
 
 _define(operator.add, ir.IRBuilder.fadd, vector, vector, vector)
+_define(operator.sub, ir.IRBuilder.fsub, vector, vector, vector)
+_define(operator.truediv, ir.IRBuilder.fdiv, vector, vector, vector)
 _define(operator.mul, ir.IRBuilder.fmul, vector, vector, vector)
 _define(operator.add, lambda builder, at, by: builder.gep(at, [by]), pointer, pointer, types.intp)
-
-
-@intrinsic
-def start_of(_: Any, array: Any) -> Any:
-    """A pointer to the first value of a contiguous float32 array."""
-
-    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return context.make_array(array)(context, builder, values[0]).data
-
-    return (pointer(array), emit) if array.dtype == types.float32 else None
 
 
 @intrinsic

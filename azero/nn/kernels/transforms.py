@@ -14,6 +14,7 @@ from numba.core import cgutils
 
 from azero.jit import LANES, Callback, intrinsic, kernel
 from azero.nn.kernels import winograd
+from azero.nn.kernels.channelwise import Epilogue, floor_for
 from azero.nn.kernels.simd import (
     REGISTER,
     Pointer,
@@ -25,17 +26,13 @@ from azero.nn.kernels.simd import (
     on_stack,
     operation,
     pointer,
-    splat,
     vector,
 )
 
 Side = Literal["inputs", "outputs"]
 Steps = tuple[int, int, int]  # channels, slot, tile_step
 
-# What follows a product: max(result + bias + skip, floor), as (bias, skip, has_skip, floor).
-Epilogue = tuple[Pointer, Pointer, bool, float]
-
-_epilogue = types.Tuple([pointer, pointer, types.boolean, types.float32])
+_epilogue = types.Tuple([pointer, pointer, types.intp, types.intp])
 _steps = types.UniTuple(types.intp, 3)
 SPREAD = Callback(types.none, pointer, pointer, _steps)
 GATHER = Callback(types.none, pointer, pointer, _steps, _epilogue)
@@ -78,7 +75,8 @@ def gather_kernel(height: int, width: int, padding: int, side: Side) -> Callable
     room = lines * cells_across
 
     def gather(points: Pointer, board: Pointer, steps: Steps, finish: Epilogue) -> None:
-        bias, skip, has_skip, floor = finish
+        bias, skip, has_skip, relu = finish
+        floor = floor_for(relu)
         channels, slot, tile_step = steps
         half, row_step = on_stack(room), cells_across * channels
         for c in range(0, channels, LANES):
@@ -92,7 +90,7 @@ def gather_kernel(height: int, width: int, padding: int, side: Side) -> Callable
                 result = _combine(_load(half + j * LANES, lines, cells_across * LANES, 0, 0), down)
                 if has_skip:
                     result = _add(result, _load(skip + at, cells_down, row_step, 0, 0))
-                _store(board + at, _finish(result, load(bias + c), splat(floor)), row_step, 0, 0)
+                _store(board + at, _finish(result, load(bias + c), floor), row_step, 0, 0)
 
     return _named_kernel(gather, height, width, padding, side)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from azero.jit import inlined, kernel
-from azero.nn.kernels.memory import Floats
+from azero.nn.kernels.simd import Pointer
 
 _NEGLIGIBLE = np.float32(1e-30)
 
@@ -16,17 +16,18 @@ def _moving_average(old: float, new: float, step: float) -> float:
 
 
 @kernel
-def adam(weight: Floats, gradient: Floats, mean: Floats, square: Floats, factors: Floats) -> None:
-    keep, rate, mean_step, square_step, epsilon = factors
-    for i in range(len(weight)):
+def adam(size: int, weight: Pointer, gradient: Pointer, mean: Pointer, square: Pointer, factors: Pointer) -> None:
+    keep, rate, epsilon = factors[0], factors[1], factors[4]
+    mean_step, square_step = factors[2], factors[3]
+    for i in range(size):
         mean[i] = first = _moving_average(mean[i], gradient[i], mean_step)
         square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], square_step)
         weight[i] = keep * weight[i] - rate * first / (np.sqrt(second) + epsilon)
 
 
 @kernel
-def rmsprop(weight: Floats, gradient: Floats, square: Floats, factors: Floats) -> None:
-    keep, rate, square_step, epsilon = factors
-    for i in range(len(weight)):
+def rmsprop(size: int, weight: Pointer, gradient: Pointer, square: Pointer, factors: Pointer) -> None:
+    keep, rate, square_step, epsilon = factors[0], factors[1], factors[2], factors[3]
+    for i in range(size):
         square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], square_step)
         weight[i] = keep * weight[i] - rate * gradient[i] / np.sqrt(second + epsilon)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from azero.errors import suggestion
-from azero.nn.context import Context
 from azero.nn.graph import Layer
-from azero.nn.plain import Array, namespace
+from azero.nn.arrays import Array, namespace
 
 FUNCTIONS = ("linear", "relu", "sigmoid", "softmax", "tanh")
 
@@ -29,11 +28,11 @@ class Activation(Layer):
                 + suggestion(self.activation, FUNCTIONS)
             )
 
-    def forward(self, x: Array, context: Context) -> tuple[Array, Any]:
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
         xp = namespace(x)
         match self.activation:
             case "relu":
-                y = context.ops.relu(x)
+                y = xp.maximum(x, 0.0)
             case "sigmoid":
                 y = (1 + xp.tanh(x / 2)) / 2  # this form cannot overflow
             case "softmax":
@@ -44,10 +43,10 @@ class Activation(Layer):
                 y = x
         return y, y
 
-    def backward(self, y: Array, dy: Array, context: Context) -> tuple[Any, list[Array]]:
+    def backward(self, y: Array, dy: Array) -> tuple[Any, list[Array]]:
         match self.activation:
             case "relu":
-                dx = context.ops.relu_backward(y, dy)
+                dx = namespace(y).where(y > 0, dy, 0.0)
             case "sigmoid":
                 dx = dy * y * (1 - y)
             case "softmax":

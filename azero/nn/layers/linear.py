@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from azero.nn.context import Context
 from azero.nn.graph import Layer, Shape
 from azero.nn.initializers import Initializer
 from azero.nn.layers.activation import Activation
-from azero.nn.plain import Array, as_rows, namespace
+from azero.nn.arrays import Array, as_rows, namespace
 from azero.nn.window import Pair, Window
 
 
@@ -67,13 +66,13 @@ class Dense(Linear):
         self.check_channels(input_shape)
         return (*input_shape[:-1], self.units)
 
-    def forward(self, x: Array, context: Context) -> tuple[Array, Any]:
-        y = self.with_bias(context.ops.matmul(as_rows(x), self.kernel.value))
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
+        y = self.with_bias(as_rows(x) @ self.kernel.value)
         return namespace(x).reshape(y, (*x.shape[:-1], self.units)), x
 
-    def backward(self, x: Array, dy: Array, context: Context) -> tuple[Any, list[Array]]:
-        dx = context.ops.matmul(as_rows(dy), self.kernel.value.T)
-        dkernel = context.ops.matmul(as_rows(x).T, as_rows(dy))
+    def backward(self, x: Array, dy: Array) -> tuple[Any, list[Array]]:
+        dx = as_rows(dy) @ self.kernel.value.T
+        dkernel = as_rows(x).T @ as_rows(dy)
         return namespace(x).reshape(dx, x.shape), [dkernel, *self.bias_gradient(dy)]
 
 
@@ -101,12 +100,18 @@ class Conv2D(Linear):
         self.check_channels(input_shape)
         return (*windowed_shape(self, self.window, input_shape), self.filters)
 
-    def forward(self, x: Array, context: Context) -> tuple[Array, Any]:
-        return self.with_bias(context.ops.convolve(x, self.kernel.value, self.window)), x
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
+        xp, kernel = namespace(x), as_rows(self.kernel.value)
+        patches = xp.reshape(self.window.patches(x), (-1, kernel.shape[0]))
+        y = xp.reshape(patches @ kernel, self.compute_output_shape(x.shape))
+        return self.with_bias(y), (x, patches)
 
-    def backward(self, x: Array, dy: Array, context: Context) -> tuple[Any, list[Array]]:
-        dx, dkernel = context.ops.convolve_backward(x, self.kernel.value, self.window, dy)
-        return dx, [dkernel, *self.bias_gradient(dy)]
+    def backward(self, saved: Any, dy: Array) -> tuple[Any, list[Array]]:
+        x, patches = saved
+        xp, kernel = namespace(x), self.kernel.value
+        dkernel = xp.reshape(patches.T @ as_rows(dy), kernel.shape)
+        dpatches = xp.reshape(as_rows(dy) @ as_rows(kernel).T, (*dy.shape[:3], -1, x.shape[3]))
+        return self.window.patches_backward(x, dpatches), [dkernel, *self.bias_gradient(dy)]
 
 
 def make_window(

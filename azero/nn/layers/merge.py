@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
-from azero.nn.context import Context
 from azero.nn.graph import Layer, Shape
-from azero.nn.plain import Array, namespace
+from azero.nn.arrays import Array, namespace
 
 
 class Add(Layer):
@@ -18,10 +17,10 @@ class Add(Layer):
                 raise self.mismatch(f"shape {input_shape[0]} for every input", shape)
         return input_shape[0]
 
-    def forward(self, x: list[Array], context: Context) -> tuple[Array, Any]:
+    def forward(self, x: list[Array], training: bool) -> tuple[Array, Any]:
         return sum(x[1:], x[0]), len(x)
 
-    def backward(self, count: int, dy: Array, context: Context) -> tuple[Any, list[Array]]:
+    def backward(self, count: int, dy: Array) -> tuple[Any, list[Array]]:
         return [dy] * count, []
 
 
@@ -42,10 +41,10 @@ class Concatenate(Layer):
                 raise self.mismatch(f"shape {first} on every axis but {self.axis}", shape)
         return (*before, sum(shape[axis] for shape in input_shape), *after)
 
-    def forward(self, x: list[Array], context: Context) -> tuple[Array, Any]:
+    def forward(self, x: list[Array], training: bool) -> tuple[Array, Any]:
         ends = [0, *accumulate(part.shape[self.axis] for part in x)]
         return namespace(x[0]).concat(x, axis=self.axis), ends
 
-    def backward(self, ends: list[int], dy: Array, context: Context) -> tuple[Any, list[Array]]:
+    def backward(self, ends: list[int], dy: Array) -> tuple[Any, list[Array]]:
         before = (slice(None),) * (self.axis % dy.ndim)
         return [dy[(*before, slice(start, end), ...)] for start, end in pairwise(ends)], []

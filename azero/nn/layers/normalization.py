@@ -1,13 +1,11 @@
 """Batch normalisation."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from azero.nn.context import Context
 from azero.nn.graph import Layer, Shape
 from azero.nn.initializers import Initializer
-from azero.nn.plain import Array, namespace
+from azero.nn.arrays import Array, as_rows, namespace
 
 
 @dataclass(eq=False)
@@ -40,39 +38,21 @@ class BatchNormalization(Layer):
         scale = self.gamma.value * (self.moving_variance.value + self.epsilon) ** -0.5
         return scale, self.beta.value - self.moving_mean.value * scale
 
-    def forward(
-        self, x: Array, context: Context, skip: Array | None = None, relu: bool = False
-    ) -> tuple[Array, Any]:
-        """A sum with `skip` and a ReLU that follow can be done in the same pass over memory."""
-        mean, variance = self.moving_mean.value, self.moving_variance.value
-        if context.training:
-            mean, variance = self._batch_statistics(x, context)
-        inverse_deviation = (variance + self.epsilon) ** -0.5
-        scale = self.gamma.value * inverse_deviation
-        y = context.ops.affine(x, scale, self.beta.value - mean * scale, skip, relu)
-        return y, (x, mean, inverse_deviation, scale)
-
-    def _batch_statistics(self, x: Array, context: Context) -> tuple[Array, Array]:
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
         xp = namespace(x)
-        moments = context.total(context.ops.moments(x)) / _rows_in_batch(x, context)
-        mean = xp.astype(moments[0, :], x.dtype)
-        variance = xp.astype(xp.abs(moments[1, :] - moments[0, :] ** 2), x.dtype)
-        if context.leader:
+        mean, variance = self.moving_mean.value, self.moving_variance.value
+        if training:
+            mean, variance = xp.mean(as_rows(x), axis=0), xp.var(as_rows(x), axis=0)
             for moving, new in ((self.moving_mean, mean), (self.moving_variance, variance)):
-                moving.value += (new - moving.value) * (1 - self.momentum)
-        return mean, variance
+                moving.value[...] += (new - moving.value) * (1 - self.momentum)
+        inverse_deviation = (variance + self.epsilon) ** -0.5
+        normal = (x - mean) * inverse_deviation
+        return normal * self.gamma.value + self.beta.value, (normal, inverse_deviation, training)
 
-    def backward(self, saved: Any, dy: Array, context: Context) -> tuple[Any, list[Array]]:
-        x, mean, inverse_deviation, scale = saved
-        sums = namespace(x).astype(context.ops.sums(dy, x, mean), x.dtype)
-        gradients = [sums[1, :] * inverse_deviation, sums[0, :]]
-        if not context.training:
-            return dy * scale, gradients
-        # Each input also moves the batch's mean and variance, and through them every output.
-        means = context.total(sums) * (-scale / _rows_in_batch(x, context))
-        slope = means[1, :] * inverse_deviation**2
-        return context.ops.blend(dy, scale, x, slope, means[0, :] - slope * mean), gradients
-
-
-def _rows_in_batch(x: Array, context: Context) -> int:
-    return int(round(math.prod(x.shape[:-1]) / context.share))
+    def backward(self, saved: Any, dy: Array) -> tuple[Any, list[Array]]:
+        normal, inverse_deviation, training = saved
+        xp = namespace(dy)
+        dgamma, dbeta = xp.sum(as_rows(dy * normal), axis=0), xp.sum(as_rows(dy), axis=0)
+        if training:  # each input also moves the batch's mean and variance
+            dy = dy - (dbeta + normal * dgamma) / as_rows(dy).shape[0]
+        return dy * (self.gamma.value * inverse_deviation), [dgamma, dbeta]

@@ -2,9 +2,8 @@
 
 from typing import Any, ClassVar
 
-from azero.nn.context import Context
 from azero.nn.graph import Layer, Shape
-from azero.nn.plain import Array, namespace
+from azero.nn.arrays import Array, namespace
 
 
 class GlobalPooling(Layer):
@@ -16,16 +15,18 @@ class GlobalPooling(Layer):
             raise self.mismatch(f"{self.rank} axes", input_shape)
         return input_shape[0], input_shape[-1]
 
-    def forward(self, x: Array, context: Context) -> tuple[Array, Any]:
-        cells = namespace(x).reshape(x, (x.shape[0], -1, x.shape[-1]))
-        y = context.ops.pool(cells, self.largest)
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
+        xp = namespace(x)
+        cells = xp.reshape(x, (x.shape[0], -1, x.shape[-1]))
+        y = xp.max(cells, axis=1) if self.largest else xp.mean(cells, axis=1)
         return y, (x.shape, cells, y)
 
-    def backward(self, saved: Any, dy: Array, context: Context) -> tuple[Any, list[Array]]:
+    def backward(self, saved: Any, dy: Array) -> tuple[Any, list[Array]]:
         shape, cells, y = saved
         xp = namespace(dy)
-        if self.largest:
-            dx = context.ops.max_pool_backward(cells, y, dy)
+        if self.largest:  # cells that tie share the gradient
+            winners = xp.astype(cells == y[:, None, :], dy.dtype)
+            dx = winners * (dy / xp.sum(winners, axis=1))[:, None, :]
         else:
             dx = xp.repeat(dy[:, None, :] / cells.shape[1], cells.shape[1], axis=1)
         return xp.reshape(dx, shape), []

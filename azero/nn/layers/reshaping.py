@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from azero.nn.context import Context
 from azero.nn.graph import Layer, Shape
-from azero.nn.plain import Array, namespace
+from azero.nn.arrays import Array, namespace
 
 
 class Reshaping(Layer):
-    def forward(self, x: Array, context: Context) -> tuple[Array, Any]:
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
         return namespace(x).reshape(x, self.compute_output_shape(x.shape)), x.shape
 
-    def backward(self, shape: Shape, dy: Array, context: Context) -> tuple[Any, list[Array]]:
+    def backward(self, shape: Shape, dy: Array) -> tuple[Any, list[Array]]:
         return namespace(dy).reshape(dy, shape), []
 
 

@@ -1,0 +1,113 @@
+"""A list of kernel calls, recorded once and replayed with no Python between them."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba import types
+from numba.np.unsafe.ndarray import to_fixed_tuple
+from numpy.typing import NDArray
+
+from azero.jit import Callback, kernel
+from azero.nn.kernels.simd import pointer
+
+# Each argument is a machine word. Every kernel is called with this many, and ignores the rest.
+_WORDS = 32
+_call = Callback(types.none, *[types.intp] * _WORDS).call
+_BASE, _PER_FIRST, _PER_COUNT = range(3)
+
+
+class PerBoard(NamedTuple):
+    """An integer argument: `amount` times the number of boards in the group."""
+
+    amount: int
+
+
+class Advancing(NamedTuple):
+    """An array argument that has a row for each board of the batch, not just of the group."""
+
+    array: NDArray[Any]
+
+
+class Tape:
+    def __init__(self) -> None:
+        self._calls: list[NDArray[np.int64]] = []  # since the last Python step
+        self._segments: list[NDArray[np.int64] | Callable[[int], None]] = []
+        self._arrays: list[NDArray[Any]] = []  # kept alive for their addresses
+
+    def call(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Arguments are integers, contiguous arrays (passed as pointers) and tuples of those."""
+        words = [(_address(function, tuple(map(_type_of, arguments))), 0, 0)]
+        words += self._words(arguments)
+        row = np.zeros((3, 1 + _WORDS), np.int64)
+        row[:, : len(words)] = np.transpose(words)
+        self._calls.append(row)
+
+    def python(self, function: Callable[[int], None]) -> None:
+        """A step that has no kernel. It is called with the number of boards in the group."""
+        self._close_segment()
+        self._segments.append(function)
+
+    def run(self, batch: int = 1, group: int | None = None) -> None:
+        """Take the boards through all the steps, a group at a time."""
+        self._close_segment()
+        group = group or batch
+        stride = batch if len(self._segments) == 1 else group  # loop in the kernel if possible
+        for first in range(0, batch, stride):
+            end = min(batch, first + stride)
+            for segment in self._segments:
+                if callable(segment):
+                    segment(end - first)
+                else:
+                    _replay(segment, first, end, group, np.empty(_WORDS, np.int64))
+
+    def _close_segment(self) -> None:
+        if self._calls:
+            self._segments.append(np.stack(self._calls))
+            self._calls = []
+
+    def _words(self, value: Any) -> Iterator[tuple[int, int, int]]:
+        if isinstance(value, PerBoard):
+            yield 0, 0, value.amount
+        elif isinstance(value, Advancing):
+            self._arrays.append(value.array)
+            yield value.array.ctypes.data, value.array.strides[0], 0
+        elif isinstance(value, np.ndarray):
+            self._arrays.append(value)
+            yield value.ctypes.data, 0, 0
+        elif isinstance(value, tuple):
+            for part in value:
+                yield from self._words(part)
+        else:
+            yield int(value), 0, 0
+
+
+def _type_of(value: Any) -> Any:
+    if isinstance(value, Advancing):
+        value = value.array
+    if isinstance(value, np.ndarray):
+        assert value.flags.c_contiguous
+        return pointer if value.dtype == np.float32 else types.CPointer(numba.from_dtype(value.dtype))
+    if isinstance(value, tuple) and not isinstance(value, PerBoard):
+        return types.BaseTuple.from_types([_type_of(part) for part in value], type(value))
+    return types.intp
+
+
+@cache
+def _address(function: Callable[..., None], argument_types: tuple[Any, ...]) -> int:
+    return Callback(types.none, *argument_types).address_of(function)
+
+
+@kernel
+def _replay(
+    calls: NDArray[np.int64], start: int, end: int, group: int, words: NDArray[np.int64]
+) -> None:
+    for first in range(start, end, group):
+        count = min(group, end - first)
+        for call in calls:
+            for i in range(_WORDS):
+                words[i] = call[_BASE, i + 1]
+                words[i] += first * call[_PER_FIRST, i + 1] + count * call[_PER_COUNT, i + 1]
+            _call(call[_BASE, 0], to_fixed_tuple(words, _WORDS))

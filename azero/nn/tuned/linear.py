@@ -1,0 +1,185 @@
+"""Records dense layers, and convolutions of size 1 and 3."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from azero.nn.kernels import channelwise, convolution, matmul, memory
+from azero.nn.kernels.matmul import PANEL
+from azero.nn.kernels.memory import Floats
+from azero.nn.kernels.tape import PerBoard, Tape
+from azero.nn.layers.linear import Conv2D, Linear
+from azero.nn.program import Step
+from azero.nn.tuned.recorder import Buffer, Recorder
+
+Backward = Callable[[Buffer], None]
+
+
+def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Buffer) -> Backward:
+    layer = step.layer
+    assert isinstance(layer, Linear)
+    product = _product_for(layer, x.shape)
+    assert product
+    if not recorder.training:
+        packed, bias = recorder.shared(step, lambda: _fold(step, layer, product))
+        product.forward(recorder, x, packed, recorder.epilogue(y, bias, skip, step.relu), y)
+        return lambda _: None
+
+    kernel, bias = layer.kernel.value, memory.zeros(y.pitch)
+    if layer.use_bias:
+        recorder.crop(layer.bias.value, bias[: y.shape[-1]])
+    end = recorder.epilogue(y, bias, skip, step.relu)
+    product.forward(recorder, x, product.prepare(recorder, kernel), end, y)
+
+    def backward(dy: Buffer) -> None:
+        if layer.use_bias or step.relu:
+            sums = recorder.scratch(2, y.pitch)
+            dy = gate_and_sum(recorder, dy, y if step.relu else None, dy, bias, sums)
+            if layer.use_bias:
+                recorder.crop(sums[0], recorder.gradient_of(layer.bias))
+        if skip:
+            recorder.add_gradient(skip, dy)
+        dkernel = recorder.gradient_of(layer.kernel)
+        aligned = y.pitch == y.shape[-1]
+        wide = dkernel if aligned else recorder.scratch(*kernel.shape[:-1], y.pitch)
+        product.backward(recorder, x, kernel, dy, wide)
+        if not aligned:
+            recorder.crop(wide, dkernel)
+
+    return backward
+
+
+def gate_and_sum(
+    recorder: Recorder, dy: Buffer, relu: Buffer | None, x: Buffer, centre: Floats, sums: Floats
+) -> Buffer:
+    """Returns the gradient before the ReLU whose output is `relu`."""
+    gated = recorder.buffer(dy.shape) if relu else dy
+    gate = relu or dy, relu is not None, gated
+    recorder.call(channelwise.gate_and_sum, dy.rows, dy.pitch, dy, gate, x, centre, sums)
+    return gated
+
+
+def has_kernel(layer: Linear, shape: tuple[int, ...]) -> bool:
+    return _product_for(layer, shape) is not None
+
+
+def group_size(layer: Linear, shape: tuple[int, ...]) -> int:
+    """The number of boards that the layer likes to take at once, or 0 if it has no wish."""
+    product = _product_for(layer, shape)
+    return product.sizes.group if isinstance(product, _Winograd) else 0
+
+
+def _product_for(layer: Linear, shape: tuple[int, ...]) -> "_Pointwise | _Winograd | None":
+    if not isinstance(layer, Conv2D):
+        return _Pointwise()
+    window = layer.window
+    if window.size == window.strides == (1, 1):
+        return _Pointwise()
+    ordinary = window.size == (3, 3) and window.strides == window.dilation == (1, 1)
+    if ordinary and max(shape[:2]) <= convolution.LARGEST_SIDE:
+        return _Winograd(shape, layer.filters, int(window.same))
+    return None
+
+
+def _fold(step: Step, layer: Linear, product: "_Pointwise | _Winograd") -> tuple[Floats, Floats]:
+    kernel = layer.kernel.value
+    bias = layer.bias.value if layer.use_bias else np.zeros(kernel.shape[-1], np.float32)
+    if step.norm:
+        scale, shift = step.norm.scale_and_shift()
+        kernel, bias = kernel * scale, bias * scale + shift
+    return product.pack(kernel), memory.padded(bias)
+
+
+class _Pointwise:
+    def pack(self, kernel: Floats) -> Floats:
+        return matmul.panels(kernel)
+
+    def prepare(self, recorder: Recorder, kernel: Floats) -> Floats:
+        return kernel  # `matmul` packs as it goes
+
+    def forward(
+        self, recorder: Recorder, x: Buffer, kernel: Floats, end: tuple[Any, ...], y: Buffer
+    ) -> None:
+        depth, columns = x.shape[-1], y.shape[-1]
+        if recorder.training:
+            shape = x.rows, depth, columns
+            recorder.call(matmul.matmul, (x, x.pitch, 1), (kernel, columns, 1), y, y.pitch, shape)
+        else:
+            shape = x.rows, depth, y.pitch
+            recorder.call(matmul.multiply_packed, (x, x.pitch, 1), kernel, y, shape)
+        recorder.finish(y, y, end)
+
+    def backward(
+        self, recorder: Recorder, x: Buffer, kernel: Floats, dy: Buffer, dkernel: Floats
+    ) -> None:
+        depth, columns = kernel.shape[-2:]
+        right = dy, dy.pitch, 1
+        shape = depth, x.rows, columns
+        recorder.call(matmul.matmul, (x, 1, x.pitch), right, dkernel, dy.pitch, shape)
+        if x.needs_gradient:
+            dx = recorder.buffer(x.shape)
+            transposed = kernel, 1, columns
+            recorder.call(matmul.matmul, right, transposed, dx, dx.pitch, (x.rows, columns, depth))
+            recorder.add_gradient(x, dx)
+
+
+class _Winograd:
+    def __init__(self, shape: tuple[int, ...], filters: int, padding: int) -> None:
+        self.sizes = convolution.geometry(shape, filters, padding)
+        self._board = shape[0], shape[1], padding
+
+    def pack(self, kernel: Floats) -> Floats:
+        tape = Tape()
+        filters = self._transform(tape.call, memory.zeros, kernel)
+        tape.run()
+        return filters
+
+    def prepare(self, recorder: Recorder, kernel: Floats, transpose: bool = False) -> Floats:
+        return self._transform(recorder.call, recorder.scratch, kernel, transpose)
+
+    def _transform(
+        self,
+        call: Callable[..., None],
+        allocate: Callable[..., Floats],
+        kernel: Floats,
+        transpose: bool = False,
+    ) -> Floats:
+        depth, columns = kernel.shape[2:]
+        steps = columns, 1
+        if transpose:
+            depth, columns, steps = columns, depth, (1, columns)
+        point_step = memory.odd_lines(depth * memory.round_up(columns, PANEL))
+        filters, scratch = allocate(self.sizes.points, point_step), allocate(9, depth, PANEL)
+        shape, weights = (self.sizes.points, depth, columns), convolution.taps_to_points(*self._board)
+        call(convolution.transform_filters, kernel, steps, shape, weights, scratch, filters, point_step)
+        return filters
+
+    def _points(self, recorder: Recorder) -> Floats:
+        """Room for the points of one group, twice over in training."""
+        boards = min(recorder.boards, self.sizes.group) * (2 if recorder.training else 1)
+        return recorder.scratch(boards * self.sizes.tiles * self.sizes.tile_step)
+
+    def forward(
+        self, recorder: Recorder, x: Buffer, filters: Floats, end: tuple[Any, ...], y: Buffer
+    ) -> None:
+        arguments = x, filters, filters.shape[1], end, self._points(recorder), y
+        recorder.call(convolution.convolve, PerBoard(1), self.sizes, *arguments)
+
+    def backward(
+        self, recorder: Recorder, x: Buffer, kernel: Floats, dy: Buffer, dkernel: Floats
+    ) -> None:
+        sizes, size = self.sizes, dkernel[0, 0].size
+        sums = recorder.scratch(sizes.points, memory.odd_lines(size))
+        filters = self.prepare(recorder, kernel, transpose=True) if x.needs_gradient else sums
+        dx = recorder.buffer(x.shape)
+        recorder.call(
+            convolution.convolve_backward,
+            *(PerBoard(1), sizes, convolution.backward_transforms(*self._board), x, dy),
+            *(filters, filters.shape[1], recorder.epilogue(x, skip=x.gradient)),
+            *(self._points(recorder), sums, sums.shape[1], dx, x.needs_gradient),
+        )
+        x.gradient = dx
+        to_taps = convolution.taps_to_points(*self._board), 1, 9
+        shape = 9, sizes.points, size
+        recorder.call(matmul.matmul, to_taps, (sums, sums.shape[1], 1), dkernel, size, shape)

@@ -1,0 +1,157 @@
+"""Buffers, and the recorder that hands them out while layers are written to a tape."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero.nn.graph import Weight
+from azero.nn.kernels import channelwise, memory
+from azero.nn.kernels.barrier import Barrier
+from azero.nn.kernels.memory import Floats
+from azero.nn.kernels.tape import PerBoard, Tape
+
+Value = TypeVar("Value")
+Places = NDArray[np.int64]
+
+
+@dataclass(eq=False)
+class Buffer:
+    """A tensor for a group of boards, with its last axis padded to whole vectors."""
+
+    shape: tuple[int, ...]  # of one board, without padding
+    array: Floats  # [board, ..., pitch]
+    gradient: Buffer | None = None
+    needs_gradient: bool = True
+
+    @property
+    def pitch(self) -> int:
+        return int(self.array.shape[-1])
+
+    @property
+    def rows(self) -> PerBoard:
+        return PerBoard(math.prod(self.shape[:-1]))
+
+    @property
+    def places(self) -> Places:
+        """Where each real value of a board lies."""
+        positions = np.arange(self.array[0].size).reshape(self.array.shape[1:])
+        return positions[..., : self.shape[-1]]
+
+    def view(self) -> Floats:
+        """The real values. Unlike `array`, it does not stop the memory from being reused."""
+        return _unowned(self.array)[..., : self.shape[-1]]
+
+
+@dataclass
+class Team:
+    """What the threads of one plan share."""
+
+    size: int = 1
+    batch: int = 0
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+    gradient_parts: defaultdict[Weight, list[Floats]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def __post_init__(self) -> None:
+        self.barrier = Barrier(self.size)
+
+
+class Recorder:
+    """Writes one thread's tape. Memory is reused once the recording code has let go of it."""
+
+    def __init__(self, boards: int, training: bool, team: Team, thread: int = 0) -> None:
+        self.boards, self.training, self.team, self.thread = boards, training, team, thread
+        self.tape = Tape()
+        self._free: defaultdict[int, list[Floats]] = defaultdict(list)  # by size
+
+    def call(self, function: Callable[..., None], *arguments: Any) -> None:
+        self.tape.call(function, *map(_unowned, arguments))
+
+    def wait(self) -> None:
+        self.team.barrier.record(self.tape, self.thread)
+
+    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """The same value in every thread of the team."""
+        if key not in self.team.shared:
+            self.team.shared[key] = make()
+        value: Value = self.team.shared[key]
+        return value
+
+    def scratch(self, *shape: int) -> Floats:
+        size = math.prod(shape)
+        block = self._free[size].pop() if self._free[size] else memory.zeros(size)
+        lease = block.reshape(shape)
+        weakref.finalize(lease, self._free[size].append, block).atexit = False
+        return lease
+
+    def buffer(self, shape: tuple[int, ...]) -> Buffer:
+        return Buffer(shape, self.scratch(self.boards, *shape[:-1], memory.round_up(shape[-1])))
+
+    def blank(self, shape: tuple[int, ...]) -> Buffer:
+        """For a step that leaves the padding alone, where stale values could turn denormal."""
+        buffer = self.buffer(shape)
+        if buffer.pitch != shape[-1]:
+            self.call(channelwise.clear, PerBoard(buffer.array[0].size), buffer)
+        return buffer
+
+    def move(
+        self, source: Any, target: Any, places: tuple[Places, Places], sizes: tuple[int, int]
+    ) -> None:
+        """For each board, copy from one list of places to another."""
+        runs = runs_between(*places)
+        self.call(channelwise.move, PerBoard(1), runs, len(runs), source, target, sizes)
+
+    def crop(self, source: Floats, target: Floats) -> None:
+        """Copy a padded array that belongs to the weights, not to the boards."""
+        positions = np.arange(source.size).reshape(-1, source.shape[-1])[:, : target.shape[-1]]
+        runs = runs_between(positions, np.arange(target.size))
+        self.call(channelwise.move, 1, runs, len(runs), source, target, (0, 0))
+
+    def epilogue(
+        self, like: Buffer, bias: Floats | None = None, skip: Buffer | None = None, relu: bool = False
+    ) -> tuple[Any, ...]:
+        bias = memory.zeros(like.pitch) if bias is None else bias
+        return bias, skip or bias, skip is not None, relu
+
+    def finish(self, x: Buffer, out: Buffer, end: tuple[Any, ...], scale: Floats | None = None) -> None:
+        """Scale `x`, and apply an epilogue. `out` may be `x`."""
+        scale = memory.padded(np.ones(x.pitch)) if scale is None else scale
+        self.call(channelwise.affine, x.rows, x.pitch, x, scale, end, out)
+
+    def add_gradient(self, x: Buffer, gradient: Buffer) -> None:
+        if x.gradient:
+            total = self.buffer(x.shape)
+            self.finish(gradient, total, self.epilogue(x, skip=x.gradient))
+            gradient = total
+        x.gradient = gradient
+
+    def gradient_of(self, weight: Weight) -> Floats:
+        """Where this thread, for this use of the weight, writes its part of the gradient."""
+        self.team.gradient_parts[weight].append(memory.zeros(*weight.value.shape))
+        return self.team.gradient_parts[weight][-1]
+
+
+def runs_between(sources: Places, targets: Places) -> NDArray[np.int32]:
+    """[run, (from, to, length)] for the stretches that are consecutive in both lists."""
+    sources, targets = sources.ravel(), targets.ravel()
+    starts = np.flatnonzero(np.r_[True, (np.diff(sources) != 1) | (np.diff(targets) != 1)])
+    lengths = np.diff(starts, append=len(sources))
+    return np.stack([sources[starts], targets[starts], lengths], axis=1).astype(np.int32)
+
+
+def _unowned(argument: Any) -> Any:
+    """A new view, so that the tape keeps the memory alive but not the lease on it."""
+    if isinstance(argument, Buffer):
+        return argument.array.view()
+    if isinstance(argument, np.ndarray):
+        return argument.view()
+    return tuple(map(_unowned, argument)) if type(argument) is tuple else argument

@@ -1,0 +1,220 @@
+"""Records a program: each step forward, and then each step's way back."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from azero.nn.kernels import channelwise, memory, normalization
+from azero.nn.kernels.memory import Floats
+from azero.nn.kernels.tape import Advancing, PerBoard
+from azero.nn.layers.activation import Activation
+from azero.nn.layers.linear import Linear
+from azero.nn.layers.merge import Add, Concatenate
+from azero.nn.layers.normalization import BatchNormalization
+from azero.nn.layers.pooling import GlobalPooling
+from azero.nn.layers.reshaping import Reshaping
+from azero.nn.program import Program, Step
+from azero.nn.tuned import linear
+from azero.nn.tuned.linear import Backward
+from azero.nn.tuned.recorder import Buffer, Places, Recorder
+
+_FUNCTIONS = {"sigmoid": channelwise.SIGMOID, "softmax": channelwise.SOFTMAX, "tanh": channelwise.TANH}
+_WITH_KERNELS = Activation, Add, BatchNormalization, Concatenate, GlobalPooling, Reshaping
+
+
+def has_kernel(step: Step, program: Program) -> bool:
+    layer = step.layer
+    if isinstance(layer, Linear):
+        return layer.is_built_in and linear.has_kernel(layer, program.shapes[step.inputs[0]][1:])
+    return layer.is_built_in and isinstance(layer, _WITH_KERNELS)
+
+
+def record_forward(
+    recorder: Recorder, program: Program, inputs: Sequence[Floats], outputs: Sequence[Floats]
+) -> Callable[[Sequence[Floats]], None]:
+    """From the `inputs` arrays to the `outputs` arrays. Returns what records the backward pass."""
+    program = program.fused(recorder.training, lambda step: has_kernel(step, program))
+    values = {slot: read(recorder, x) for slot, x in zip(program.inputs, inputs, strict=True)}
+    for buffer in values.values():
+        buffer.needs_gradient = False
+    last_reader = {slot: step for step in program.steps for slot in step.reads}
+    way_back = []
+    for step in program.steps:
+        values[step.output], backward = _record_step(recorder, program, step, values)
+        if recorder.training:
+            way_back.append((values[step.output], backward))
+        del backward  # it holds on to buffers
+        for slot in set(step.reads) - set(program.outputs):
+            if last_reader[slot] is step:
+                del values[slot]
+    results = [values[slot] for slot in program.outputs]
+    for buffer, array in zip(results, outputs, strict=True):
+        places = buffer.places, np.arange(array[0].size)
+        recorder.move(buffer, Advancing(array), places, (buffer.array[0].size, array[0].size))
+
+    def record_backward(doutputs: Sequence[Floats]) -> None:
+        for buffer, array in zip(results, doutputs, strict=True):
+            recorder.add_gradient(buffer, read(recorder, array))
+        while way_back:
+            y, backward = way_back.pop()
+            assert y.gradient
+            backward(y.gradient)
+            y.gradient = None
+
+    return record_backward
+
+
+def read(recorder: Recorder, array: Floats) -> Buffer:
+    buffer = recorder.blank(array.shape[1:])
+    places = np.arange(array[0].size), buffer.places
+    recorder.move(Advancing(array), buffer, places, (array[0].size, buffer.array[0].size))
+    return buffer
+
+
+def _record_step(
+    recorder: Recorder, program: Program, step: Step, values: dict[int, Buffer]
+) -> tuple[Buffer, Backward]:
+    layer, shape = step.layer, program.shapes[step.output][1:]
+    xs, skip = [values[slot] for slot in step.inputs], values.get(step.skip)
+    if not has_kernel(step, program):
+        y = recorder.blank(shape)
+        return y, _plain(recorder, step, xs, y)
+    if isinstance(layer, Reshaping):
+        y = recorder.blank(shape)
+        return y, _rearrange(recorder, xs, [y.places], y)
+    if isinstance(layer, Concatenate):
+        y, axis = recorder.blank(shape), layer.axis % (len(shape) + 1) - 1
+        ends = list(accumulate(x.shape[axis] for x in xs))
+        return y, _rearrange(recorder, xs, np.split(y.places, ends[:-1], axis), y)
+    y = recorder.buffer(shape)
+    if isinstance(layer, Linear):
+        return y, linear.record(recorder, step, xs[0], skip, y)
+    if isinstance(layer, BatchNormalization):
+        return y, _normalize(recorder, step, layer, xs[0], skip, y)
+    if isinstance(layer, GlobalPooling):
+        return y, _pool(recorder, layer.largest, xs[0], y)
+    if isinstance(layer, Activation) and layer.activation in _FUNCTIONS:
+        return y, _activate(recorder, _FUNCTIONS[layer.activation], xs[0], y)
+    return y, _add(recorder, xs, isinstance(layer, Activation) and layer.activation == "relu", y)
+
+
+def _plain(recorder: Recorder, step: Step, xs: list[Buffer], y: Buffer) -> Backward:
+    """A layer that has no kernel runs its own methods on views of the buffers."""
+    layer, training = step.layer, recorder.training
+    inputs, output = [x.view() for x in xs], y.view()
+    saved: list[Any] = [None]
+
+    def forward(count: int) -> None:
+        x = layer.one_or_all([array[:count] for array in inputs])
+        output[:count], saved[0] = layer.forward(x, training)
+
+    def backward(dy: Buffer) -> None:
+        dxs = [recorder.blank(x.shape) for x in xs]
+        gradient, targets = dy.view(), [dx.view() for dx in dxs]
+        targets += [recorder.gradient_of(weight) for weight in layer.weights if weight.trainable]
+
+        def run(_count: int) -> None:
+            dx, dweights = layer.backward(saved[0], gradient)
+            for target, value in zip(targets, [*(dx if layer.merges else [dx]), *dweights], strict=True):
+                target[...] = value
+
+        recorder.tape.python(run)
+        for x, dx in zip(xs, dxs, strict=True):
+            recorder.add_gradient(x, dx)
+
+    recorder.tape.python(forward)
+    return backward
+
+
+def _rearrange(recorder: Recorder, xs: list[Buffer], parts: list[Places], y: Buffer) -> Backward:
+    for x, part in zip(xs, parts, strict=True):
+        recorder.move(x, y, (x.places, part), (x.array[0].size, y.array[0].size))
+
+    def backward(dy: Buffer) -> None:
+        for x, part in zip(xs, parts, strict=True):
+            dx = recorder.blank(x.shape)
+            recorder.move(dy, dx, (part, x.places), (dy.array[0].size, dx.array[0].size))
+            recorder.add_gradient(x, dx)
+
+    return backward
+
+
+def _normalize(
+    recorder: Recorder, step: Step, layer: BatchNormalization, x: Buffer, skip: Buffer | None, y: Buffer
+) -> Backward:
+    if not recorder.training:
+        scale, shift = map(memory.padded, layer.scale_and_shift())
+        recorder.finish(x, y, recorder.epilogue(y, shift, skip, step.relu), scale)
+        return lambda _: None
+
+    team, thread = recorder.team, recorder.thread
+    sizes = team.size, x.pitch, x.shape[-1]
+    moments = recorder.shared((step, "moments"), lambda: memory.zeros(team.size, 4, x.pitch))
+    statistics = memory.zeros(4, x.pitch)
+    shift, scale, mean, _ = statistics
+    weights = tuple(weight.value for weight in layer.weights)
+    factors = np.array([layer.epsilon, 0 if thread else 1 - layer.momentum], np.float32)
+    recorder.call(normalization.moments, x.rows, x.pitch, x, moments[thread])
+    recorder.wait()
+    recorder.call(normalization.combine_moments, sizes, moments, weights, factors, statistics)
+    recorder.finish(x, y, recorder.epilogue(y, shift, skip, step.relu), scale)
+
+    def backward(dy: Buffer) -> None:
+        sums = recorder.shared((step, "sums"), lambda: memory.zeros(team.size, 2, x.pitch))
+        dy = linear.gate_and_sum(recorder, dy, y if step.relu else None, x, mean, sums[thread])
+        if skip:
+            recorder.add_gradient(skip, dy)
+        recorder.wait()
+        dweights = recorder.gradient_of(layer.gamma), recorder.gradient_of(layer.beta)
+        rows, line, dx = team.batch * x.rows.amount, memory.zeros(2, x.pitch), recorder.buffer(x.shape)
+        recorder.call(
+            normalization.combine_gradients, sizes, thread, rows, sums, statistics, dweights, line
+        )
+        recorder.call(normalization.blend, x.rows, x.pitch, dy, x, statistics, line, dx)
+        recorder.add_gradient(x, dx)
+
+    return backward
+
+
+def _pool(recorder: Recorder, largest: bool, x: Buffer, y: Buffer) -> Backward:
+    sizes = PerBoard(1), math.prod(x.shape[:-1]), x.pitch, largest
+    recorder.call(channelwise.pool, *sizes, x, y)
+
+    def backward(dy: Buffer) -> None:
+        dx, end = recorder.buffer(x.shape), recorder.epilogue(x, skip=x.gradient)
+        recorder.call(channelwise.pool_backward, *sizes, (x, y, dy), end, dx)
+        x.gradient = dx
+
+    return backward
+
+
+def _activate(recorder: Recorder, function: int, x: Buffer, y: Buffer) -> Backward:
+    sizes = x.rows, x.pitch, x.shape[-1], function
+    recorder.call(channelwise.activate, *sizes, x, y)
+
+    def backward(dy: Buffer) -> None:
+        dx = recorder.blank(x.shape)
+        recorder.call(channelwise.activate_backward, *sizes, y, dy, dx)
+        recorder.add_gradient(x, dx)
+
+    return backward
+
+
+def _add(recorder: Recorder, xs: list[Buffer], relu: bool, y: Buffer) -> Backward:
+    """A sum of several inputs, or a ReLU or a copy of one."""
+    total = xs[0]
+    for other in xs[1:] or [None]:
+        recorder.finish(total, y, recorder.epilogue(y, skip=other, relu=relu))
+        total = y
+
+    def backward(dy: Buffer) -> None:
+        if relu:
+            unused = memory.zeros(2, y.pitch)
+            dy = linear.gate_and_sum(recorder, dy, y, dy, memory.zeros(y.pitch), unused)
+        for x in xs:
+            recorder.add_gradient(x, dy)
+
+    return backward
