@@ -44,6 +44,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
 
 
+def pasted(function: Function) -> Function:
+    """Like `inlined`, but slower to compile. Only such a helper may return a slice of an array."""
+    return cast(Function, numba.njit(inline="always", **_FLAGS)(function))
+
+
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Define an operation by the LLVM code that it emits. Constant arguments arrive as literals."""
     return cast(Callable[..., Any], numba_intrinsic(prefer_literal=True)(definition))

@@ -1,0 +1,1 @@
+"""Rules in batched form, games by name, move names and symmetries."""

@@ -14,7 +14,9 @@ def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, Any]:
     """Takes a dict, a list in the order of `names`, or a lone value. Leaves out each None."""
     if isinstance(values, Mapping):
         for name in values.keys() - set(names):
-            raise ValueError(f"There is a {what} for the unknown '{name}'. {suggestion(name, names)}")
+            raise ValueError(
+                f"There is a {what} for the unknown '{name}'. {suggestion(name, names)}"
+            )
         return {name: values[name] for name in names if values.get(name) is not None}
     if not isinstance(values, list | tuple) or (len(names) == 1 and not _is_wrapped(values)):
         values = [values]

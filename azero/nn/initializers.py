@@ -59,5 +59,7 @@ def resolve(initializer: str | Initializer) -> Initializer:
     if callable(initializer):
         return initializer
     if initializer not in _BY_NAME:
-        raise ValueError(f"Unknown initializer '{initializer}'. {suggestion(initializer, _BY_NAME)}")
+        raise ValueError(
+            f"Unknown initializer '{initializer}'. {suggestion(initializer, _BY_NAME)}"
+        )
     return _BY_NAME[initializer]

@@ -17,7 +17,9 @@ from azero.threads import core_count
 
 
 class Model:
-    def __init__(self, inputs: Tensor | Sequence[Tensor], outputs: Tensor | Sequence[Tensor]) -> None:
+    def __init__(
+        self, inputs: Tensor | Sequence[Tensor], outputs: Tensor | Sequence[Tensor]
+    ) -> None:
         self.inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
         self.outputs = [outputs] if isinstance(outputs, Tensor) else list(outputs)
         self.program = Program.from_graph(self.inputs, self.outputs)

@@ -25,7 +25,9 @@ class Objective:
     ) -> None:
         """`names` are those of the program's outputs. One that has no loss is not computed."""
         slots = dict(zip(names, program.outputs, strict=True))
-        attached = {name: _attach(program, name, slots[name], loss) for name, loss in losses.items()}
+        attached = {
+            name: _attach(program, name, slots[name], loss) for name, loss in losses.items()
+        }
         self.losses = {name: loss for name, (_, loss) in attached.items()}
         self._scales = scales
         self._program = program.computing([slot for slot, _ in attached.values()])

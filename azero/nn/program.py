@@ -44,7 +44,9 @@ class Program:
             if tensor in slots:
                 continue
             if tensor.layer is None:
-                raise ValueError(f"The outputs need '{tensor.name}', which is not among the inputs.")
+                raise ValueError(
+                    f"The outputs need '{tensor.name}', which is not among the inputs."
+                )
             sources = tuple(slots[source] for source in tensor.inputs)
             for stage in tensor.layer.stages():
                 steps.append(Step(stage, sources, len(shapes)))

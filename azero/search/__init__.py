@@ -1,0 +1,1 @@
+"""Batched tree search. It sees evaluators, and knows no network."""

@@ -1,0 +1,1 @@
+"""Self-play, examples, the learning loop and the run folder."""

@@ -109,7 +109,9 @@ def activate(rows: int, pitch: int, channels: int, function: int, x: Pointer, y:
         source, out = x + row * pitch, y + row * pitch
         if function != SOFTMAX:
             for c in range(channels):
-                out[c] = math.tanh(source[c]) if function == TANH else 1 / (1 + math.exp(-source[c]))
+                out[c] = (
+                    math.tanh(source[c]) if function == TANH else 1 / (1 + math.exp(-source[c]))
+                )
             continue
         largest, total = source[0], 0.0
         for c in range(channels):
@@ -137,7 +139,9 @@ def activate_backward(
 
 
 @kernel
-def move(boards: int, runs: Pointer, count: int, x: Pointer, out: Pointer, sizes: tuple[int, int]) -> None:
+def move(
+    boards: int, runs: Pointer, count: int, x: Pointer, out: Pointer, sizes: tuple[int, int]
+) -> None:
     """Copy runs of values within each board. `runs` holds (from, to, length) for each."""
     for board in range(boards):
         for run in range(0, 3 * count, 3):

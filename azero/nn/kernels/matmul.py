@@ -47,7 +47,9 @@ def _block(_: Any, rows: Any, vectors: Any, a: Any, b: Any, out: Any, depth: Any
     """Multiply constant numbers of rows and column vectors, with every sum in a register."""
     row_range, vector_range = range(rows.literal_value), range(vectors.literal_value)
 
-    def emit(builder: Any, _r: Any, _v: Any, a: Any, b: Any, out: Any, depth: Any, add: Any) -> None:
+    def emit(
+        builder: Any, _r: Any, _v: Any, a: Any, b: Any, out: Any, depth: Any, add: Any
+    ) -> None:
         (a, a_row, a_column), (b, b_row, _), (out, out_row, _) = (
             cgutils.unpack_tuple(builder, operand) for operand in (a, b, out)
         )

@@ -89,7 +89,9 @@ def _type_of(value: Any) -> Any:
         value = value.array
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous
-        return pointer if value.dtype == np.float32 else types.CPointer(numba.from_dtype(value.dtype))
+        return (
+            pointer if value.dtype == np.float32 else types.CPointer(numba.from_dtype(value.dtype))
+        )
     if isinstance(value, tuple) and not isinstance(value, PerBoard):
         return types.BaseTuple.from_types([_type_of(part) for part in value], type(value))
     return types.intp

@@ -16,7 +16,9 @@ def _moving_average(old: float, new: float, step: float) -> float:
 
 
 @kernel
-def adam(size: int, weight: Pointer, gradient: Pointer, mean: Pointer, square: Pointer, factors: Pointer) -> None:
+def adam(
+    size: int, weight: Pointer, gradient: Pointer, mean: Pointer, square: Pointer, factors: Pointer
+) -> None:
     keep, rate, epsilon = factors[0], factors[1], factors[4]
     mean_step, square_step = factors[2], factors[3]
     for i in range(size):
@@ -26,7 +28,9 @@ def adam(size: int, weight: Pointer, gradient: Pointer, mean: Pointer, square: P
 
 
 @kernel
-def rmsprop(size: int, weight: Pointer, gradient: Pointer, square: Pointer, factors: Pointer) -> None:
+def rmsprop(
+    size: int, weight: Pointer, gradient: Pointer, square: Pointer, factors: Pointer
+) -> None:
     keep, rate, square_step, epsilon = factors[0], factors[1], factors[2], factors[3]
     for i in range(size):
         square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], square_step)

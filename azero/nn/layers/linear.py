@@ -30,7 +30,9 @@ class Linear(Layer):
     def add_kernel(self, *shape: int) -> None:
         if min(shape) < 1:
             raise ValueError(f"Layer '{self.name}' would have an empty kernel, of shape {shape}.")
-        self.kernel = self.add_weight(shape=shape, name="kernel", initializer=self.kernel_initializer)
+        self.kernel = self.add_weight(
+            shape=shape, name="kernel", initializer=self.kernel_initializer
+        )
         if self.use_bias:
             self.bias = self.add_weight(
                 shape=shape[-1:], name="bias", initializer=self.bias_initializer

@@ -151,8 +151,20 @@ class _Winograd:
             depth, columns, steps = columns, depth, (1, columns)
         point_step = memory.odd_lines(depth * memory.round_up(columns, PANEL))
         filters, scratch = allocate(self.sizes.points, point_step), allocate(9, depth, PANEL)
-        shape, weights = (self.sizes.points, depth, columns), convolution.taps_to_points(*self._board)
-        call(convolution.transform_filters, kernel, steps, shape, weights, scratch, filters, point_step)
+        shape, weights = (
+            (self.sizes.points, depth, columns),
+            convolution.taps_to_points(*self._board),
+        )
+        call(
+            convolution.transform_filters,
+            kernel,
+            steps,
+            shape,
+            weights,
+            scratch,
+            filters,
+            point_step,
+        )
         return filters
 
     def _points(self, recorder: Recorder) -> Floats:

@@ -117,12 +117,18 @@ class Recorder:
         self.call(channelwise.move, 1, runs, len(runs), source, target, (0, 0))
 
     def epilogue(
-        self, like: Buffer, bias: Floats | None = None, skip: Buffer | None = None, relu: bool = False
+        self,
+        like: Buffer,
+        bias: Floats | None = None,
+        skip: Buffer | None = None,
+        relu: bool = False,
     ) -> tuple[Any, ...]:
         bias = memory.zeros(like.pitch) if bias is None else bias
         return bias, skip or bias, skip is not None, relu
 
-    def finish(self, x: Buffer, out: Buffer, end: tuple[Any, ...], scale: Floats | None = None) -> None:
+    def finish(
+        self, x: Buffer, out: Buffer, end: tuple[Any, ...], scale: Floats | None = None
+    ) -> None:
         """Scale `x`, and apply an epilogue. `out` may be `x`."""
         scale = memory.padded(np.ones(x.pitch)) if scale is None else scale
         self.call(channelwise.affine, x.rows, x.pitch, x, scale, end, out)

@@ -21,7 +21,11 @@ from azero.nn.tuned import linear
 from azero.nn.tuned.linear import Backward
 from azero.nn.tuned.recorder import Buffer, Places, Recorder
 
-_FUNCTIONS = {"sigmoid": channelwise.SIGMOID, "softmax": channelwise.SOFTMAX, "tanh": channelwise.TANH}
+_FUNCTIONS = {
+    "sigmoid": channelwise.SIGMOID,
+    "softmax": channelwise.SOFTMAX,
+    "tanh": channelwise.TANH,
+}
 _WITH_KERNELS = Activation, Add, BatchNormalization, Concatenate, GlobalPooling, Reshaping
 
 
@@ -118,7 +122,9 @@ def _plain(recorder: Recorder, step: Step, xs: list[Buffer], y: Buffer) -> Backw
 
         def run(_count: int) -> None:
             dx, dweights = layer.backward(saved[0], gradient)
-            for target, value in zip(targets, [*(dx if layer.merges else [dx]), *dweights], strict=True):
+            for target, value in zip(
+                targets, [*(dx if layer.merges else [dx]), *dweights], strict=True
+            ):
                 target[...] = value
 
         recorder.tape.python(run)
@@ -143,7 +149,12 @@ def _rearrange(recorder: Recorder, xs: list[Buffer], parts: list[Places], y: Buf
 
 
 def _normalize(
-    recorder: Recorder, step: Step, layer: BatchNormalization, x: Buffer, skip: Buffer | None, y: Buffer
+    recorder: Recorder,
+    step: Step,
+    layer: BatchNormalization,
+    x: Buffer,
+    skip: Buffer | None,
+    y: Buffer,
 ) -> Backward:
     if not recorder.training:
         scale, shift = map(memory.padded, layer.scale_and_shift())
@@ -169,7 +180,11 @@ def _normalize(
             recorder.add_gradient(skip, dy)
         recorder.wait()
         dweights = recorder.gradient_of(layer.gamma), recorder.gradient_of(layer.beta)
-        rows, line, dx = team.batch * x.rows.amount, memory.zeros(2, x.pitch), recorder.buffer(x.shape)
+        rows, line, dx = (
+            team.batch * x.rows.amount,
+            memory.zeros(2, x.pitch),
+            recorder.buffer(x.shape),
+        )
         recorder.call(
             normalization.combine_gradients, sizes, thread, rows, sums, statistics, dweights, line
         )

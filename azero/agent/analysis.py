@@ -1,0 +1,38 @@
+"""What a search makes of one position, by move name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.agent.players import SearchPlayer
+from azero.errors import InputError
+from azero.game.positions import Positions
+
+
+class MoveView(NamedTuple):
+    move: str
+    prior: float
+    visits: int
+    value: float  # for the mover; a move that search has not tried takes the position's
+    proven: bool
+
+
+class Analysis(NamedTuple):
+    best: str
+    value: float  # for the mover
+    moves: list[MoveView]  # the best first, then by visits and prior
+
+
+def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
+    if not position.live[0]:
+        raise InputError("The game is over after those moves, so there is nothing to analyze.")
+    found = player.new_search()(position, np.arange(1))
+    name_of = position.game.move_name
+    best, value = name_of(int(found.actions[0])), float(found.values[0, position.status.to_play[0]])
+    fields = found.edges[["action", "prior", "visits", "value", "proven"]].tolist()
+    moves = [
+        MoveView(name_of(action), prior, visits, own if visits or proven else value, proven)
+        for action, prior, visits, own, proven in fields
+    ]
+    moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
+    return Analysis(best, value, moves)

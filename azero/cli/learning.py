@@ -1,0 +1,153 @@
+"""The commands `train`, `resume` and `selfplay`."""
+
+import os
+import shlex
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from azero.agent.agent import MODEL_NAME, Agent, load_agent
+from azero.arena.ladder import GAMES, climb_ladder
+from azero.arena.match import Match
+from azero.cli.output import counting_games, note, show
+from azero.errors import InputError
+from azero.limits import DEFAULT_SIMS
+from azero.threads import core_count
+from azero.training.api import given, start_run
+from azero.training.config import Config, load_config, make_config, parse_assignment
+from azero.training.example_files import write_examples
+from azero.training.loop import Budget, learn, warm_up
+from azero.training.run import Run, untrained_agent
+from azero.training.selfplay import SelfPlay
+
+_PROGRAM = os.environ.get("AZERO_PROGRAM", "azero")  # what the user types to run us
+_LADDER_SECONDS = 3.0, 10.0  # its least and most
+_LADDER_SHARE = 0.03  # of the budget
+
+
+def train(options: Namespace) -> None:
+    budget = given(minutes=options.minutes, iterations=options.iterations)
+    _carry_on(
+        options,
+        start_run(options.config, options.out, _overrides(options) | budget, options.examples),
+    )
+
+
+def resume(options: Namespace) -> None:
+    budget = given(minutes=options.minutes, iterations=options.iterations)
+    _carry_on(options, Run.open(options.run, budget))
+
+
+def _overrides(options: Namespace) -> dict[str, Any]:
+    return dict(map(parse_assignment, options.set)) | given(
+        seed=options.seed, workers=options.workers
+    )
+
+
+def _carry_on(options: Namespace, run: Run) -> None:
+    config, folder = run.config, shlex.quote(str(run.folder))
+    least, most = _LADDER_SECONDS
+    reserved = min(most, _LADDER_SHARE * 60 * (config.minutes or 0))
+    try:
+        warm_up(run)
+        _learn_with_progress(run, Budget(run, reserved))
+    except KeyboardInterrupt:
+        note(f"Stopped. Carry on with: {_PROGRAM} resume {folder}")
+        raise
+    matches = list(climb_ladder(run.agent, max(least, reserved), config.workers))
+    player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
+    lines = [
+        f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
+        *(
+            []
+            if run.iteration
+            else ["The time ran out in the first iteration: nothing was learnt."]
+        ),
+        f"Strength at {DEFAULT_SIMS} simulations, over {GAMES} games with paired openings:",
+        *([_strength(match) for match in matches] or ["  no match finished in time"]),
+        "Next:",
+        f"  {_PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
+        f"  {_PROGRAM} analyze {folder}",
+        f"  {_PROGRAM} resume {folder} --minutes {max(1, round(run.seconds / 30))}",
+    ]
+    result = {
+        "run": str(run.folder),
+        "iterations": run.iteration,
+        "seconds": run.seconds,
+        "scores": {match.names[1]: match.score(0) for match in matches},
+    }
+    show(options, result, lines)
+
+
+def _learn_with_progress(run: Run, budget: Budget) -> None:
+    if budget.is_spent():
+        note(
+            f"{run.folder} has used its budget. Give a larger total with --minutes or --iterations."
+        )
+        return
+    config = run.config
+    limits = given(minutes=config.minutes, iterations=config.iterations)
+    length = " or ".join(f"{amount:g} {unit}" for unit, amount in limits.items())
+    note(
+        f"Training {config.game} into {run.folder} for {length}: {config.network.kind} with "
+        f"{run.agent.network.count_params():,} weights, {config.workers} workers."
+    )
+    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(total=1.0, initial=budget.progress, bar_format=layout, leave=False) as bar:
+        for metrics in learn(run, budget):
+            bar.update(min(1.0, budget.progress) - bar.n)
+            note(_iteration_line(metrics, config.training.batch_size))
+
+
+def _iteration_line(metrics: dict[str, Any], batch_size: int) -> str:
+    line = (
+        f"iteration {metrics['iteration']:3}  {metrics['seconds']:4.0f} s  "
+        f"policy loss {metrics['policy_loss']:.3f}  value loss {metrics['value_loss']:.3f}  "
+        f"{metrics['steps'] * batch_size / metrics['training_seconds']:6,.0f} examples/s"
+    )
+    return f"{line}  {metrics['sims_per_second']:7,.0f} sims/s" if metrics["games"] else line
+
+
+def _strength(match: Match) -> str:
+    wins, draws, losses = np.sum(match.by_seat(0), axis=0)
+    return (
+        f"  against {match.names[1]:9}  {match.score(0):.2f}  "
+        f"({wins} won, {draws} drawn, {losses} lost)"
+    )
+
+
+def selfplay(options: Namespace) -> None:
+    if options.out.exists():
+        raise InputError(f"{options.out} exists, and is not overwritten. Name another with --out.")
+    agent, config = _agent_and_config(options)
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    with counting_games(options.games) as advance:
+        player = SelfPlay(
+            agent.game, agent.freeze(), config.search, config.selfplay, config.seed, advance
+        )
+        examples = player.play(np.arange(options.games), config.workers).examples
+    write_examples(options.out, examples, agent.game)
+    result = {"file": str(options.out), "games": options.games, "positions": len(examples)}
+    show(
+        options,
+        result,
+        [f"Wrote {len(examples)} examples from {options.games} games to {options.out}"],
+    )
+
+
+def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
+    # In a file, `v` is the plain result of the game unless the user sets otherwise.
+    overrides = {"selfplay.result_weight": 1.0, "workers": core_count()} | _overrides(options)
+    path = Path(options.model)
+    is_model = (path / MODEL_NAME).exists() or (path.is_file() and path.suffix.lower() != ".toml")
+    if not is_model and path.suffix != ".safetensors":
+        config = load_config(options.model, overrides)
+        return untrained_agent(config), config
+    for key in overrides:
+        if key.partition(".")[0] in ("game", "network"):
+            raise InputError(f"'{key}' is fixed by the model {path}, and cannot be set.")
+    agent = load_agent(path)
+    return agent, make_config(agent.config, overrides)

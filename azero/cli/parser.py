@@ -1,0 +1,103 @@
+"""Every command and flag."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
+
+_GAME = 'a name such as xo7, or one with options: "xo(rows=5,cols=5,line=4)"'
+_MODEL = "a run folder or a model file"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"azero: {message}. See `{self.prog} --help`.\n")
+
+
+def _whole(lowest: int, highest: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if not lowest <= int(text) <= highest:
+            raise argparse.ArgumentTypeError(f"must be from {lowest} to {highest}, not {text}")
+        return int(text)
+
+    return integer
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="azero",
+        description="Train a strong player for a board game by self-play.",
+        epilog="Start with: azero train xo7",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, summary: str) -> Callable[..., object]:
+        sub = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        sub.set_defaults(handler=f"{module}:{name}")
+        sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
+        return sub.add_argument
+
+    add = command("train", "learning", "learn a game by self-play, or from saved examples")
+    add("config", metavar="CONFIG", help="a preset, a TOML file or a game")
+    add("--out", type=Path, metavar="RUN", help="the run folder (default: runs/CONFIG)")
+    add("--examples", nargs="+", action="extend", metavar="FILE", help="learn from these alone")
+    _budget(add)
+    _settings(add)
+
+    add = command("resume", "learning", "carry a run on to its own budget, or to a new total")
+    add("run", type=Path, metavar="RUN", help="a run folder")
+    _budget(add)
+
+    add = command("selfplay", "learning", "write examples to an .npz file")
+    add("model", metavar="MODEL", help=f"{_MODEL}; or a CONFIG, for an untrained network")
+    add("--games", type=_whole(1, MAX_GAMES), required=True, metavar="N", help="games to play")
+    add("--out", type=Path, required=True, metavar="FILE", help="a file that does not exist yet")
+    _settings(add)
+
+    add = command("arena", "judging", "play a match between two players")
+    add("game", metavar="GAME", help=_GAME)
+    add("players", nargs=2, metavar="PLAYER", help="random, mcts@SIMS or MODEL@SIMS")
+    add("--games", type=_whole(1, MAX_GAMES), default=100, metavar="N", help="default: 100")
+    add("--opening", type=_whole(0, MAX_OPENING), metavar="PLIES", help="random moves at the start")
+    add("--seed", type=_whole(0, MAX_SEED), default=0, metavar="S", help="default: 0")
+    _workers(add)
+
+    add = command("score", "judging", "find the share of labelled positions answered right")
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("positions", type=Path, metavar="POSITIONS", help="a table with columns moves and best")
+    _sims(add)
+    _workers(add)
+
+    add = command("analyze", "judging", "show the best move, and the search's view of each")
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("--moves", default="", help='the moves so far, such as "d4 c3"')
+    _sims(add)
+
+    add = command("check", "rules", "check a game's rules")
+    add("game", metavar="GAME", help=_GAME)
+    add("--perft", type=_whole(0, 64), default=0, metavar="DEPTH", help="count move sequences")
+
+    command("games", "rules", "list the games and presets")
+    return parser
+
+
+def _budget(add: Callable[..., object]) -> None:
+    add("--minutes", type=float, metavar="M", help="wall-clock time in all, compilation aside")
+    add("--iterations", type=int, metavar="N", help="rounds of self-play and learning in all")
+
+
+def _settings(add: Callable[..., object]) -> None:
+    add("--seed", type=int, metavar="S", help="default: the config's")
+    _workers(add)
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as search.sims=64")
+
+
+def _workers(add: Callable[..., object]) -> None:
+    add("--workers", type=_whole(1, MAX_WORKERS), metavar="W", help="threads (default: all cores)")
+
+
+def _sims(add: Callable[..., object]) -> None:
+    summary = f"simulations; 0 is the raw policy (default: {DEFAULT_SIMS})"
+    add("--sims", type=_whole(0, MAX_SIMS), default=DEFAULT_SIMS, metavar="N", help=summary)

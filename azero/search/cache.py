@@ -1,0 +1,125 @@
+"""Remembers a predictor's answers, by a hash of all that it sees, reduced by symmetry."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero.game.base import Floats, Game, Integers
+from azero.jit import inlined, kernel
+from azero.search.evaluators import Predictor
+from azero.seeds import derive, derive_all
+
+Bits = NDArray[np.int32]  # float32 values, seen as integers
+
+_HASH, _TURN, _MISS = range(3)  # the rows of the table of queries
+
+
+class _Table(NamedTuple):
+    cells: Integers  # the game's symmetries
+    moves: Integers
+    factors: Integers  # [value of the observation, symmetry]
+    hashes: Integers  # [slot]; a new entry replaces the one in its slot
+    waiting: NDArray[np.int32]  # [slot]: 1 + its place among this batch's misses, or 0
+    answers: Floats  # [slot, A + value_count]
+
+
+class Cache:
+    """The predictor only ever sees the canonical turn of a board, so a hit changes nothing.
+
+    It belongs to one thread and one set of weights.
+    """
+
+    def __init__(self, game: Game, predict: Predictor, megabytes: float) -> None:
+        self._spec, self._predict = game.spec, predict
+        cells, moves = game.symmetries
+        width = self._spec.actions + self._spec.value_count
+        slots = max(1, int(megabytes * 2**20) // (4 * width + 12))
+        keys = derive_all(0, np.arange(math.prod(self._spec.observation_shape))) | 1
+        keys = keys.reshape(cells.shape[1], -1)
+        factors = np.stack([keys[np.argsort(turn)].ravel() for turn in cells], axis=1)
+        storage = np.zeros(slots, np.int64), np.zeros(slots, np.int32)
+        self._table = _Table(cells, moves, factors, *storage, np.empty((slots, width), np.float32))
+
+    def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
+        table, count = self._table, len(boards)
+        bits = boards.reshape(count, table.cells.shape[1], -1).view(np.int32)
+        queries, missed = np.empty((3, count), np.int64), np.empty_like(bits)
+        logits = np.empty((count, self._spec.actions), np.float32)
+        values = np.empty((count, self._spec.value_count), np.float32)
+        sums = np.empty(len(table.cells), np.int64)
+        if misses := _look_up(table, bits, sums, queries, missed, logits, values):
+            fresh = self._predict(missed[:misses].view(np.float32).reshape(-1, *boards.shape[1:]))
+            _store(table, queries, np.concatenate(fresh, axis=1), logits, values)
+        return logits, values
+
+
+@inlined
+def _canonical(table: _Table, board: Bits, sums: Integers) -> tuple[int, int]:
+    """The smallest hash over the turns of the board, and that turn."""
+    for turn in range(len(sums)):
+        sums[turn] = 0
+    for cell in range(board.shape[0]):
+        for channel in range(board.shape[1]):
+            if board[cell, channel]:
+                scrambled, place = derive(board[cell, channel], 0), cell * board.shape[1] + channel
+                for turn in range(len(sums)):
+                    sums[turn] += table.factors[place, turn] * scrambled
+    best = 0
+    for turn in range(len(sums)):
+        best = turn if sums[turn] < sums[best] else best
+    return derive(sums[best], 0), best
+
+
+@inlined
+def _slot(table: _Table, key: int) -> int:
+    return (key & (2**63 - 1)) % len(table.hashes)
+
+
+@inlined
+def _turn_back(answer: Floats, moves: Integers, logits: Floats, values: Floats) -> None:
+    for move in range(len(moves)):
+        logits[moves[move]] = answer[move]
+    for i in range(len(values)):
+        values[i] = answer[len(moves) + i]
+
+
+@kernel
+def _look_up(
+    table: _Table,
+    boards: Bits,
+    sums: Integers,
+    queries: Integers,
+    missed: Bits,
+    logits: Floats,
+    values: Floats,
+) -> int:
+    """Answer the hits. Put each other board in `missed`, once, and return how many there are."""
+    misses = 0
+    for row in range(len(boards)):
+        key, turn = _canonical(table, boards[row], sums)
+        slot = _slot(table, key)
+        if table.hashes[slot] != key:
+            for cell in range(boards.shape[1]):
+                for channel in range(boards.shape[2]):
+                    missed[misses, cell, channel] = boards[row, table.cells[turn, cell], channel]
+            misses += 1
+            table.hashes[slot], table.waiting[slot] = key, misses
+        if not table.waiting[slot]:
+            _turn_back(table.answers[slot], table.moves[turn], logits[row], values[row])
+        queries[_HASH, row], queries[_TURN, row] = key, turn
+        queries[_MISS, row] = table.waiting[slot] - 1
+    return misses
+
+
+@kernel
+def _store(table: _Table, queries: Integers, fresh: Floats, logits: Floats, values: Floats) -> None:
+    for row in range(queries.shape[1]):
+        miss, slot = queries[_MISS, row], _slot(table, queries[_HASH, row])
+        if miss >= 0:
+            _turn_back(fresh[miss], table.moves[queries[_TURN, row]], logits[row], values[row])
+            if table.waiting[slot] == miss + 1:
+                table.waiting[slot] = 0
+                for i in range(fresh.shape[1]):
+                    table.answers[slot, i] = fresh[miss, i]

@@ -1,0 +1,89 @@
+"""A batch of search trees in flat arrays. Kernels see node numbers, never states."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero.game.base import WORST_RESULT, Floats
+from azero.jit import inlined, pasted
+
+Records = NDArray[Any]
+Record: TypeAlias = Any  # one row of such an array; writing to a field changes the array
+
+NONE = -1
+
+# Tree `t` has node `t` as its root.
+TREE = np.dtype(
+    [
+        ("seed", np.int64),
+        ("simulations", np.int32),  # started so far
+        # Gumbel's sequential halving:
+        ("candidates", np.int32),  # moves at the start
+        ("width", np.int32),  # moves still in the race
+        ("quota", np.int32),  # visits that each of those is being brought up to
+        ("rounds_left", np.int32),  # until the next halving
+    ],
+    align=True,
+)
+NODE = np.dtype(
+    [
+        ("parent", np.int32),
+        ("edge", np.int32),  # the parent's edge that leads here
+        ("first_edge", np.int32),
+        ("edge_count", np.int32),
+        ("plies", np.int32),  # since the start of the game
+        ("visits", np.int32),  # 0 while it waits for its evaluation
+        ("estimate", np.float32),  # the evaluator's value for the mover
+        ("distance", np.int16),  # to the end of the game, once proven
+        ("mover", np.int8),
+        ("proven", np.bool_),
+    ],
+    align=True,
+)
+EDGE = np.dtype(
+    [
+        ("action", np.int32),
+        ("child", np.int32),
+        ("visits", np.int32),
+        ("logit", np.float32),
+        ("prior", np.float32),
+        ("value", np.float32),  # the child's, for the player who makes this move
+        ("score", np.float32),  # Gumbel noise at the root, and working space elsewhere
+        ("in_flight", np.int16),
+        ("proven", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Forest(NamedTuple):
+    trees: Records
+    nodes: Records
+    edges: Records  # a pool, with legal moves only
+    values: Floats  # [node, P]: the mean over its visits, or the exact result once proven
+
+
+class Policy(NamedTuple):
+    """The search settings, in a form that kernels can read."""
+
+    gumbel: bool
+    explore: bool  # self-play: add noise at the root
+    sims: int
+    leaves: int
+    candidates: int
+    sampled_moves: int
+    value_scale: float
+    exploration: float
+    noise: float
+
+
+@pasted
+def edges_of(forest: Forest, node: Record) -> Records:
+    return forest.edges[node.first_edge : node.first_edge + node.edge_count]
+
+
+@inlined
+def is_lost(edge: Record) -> bool:
+    """A node that is not proven always has a move that is not lost."""
+    return bool(edge.proven and edge.value <= WORST_RESULT)

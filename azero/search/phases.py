@@ -1,0 +1,217 @@
+"""The phases of a simulation, each for the whole forest at once.
+
+The leaves of one round are consecutive nodes, starting at `first`.
+"""
+
+import math
+
+from azero.game.base import BEST_RESULT, OVER, Floats, Integers, Mask
+from azero.jit import inlined, kernel
+from azero.search import gumbel, puct, solver
+from azero.search.forest import NONE, Forest, Policy, Record, edges_of
+from azero.seeds import derive, uniform
+
+PARENT, ACTION, PLIES, SEED = range(4)  # the rows of the table of leaves
+
+_LOWEST_LOGIT = -60.0  # below the best: its prior stays above zero in float32
+
+
+@kernel
+def select(forest: Forest, policy: Policy, first: int, leaves: Integers) -> int:
+    """Walk down each tree to moves not tried before. Returns the number of new leaves."""
+    count = 0
+    for root in range(len(forest.trees)):
+        tree, limit = forest.trees[root], count + policy.leaves
+        while count < limit and tree.simulations < policy.sims and not forest.nodes[root].proven:
+            parent, index = _descend(forest, policy, root)
+            edge = forest.edges[index]
+            if edge.child != NONE and not edge.proven:
+                break  # that leaf is already waiting for its value
+            tree.simulations += 1
+            if edge.proven:
+                _back_up(forest, edge.child, 0)
+                continue
+            edge.child = first + count
+            leaf = forest.nodes[edge.child]
+            leaf.parent, leaf.edge, leaf.plies = parent, index, forest.nodes[parent].plies + 1
+            leaf.visits = 0
+            leaves[PARENT, count], leaves[ACTION, count] = parent, edge.action
+            leaves[PLIES, count] = leaf.plies
+            leaves[SEED, count] = derive(tree.seed, -1 - tree.simulations)
+            count += 1
+            while leaf.parent != NONE:
+                forest.edges[leaf.edge].in_flight += 1
+                leaf = forest.nodes[leaf.parent]
+    return count
+
+
+@inlined
+def _descend(forest: Forest, policy: Policy, root: int) -> tuple[int, int]:
+    """The node and the edge at which the searched, unproven part of the tree ends."""
+    index = root
+    while True:
+        node = forest.nodes[index]
+        edges = edges_of(forest, node)
+        if not policy.gumbel:
+            choice = puct.choose(forest.values[index, node.mover], edges, policy)
+        elif index == root:
+            choice = gumbel.choose_at_root(forest.trees[root], node, edges, policy)
+        else:
+            choice = gumbel.choose_below_root(node, edges, policy)
+        edge = edges[choice]
+        if edge.proven or not edge.visits:
+            return index, node.first_edge + choice
+        index = edge.child
+
+
+@kernel
+def expand(
+    forest: Forest,
+    first: int,
+    used_edges: int,
+    max_moves: int,
+    to_play: Integers,
+    legal: Mask,
+    returns: Floats,
+    wins: Mask,
+    win_returns: Floats,
+    unsettled: Integers,
+) -> tuple[int, int]:
+    """Give the leaves their edges, and back up those that the rules settle.
+
+    Lists the others in `unsettled`. Returns their number, and the edges now in use.
+    """
+    count = 0
+    for row in range(len(to_play)):
+        node = forest.nodes[first + row]
+        over = to_play[row] == OVER or node.plies >= max_moves
+        won = not over and win_returns[row, to_play[row]] >= BEST_RESULT
+        node.mover, node.proven, node.distance = to_play[row], over or won, won
+        for seat in range(returns.shape[1]):
+            forest.values[first + row, seat] = win_returns[row, seat] if won else returns[row, seat]
+        if node.proven and node.parent != NONE:
+            _back_up(forest, first + row, 1)
+            continue
+        node.first_edge = used_edges
+        for action in range(legal.shape[1]):
+            if legal[row, action]:
+                edge = forest.edges[used_edges]
+                edge.action, edge.child, edge.visits, edge.in_flight = action, NONE, 0, 0
+                edge.proven = won and wins[row, action]
+                edge.value = BEST_RESULT if edge.proven else 0.0
+                used_edges += 1
+        node.edge_count = used_edges - node.first_edge
+        unsettled[count] = row
+        count += 1
+    return count, used_edges
+
+
+@kernel
+def learn(
+    forest: Forest, policy: Policy, first: int, rows: Integers, logits: Floats, values: Floats
+) -> bool:
+    """Take in the evaluator's answers and back them up. False if one of them is not finite."""
+    for i in range(len(rows)):
+        index = first + rows[i]
+        node = forest.nodes[index]
+        node.estimate = values[i, node.mover]
+        if not _set_priors(forest, node, logits[i]) or not math.isfinite(node.estimate):
+            return False
+        if not node.proven:
+            for seat in range(values.shape[1]):
+                forest.values[index, seat] = values[i, seat]
+        _back_up(forest, index, 1)
+        if node.parent == NONE and policy.gumbel:
+            gumbel.start(forest.trees[index], edges_of(forest, node), policy)
+        elif node.parent == NONE:
+            puct.start(forest.trees[index], edges_of(forest, node), policy)
+    return True
+
+
+@inlined
+def _set_priors(forest: Forest, node: Record, logits: Floats) -> bool:
+    """Softmax over the legal moves alone."""
+    edges, top, total = edges_of(forest, node), -math.inf, 0.0
+    for edge in edges:
+        if not math.isfinite(logits[edge.action]):
+            return False
+        top = max(top, logits[edge.action])
+    for edge in edges:
+        edge.logit = max(logits[edge.action] - top, _LOWEST_LOGIT)
+        edge.prior = math.exp(edge.logit)
+        total += edge.prior
+    share, shift = 1 / total, math.log(total)
+    for edge in edges:
+        edge.logit, edge.prior = edge.logit - shift, edge.prior * share
+    return True
+
+
+@inlined
+def _back_up(forest: Forest, leaf: int, in_flight: int) -> None:
+    values, index, child = forest.values, leaf, forest.nodes[leaf]
+    child.visits += 1
+    while child.parent != NONE:
+        above, edge = child.parent, forest.edges[child.edge]
+        parent = forest.nodes[above]
+        parent.visits += 1
+        edge.visits, edge.in_flight = edge.visits + 1, edge.in_flight - in_flight
+        edge.value = values[index, parent.mover]
+        newly_proven, edge.proven = child.proven and not edge.proven, child.proven
+        if not parent.proven:
+            for seat in range(values.shape[1]):
+                values[above, seat] += (values[leaf, seat] - values[above, seat]) / parent.visits
+            if newly_proven:
+                solver.try_to_prove(forest, above, edge)
+        index, child = above, parent
+
+
+@kernel
+def conclude(
+    forest: Forest, policy: Policy, actions: Integers, values: Floats, targets: Floats
+) -> None:
+    """For each root: the move to play, the value under best play, and the policy to learn."""
+    for root in range(len(forest.trees)):
+        node = forest.nodes[root]
+        edges = edges_of(forest, node)
+        weights = targets[node.first_edge : node.first_edge + node.edge_count]
+        if node.proven:
+            best = _conclude_proven(forest, node, weights)
+        elif policy.gumbel:
+            best = gumbel.conclude(node, edges, policy, weights)
+        else:
+            best = puct.conclude(edges, weights)
+        total = 0.0
+        for i in range(len(weights)):
+            total += weights[i]
+        for i in range(len(weights)):
+            weights[i] /= total
+        source = root if node.proven or edges[best].child == NONE else edges[best].child
+        for seat in range(values.shape[1]):
+            values[root, seat] = forest.values[source, seat]
+        if policy.explore and not policy.gumbel and node.plies < policy.sampled_moves:
+            best = _sample(weights, uniform(forest.trees[root].seed, -1))
+        actions[root] = edges[best].action
+
+
+@inlined
+def _conclude_proven(forest: Forest, node: Record, weights: Floats) -> int:
+    """The best moves share the target in the proportions of their priors."""
+    edges, top, best = (
+        edges_of(forest, node),
+        solver.merit(forest, solver.best_proven(forest, node)),
+        0,
+    )
+    for i in range(len(edges)):
+        equal = edges[i].proven and solver.merit(forest, edges[i]) == top
+        weights[i] = edges[i].prior if equal else 0.0
+        best = i if weights[i] > weights[best] else best
+    return best
+
+
+@inlined
+def _sample(shares: Floats, draw: float) -> int:
+    chosen = 0
+    for i in range(len(shares)):
+        if shares[i] > 0 and draw > 0:
+            chosen, draw = i, draw - shares[i]
+    return chosen

@@ -1,0 +1,82 @@
+"""Training from Python."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.registry import load_game
+from azero.training.config import load_config
+from azero.training.example_files import examples_from_tuples, read_examples
+from azero.training.examples import Examples
+from azero.training.loop import Budget, learn, warm_up
+from azero.training.run import Run
+
+Location = str | os.PathLike[str]
+
+
+def train(
+    config: Location,
+    *,
+    out: Location | None = None,
+    minutes: float | None = None,
+    iterations: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    examples: Location | Sequence[Any] | None = None,
+) -> Path:
+    """Do what `azero train` does, silently, and return the run folder.
+
+    `overrides` has dotted keys, like `--set`. `examples` is a file, a list of files, or a list of
+    (board, pi, v) tuples.
+    """
+    flags = given(minutes=minutes, iterations=iterations, seed=seed, workers=workers)
+    return _finish(start_run(config, out, {**(overrides or {}), **flags}, examples))
+
+
+def resume(run: Location, *, minutes: float | None = None, iterations: int | None = None) -> Path:
+    """Carry a run on to its own budget, or to a new total."""
+    return _finish(Run.open(Path(run), given(minutes=minutes, iterations=iterations)))
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def start_run(
+    source: Location,
+    out: Location | None,
+    overrides: Mapping[str, Any],
+    examples: Location | Sequence[Any] | None,
+) -> Run:
+    source = os.fspath(source)
+    no_games = {} if examples is None else {"selfplay.games": 0}
+    config = load_config(source, {**overrides, **no_games})
+    folder = Path("runs", _slug(source)) if out is None else Path(out)
+    data = None if examples is None else _gather(examples, load_game(config.game))
+    return Run.create(folder, config, data)
+
+
+def _slug(source: str) -> str:
+    name = Path(source).stem if Path(source).is_file() else source.lower()
+    return re.sub(r"[^\w-]+", "-", name.replace("=", "")).strip("-")
+
+
+def _gather(examples: Location | Sequence[Any], game: Game) -> Examples:
+    items = [examples] if isinstance(examples, str | os.PathLike) else list(examples)
+    if not items:
+        raise InputError("The list of examples is empty.")
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return Examples.join([read_examples(Path(item), game) for item in items])
+    return examples_from_tuples(items, game)
+
+
+def _finish(run: Run) -> Path:
+    warm_up(run)
+    for _ in learn(run, Budget(run)):
+        pass
+    return run.folder

@@ -1,0 +1,108 @@
+"""Examples as users see them: `.npz` files, and lists of (board, pi, v) tuples."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero import files
+from azero.agent.agent import check_same_game
+from azero.errors import InputError
+from azero.game.base import Floats, Game, GameSpec
+from azero.training.examples import Examples
+
+_REQUIRED = "board", "pi", "v"
+_OPTIONAL = "legal", "values", "format_version", "game", "rules_version"
+_TOLERANCE = 1e-2  # of a policy's sum: enough for half precision
+
+
+def write_examples(path: Path, examples: Examples, game: Game) -> None:
+    spec = game.spec
+    pi, legal = examples.to_dense(spec.actions)
+    arrays: dict[str, Any] = {
+        "board": examples.boards.astype(np.float32),
+        "pi": pi,
+        "v": examples.values[:, 0],
+        "legal": legal,
+        "format_version": files.FORMAT_VERSION,
+        "game": spec.name,
+        "rules_version": spec.rules_version,
+    }
+    if spec.value_count > 1:
+        arrays["values"] = examples.values
+    with files.replacing(path) as file:
+        np.savez_compressed(file, **arrays)
+
+
+def read_examples(path: Path, game: Game) -> Examples:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            wanted = [name for name in archive if name.lower() in _REQUIRED + _OPTIONAL]
+            arrays = {name.lower(): archive[name] for name in wanted}
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is not an .npz file of plain arrays: {error}.") from None
+    if len(arrays) < len(wanted):
+        raise InputError(f"{path} has arrays whose names differ only in case: {', '.join(wanted)}.")
+    files.check_version(
+        path, np.asarray(arrays.get("format_version", files.FORMAT_VERSION)).tolist()
+    )
+    version = np.asarray(arrays.get("rules_version", game.spec.rules_version)).tolist()
+    check_same_game(path, str(arrays.get("game", game.spec.name)), version, game)
+    return _checked(arrays, game.spec, str(path))
+
+
+def examples_from_tuples(rows: Sequence[Any], game: Game) -> Examples:
+    try:
+        columns = zip(_REQUIRED, zip(*rows, strict=True), strict=True)
+        arrays = {name: np.array(column) for name, column in columns}
+    except (TypeError, ValueError):
+        raise InputError(
+            "Examples must be one or more (board, pi, v) tuples of equal shapes."
+        ) from None
+    return _checked(arrays, game.spec, "The list of examples")
+
+
+def _checked(arrays: Mapping[str, NDArray[Any]], spec: GameSpec, source: str) -> Examples:
+    def refuse(bad: NDArray[Any], problem: str) -> None:
+        if bad.any():
+            raise InputError(f"{source}, row {np.argwhere(bad)[0, 0]}: {problem}.")
+
+    def column(name: str, *shapes: tuple[int, ...]) -> Floats:
+        if name not in arrays:
+            raise InputError(f"{source} has no array '{name}'.")
+        array = arrays[name]
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"{source}: '{name}' holds {array.dtype}, not numbers.")
+        if array.ndim == 0 or array.shape[1:] not in shapes:
+            expected = ", ".join(map(str, ("N", *shapes[0])))
+            raise InputError(
+                f"{source}: '{name}' has shape {array.shape}, but {spec.name} needs ({expected})."
+            )
+        if len(array) != len(arrays["board"]):
+            count = len(arrays["board"])
+            raise InputError(f"{source}: '{name}' has {len(array)} rows, but 'board' has {count}.")
+        refuse(~(np.abs(array) <= np.finfo(np.float32).max), f"'{name}' is not finite")
+        return array.astype(np.float32)
+
+    shape = spec.observation_shape
+    boards = column("board", shape, *([shape[:2]] if spec.stone_planes else []))
+    if not len(boards):
+        raise InputError(f"{source} has no examples.")
+    if boards.shape[1:] != shape:
+        refuse(~np.isin(boards, (1, -1, 0)), "'board' may hold only 1, -1 and 0")
+        boards = (boards[..., None] == (1, -1, 0)).astype(np.float32)
+    pi, values = column("pi", (spec.actions,)), column("v", (), (1,)).reshape(-1, 1)
+    if spec.value_count > 1:
+        values = column("values", (spec.value_count,))
+    legal = column("legal", (spec.actions,)) != 0 if "legal" in arrays else np.ones(pi.shape, bool)
+    refuse(pi < 0, "'pi' is negative")
+    refuse(np.abs(pi.sum(axis=1) - 1) > _TOLERANCE, "'pi' does not sum to 1")
+    refuse((pi > 0) & ~legal, "'pi' gives weight to a move that is not in 'legal'")
+    refuse(np.abs(values) > 1, "the value is not between -1 and 1")
+    return Examples.from_dense(boards, values, pi, legal)

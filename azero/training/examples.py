@@ -1,0 +1,62 @@
+"""Training examples in memory. Policies are sparse, so their size follows the legal moves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero.game.base import Floats, Integers, Mask
+
+
+@dataclass(frozen=True)
+class Examples:
+    boards: NDArray[Any]  # [N, *observation_shape]
+    values: Floats  # [N, value_count]
+    move_counts: Integers  # [N]: how many of the rows below belong to each example
+    moves: NDArray[np.int32]  # the legal moves
+    shares: Floats  # the policy target of each
+
+    def __len__(self) -> int:
+        return len(self.boards)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @classmethod
+    def join(cls, parts: Sequence["Examples"]) -> "Examples":
+        columns = zip(*(part.arrays().values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    @classmethod
+    def from_dense(cls, boards: Floats, values: Floats, pi: Floats, legal: Mask) -> "Examples":
+        moves = np.nonzero(legal)[1].astype(np.int32)
+        return cls(compact(boards), values, legal.sum(axis=1), moves, pi[legal])
+
+    def to_dense(self, actions: int) -> tuple[Floats, Mask]:
+        """`pi` and `legal`, each [N, A]."""
+        pi, legal = np.zeros((len(self), actions), np.float32), np.zeros((len(self), actions), bool)
+        rows = np.repeat(np.arange(len(self)), self.move_counts)
+        pi[rows, self.moves], legal[rows, self.moves] = self.shares, True
+        return pi, legal
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each example's moves begin."""
+        return np.cumsum(self.move_counts) - self.move_counts
+
+    def take(self, rows: Integers) -> "Examples":
+        counts = self.move_counts[rows]
+        shifts = self.starts[rows] - (np.cumsum(counts) - counts)
+        entries = np.repeat(shifts, counts) + np.arange(counts.sum())
+        return Examples(
+            self.boards[rows], self.values[rows], counts, self.moves[entries], self.shares[entries]
+        )
+
+
+def compact(boards: Floats) -> NDArray[Any]:
+    """As bytes, where that loses nothing."""
+    small = boards.clip(0, 255).astype(np.uint8)
+    return small if np.array_equal(small, boards) else boards

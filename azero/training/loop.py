@@ -1,0 +1,93 @@
+"""The learning loop: play, store, train, save."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from azero.agent.players import rollout_player
+from azero.game.positions import Positions
+from azero.search.search import Stopped
+from azero.training.learner import Learner
+from azero.training.replay import Replay
+from azero.training.run import Run, untrained_agent
+from azero.training.selfplay import SelfPlay
+
+_FEWEST_STEPS_ON_SAVED_EXAMPLES = 100  # in an iteration, which is otherwise one pass over them
+
+
+class Budget:
+    """Made when the clock starts. Given iterations, the clock decides nothing but a cut-off."""
+
+    def __init__(self, run: Run, reserved_seconds: float = 0.0) -> None:
+        self._run, self._origin = run, time.monotonic() - run.seconds
+        self._seconds = (run.config.minutes or math.inf) * 60 - reserved_seconds
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._origin
+
+    @property
+    def progress(self) -> float:
+        iterations = self._run.config.iterations
+        return self._run.iteration / iterations if iterations else self.elapsed / self._seconds
+
+    def is_spent(self) -> bool:
+        return self.elapsed >= self._seconds or self.progress >= 1
+
+
+def learn(run: Run, budget: Budget) -> Iterator[dict[str, Any]]:
+    """Yields the metrics of each iteration, once it is saved."""
+    config, games = run.config, run.config.selfplay.games
+    while not budget.is_spent():
+        started, rate = budget.elapsed, run.learner.rate_at(budget.progress)
+        metrics: dict[str, Any] = {"iteration": run.iteration + 1, "games": games}
+
+        if games:
+            selfplay = SelfPlay(
+                run.agent.game, run.agent.freeze(), config.search, config.selfplay, config.seed
+            )
+            ids = run.iteration * games + np.arange(games)
+            try:
+                played = selfplay.play(ids, config.workers, budget.is_spent)
+            except Stopped:
+                run.seconds = budget.elapsed
+                run.save()
+                return
+            run.replay.add(run.iteration + 1, played.examples)
+            metrics["positions"] = len(played.examples)
+            metrics["sims_per_second"] = played.simulations / (budget.elapsed - started)
+            steps = math.ceil(
+                config.training.reuse * len(played.examples) / config.training.batch_size
+            )
+        else:
+            steps = max(
+                _FEWEST_STEPS_ON_SAVED_EXAMPLES, len(run.replay) // config.training.batch_size
+            )
+        metrics["selfplay_seconds"] = budget.elapsed - started
+
+        rng = np.random.default_rng([config.seed, run.iteration])
+        metrics |= run.learner.train(run.replay, steps, rate, rng, budget.is_spent)
+        if not math.isfinite(metrics["loss"]):
+            raise FloatingPointError("The loss is not finite. Lower training.learning_rate.")
+        metrics["training_seconds"] = budget.elapsed - started - metrics["selfplay_seconds"]
+
+        run.iteration, run.seconds = run.iteration + 1, budget.elapsed
+        metrics |= {"learning_rate": rate, "replay": len(run.replay), "seconds": run.seconds}
+        run.record(metrics)
+        run.save()
+        yield metrics
+
+
+def warm_up(run: Run) -> None:
+    """Compile or load every kernel on a throwaway network, so that the budget pays for none."""
+    config, agent, replay = run.config, untrained_agent(run.config), Replay(1)
+    search, start = replace(config.search, sims=1), Positions.initial(agent.game, 1)
+    selfplay = SelfPlay(agent.game, agent.freeze(), search, config.selfplay, config.seed)
+    replay.add(0, selfplay.play(np.arange(2), workers=1).examples)
+    learner = Learner(agent, config.training, config.workers)
+    learner.train(replay, 1, 0.0, np.random.default_rng(0), lambda: False)
+    rollout_player(agent.game, 1).new_search()(start, np.arange(1))

@@ -1,0 +1,33 @@
+"""The recent examples, kept as they came: one batch an iteration."""
+
+import numpy as np
+
+from azero.training.examples import Examples
+
+
+class Replay:
+    """Holds the newer half of all that was played, up to a limit, in whole iterations."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.parts: dict[int, Examples] = {}  # by iteration, oldest first
+        self.total_added = 0
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts.values()))
+
+    def add(self, iteration: int, examples: Examples) -> None:
+        self.parts[iteration] = examples
+        self.total_added += len(examples)
+        while len(self.parts) > 1:
+            oldest = next(iter(self.parts))
+            without = len(self) - len(self.parts[oldest])
+            if len(self) <= self.limit and without < self.total_added // 2:
+                break
+            del self.parts[oldest]
+
+    def sample(self, count: int, rng: np.random.Generator) -> Examples:
+        """Uniformly, with replacement, and grouped by iteration: shuffle before use."""
+        sizes = np.array([len(part) for part in self.parts.values()])
+        draws = zip(self.parts.values(), rng.multinomial(count, sizes / sizes.sum()), strict=True)
+        return Examples.join([part.take(rng.integers(len(part), size=n)) for part, n in draws])
