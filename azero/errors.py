@@ -10,7 +10,8 @@ class InputError(ValueError):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or else all of them."""
-    names = sorted(known)
-    if near := get_close_matches(word.lower(), names, n=1):
+    names, word = sorted(set(known)), word.lower()
+    in_a_table = [name for name in names if name.endswith(f".{word}")]
+    if near := in_a_table or get_close_matches(word, names, n=1):
         return f"Did you mean '{near[0]}'?"
     return f"Choose from: {', '.join(names) or 'nothing'}."

@@ -11,10 +11,10 @@ from azero.agent.agent import Agent, check_same_game, load_agent, network_evalua
 from azero.errors import InputError
 from azero.game.base import Game, Integers
 from azero.game.positions import Positions
+from azero.limits import DEFAULT_SIMS, MAX_SIMS
 from azero.search.evaluators import Evaluator, rollouts
 from azero.search.search import Search
 from azero.search.settings import SearchSettings
-from azero.limits import DEFAULT_SIMS, MAX_SIMS
 from azero.seeds import Seeds, pick_all
 
 _CACHE_MEGABYTES = 32

@@ -13,7 +13,7 @@ GAMES = 20
 
 
 def climb_ladder(agent: Agent, seconds: float, workers: int) -> Iterator[Match]:
-    """The matches that finish in time. Part of a match would favour short games, so none is given."""
+    """The matches that finish in time. Part of a match would favour short games."""
     deadline, game = time.monotonic() + seconds, agent.game
     model = agent_player(agent, DEFAULT_SIMS)
     baselines: list[Player] = [

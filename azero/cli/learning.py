@@ -59,6 +59,7 @@ def _carry_on(options: Namespace, run: Run) -> None:
         raise
     matches = list(climb_ladder(run.agent, max(least, reserved), config.workers))
     player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
+    doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
     lines = [
         f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
         *(
@@ -71,7 +72,7 @@ def _carry_on(options: Namespace, run: Run) -> None:
         "Next:",
         f"  {_PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
         f"  {_PROGRAM} analyze {folder}",
-        f"  {_PROGRAM} resume {folder} --minutes {max(1, round(run.seconds / 30))}",
+        f"  {_PROGRAM} resume {folder} {doubled}",
     ]
     result = {
         "run": str(run.folder),
@@ -82,6 +83,10 @@ def _carry_on(options: Namespace, run: Run) -> None:
     show(options, result, lines)
 
 
+def _limits(config: Config) -> dict[str, float]:
+    return given(minutes=config.minutes, iterations=config.iterations)
+
+
 def _learn_with_progress(run: Run, budget: Budget) -> None:
     if budget.is_spent():
         note(
@@ -89,8 +94,7 @@ def _learn_with_progress(run: Run, budget: Budget) -> None:
         )
         return
     config = run.config
-    limits = given(minutes=config.minutes, iterations=config.iterations)
-    length = " or ".join(f"{amount:g} {unit}" for unit, amount in limits.items())
+    length = " or ".join(f"{amount:g} {unit}" for unit, amount in _limits(config).items())
     note(
         f"Training {config.game} into {run.folder} for {length}: {config.network.kind} with "
         f"{run.agent.network.count_params():,} weights, {config.workers} workers."

@@ -20,7 +20,7 @@ def find_problems(game: Game, seed: int = 0) -> list[str]:
             if rows.any():
                 problems.setdefault(fault, f"{fault} {_where(game, history[rows][0])}.")
         legal = positions.status.legal
-        going = legal.any(axis=1)
+        going = legal.sum(axis=1) > 0
         seeds = derive_all(derive_all(seed, history.shape[1]), np.flatnonzero(going))
         actions = pick_all(legal[going], seeds)
         positions, history = positions[going].after(actions), np.c_[history[going], actions]
@@ -29,12 +29,12 @@ def find_problems(game: Game, seed: int = 0) -> list[str]:
 
 def _faults(positions: Positions) -> Iterator[tuple[str, Mask]]:
     spec, status, live = positions.game.spec, positions.status, positions.live
-    yield "A live position has no legal move", live & ~status.legal.any(axis=1)
+    yield "A live position has no legal move", live & (status.legal.sum(axis=1) == 0)
     yield (
         "The mover is not a seat",
         live & ((status.to_play < 0) | (status.to_play >= spec.players)),
     )
-    yield "A result is not between -1 and 1", ~(np.abs(status.returns) <= BEST_RESULT).all(axis=1)
+    yield "A result is not between -1 and 1", ~(np.abs(status.returns).max(axis=1) <= BEST_RESULT)
     broken = np.zeros_like(live)
     views = positions.game.observe(positions.states[live])
     broken[live] = ~np.isfinite(views).all(axis=tuple(range(1, views.ndim)))

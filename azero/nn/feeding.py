@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from azero.errors import suggestion
-from azero.nn.graph import Tensor
 from azero.nn.arrays import Array
+from azero.nn.graph import Tensor
 
 
 def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, Any]:

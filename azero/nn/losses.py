@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from azero.errors import suggestion
-from azero.nn.layers.activation import log_softmax
 from azero.nn.arrays import Array, namespace
+from azero.nn.layers.activation import log_softmax
 
 _EPSILON = 1e-7
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from azero.errors import suggestion
 from azero.nn import feeding, losses, optimizers
+from azero.nn.arrays import Array
 from azero.nn.graph import Layer, Tensor, Weight, in_order
 from azero.nn.objective import Objective
-from azero.nn.arrays import Array
 from azero.nn.program import Program
 from azero.nn.tuned.freezing import freeze
 from azero.threads import core_count
@@ -25,7 +25,7 @@ class Model:
         self.program = Program.from_graph(self.inputs, self.outputs)
         self.tensors = in_order([*self.inputs, *self.outputs])
         self.layers = list(dict.fromkeys(tensor.layer for tensor in self.tensors if tensor.layer))
-        names = Counter(part.name for part in [*self.inputs, *self.layers])
+        names = Counter([x.name for x in self.inputs] + [layer.name for layer in self.layers])
         for name in (name for name, count in names.items() if count > 1):
             raise ValueError(f"The name '{name}' is used twice. Each layer needs its own.")
         self._objective: Objective | None = None
@@ -99,7 +99,7 @@ class Model:
         *,
         threads: int | None = None,
     ) -> None:
-        """`loss` is one for all outputs, a list, or a dict by name. Threads default to the cores."""
+        """`loss` is one for all outputs, a list, or a dict by name. By default all cores train."""
         names = [tensor.name for tensor in self.outputs]
         if isinstance(loss, str | losses.Loss):
             loss = [loss] * len(names)
@@ -119,6 +119,8 @@ class Model:
         if self._objective is None:
             raise ValueError("Call compile before training.")
         inputs = feeding.batch_for(self.inputs, x)
+        if not inputs[0].shape[0]:
+            raise ValueError("Cannot train on an empty batch.")
         given = feeding.by_name(y, [tensor.name for tensor in self.outputs], "target")
         tensors = [tensor for tensor in self.outputs if tensor.name in self._objective.losses]
         for tensor in tensors:

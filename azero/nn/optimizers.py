@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from azero.errors import suggestion
-from azero.nn.graph import Weight
 from azero.nn.arrays import Array, namespace
+from azero.nn.graph import Weight
 from azero.nn.kernels import updates
 from azero.nn.kernels.tape import Tape
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from azero.nn.arrays import Array
 from azero.nn.graph import Layer, Shape, Tensor, Weight, in_order
 from azero.nn.layers.activation import applies
 from azero.nn.layers.linear import Linear
 from azero.nn.layers.merge import Add
 from azero.nn.layers.normalization import BatchNormalization
-from azero.nn.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def optimizer_arrays(model: Model) -> Arrays:
 
 
 def _built_in(base: type[Layer]) -> dict[str, type[Layer]]:
-    classes = {}
+    classes: dict[str, type[Layer]] = {}
     for child in base.__subclasses__():
         if child.__module__.startswith("azero.nn."):
             classes |= {child.__name__: child, **_built_in(child)}

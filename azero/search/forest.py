@@ -32,6 +32,7 @@ NODE = np.dtype(
         ("edge", np.int32),  # the parent's edge that leads here
         ("first_edge", np.int32),
         ("edge_count", np.int32),
+        ("fallback", np.int32),  # the child behind its best proven move
         ("plies", np.int32),  # since the start of the game
         ("visits", np.int32),  # 0 while it waits for its evaluation
         ("estimate", np.float32),  # the evaluator's value for the mover
@@ -70,7 +71,7 @@ class Policy(NamedTuple):
     gumbel: bool
     explore: bool  # self-play: add noise at the root
     sims: int
-    leaves: int
+    leaves: int  # in flight in each tree, at most
     candidates: int
     sampled_moves: int
     value_scale: float
@@ -85,5 +86,4 @@ def edges_of(forest: Forest, node: Record) -> Records:
 
 @inlined
 def is_lost(edge: Record) -> bool:
-    """A node that is not proven always has a move that is not lost."""
     return bool(edge.proven and edge.value <= WORST_RESULT)

@@ -9,7 +9,7 @@ from azero.game.base import BEST_RESULT, OVER, Floats, Integers, Mask
 from azero.jit import inlined, kernel
 from azero.search import gumbel, puct, solver
 from azero.search.forest import NONE, Forest, Policy, Record, edges_of
-from azero.seeds import derive, uniform
+from azero.seeds import derive
 
 PARENT, ACTION, PLIES, SEED = range(4)  # the rows of the table of leaves
 
@@ -24,13 +24,10 @@ def select(forest: Forest, policy: Policy, first: int, leaves: Integers) -> int:
         tree, limit = forest.trees[root], count + policy.leaves
         while count < limit and tree.simulations < policy.sims and not forest.nodes[root].proven:
             parent, index = _descend(forest, policy, root)
+            if index == NONE:
+                break
             edge = forest.edges[index]
-            if edge.child != NONE and not edge.proven:
-                break  # that leaf is already waiting for its value
             tree.simulations += 1
-            if edge.proven:
-                _back_up(forest, edge.child, 0)
-                continue
             edge.child = first + count
             leaf = forest.nodes[edge.child]
             leaf.parent, leaf.edge, leaf.plies = parent, index, forest.nodes[parent].plies + 1
@@ -47,7 +44,10 @@ def select(forest: Forest, policy: Policy, first: int, leaves: Integers) -> int:
 
 @inlined
 def _descend(forest: Forest, policy: Policy, root: int) -> tuple[int, int]:
-    """The node and the edge at which the searched, unproven part of the tree ends."""
+    """The node and the edge at which the searched, unproven part of the tree ends.
+
+    The edge is NONE if the tree must wait for leaves in flight.
+    """
     index = root
     while True:
         node = forest.nodes[index]
@@ -58,8 +58,10 @@ def _descend(forest: Forest, policy: Policy, root: int) -> tuple[int, int]:
             choice = gumbel.choose_at_root(forest.trees[root], node, edges, policy)
         else:
             choice = gumbel.choose_below_root(node, edges, policy)
+        if choice == NONE or (edges[choice].in_flight and not edges[choice].visits):
+            return index, NONE
         edge = edges[choice]
-        if edge.proven or not edge.visits:
+        if not edge.visits:
             return index, node.first_edge + choice
         index = edge.child
 
@@ -90,9 +92,9 @@ def expand(
         for seat in range(returns.shape[1]):
             forest.values[first + row, seat] = win_returns[row, seat] if won else returns[row, seat]
         if node.proven and node.parent != NONE:
-            _back_up(forest, first + row, 1)
+            _back_up(forest, first + row)
             continue
-        node.first_edge = used_edges
+        node.first_edge, node.fallback = used_edges, NONE
         for action in range(legal.shape[1]):
             if legal[row, action]:
                 edge = forest.edges[used_edges]
@@ -120,7 +122,7 @@ def learn(
         if not node.proven:
             for seat in range(values.shape[1]):
                 forest.values[index, seat] = values[i, seat]
-        _back_up(forest, index, 1)
+        _back_up(forest, index)
         if node.parent == NONE and policy.gumbel:
             gumbel.start(forest.trees[index], edges_of(forest, node), policy)
         elif node.parent == NONE:
@@ -147,71 +149,21 @@ def _set_priors(forest: Forest, node: Record, logits: Floats) -> bool:
 
 
 @inlined
-def _back_up(forest: Forest, leaf: int, in_flight: int) -> None:
+def _back_up(forest: Forest, leaf: int) -> None:
     values, index, child = forest.values, leaf, forest.nodes[leaf]
-    child.visits += 1
+    child.visits, source = 1, leaf
     while child.parent != NONE:
         above, edge = child.parent, forest.edges[child.edge]
         parent = forest.nodes[above]
         parent.visits += 1
-        edge.visits, edge.in_flight = edge.visits + 1, edge.in_flight - in_flight
-        edge.value = values[index, parent.mover]
-        newly_proven, edge.proven = child.proven and not edge.proven, child.proven
-        if not parent.proven:
-            for seat in range(values.shape[1]):
-                values[above, seat] += (values[leaf, seat] - values[above, seat]) / parent.visits
-            if newly_proven:
-                solver.try_to_prove(forest, above, edge)
-        index, child = above, parent
-
-
-@kernel
-def conclude(
-    forest: Forest, policy: Policy, actions: Integers, values: Floats, targets: Floats
-) -> None:
-    """For each root: the move to play, the value under best play, and the policy to learn."""
-    for root in range(len(forest.trees)):
-        node = forest.nodes[root]
-        edges = edges_of(forest, node)
-        weights = targets[node.first_edge : node.first_edge + node.edge_count]
-        if node.proven:
-            best = _conclude_proven(forest, node, weights)
-        elif policy.gumbel:
-            best = gumbel.conclude(node, edges, policy, weights)
+        edge.visits, edge.in_flight = edge.visits + 1, edge.in_flight - 1
+        edge.value, edge.proven = values[index, parent.mover], child.proven
+        if child.proven and not parent.proven:
+            solver.try_to_prove(forest, above)
+        if parent.proven:
+            source = above
         else:
-            best = puct.conclude(edges, weights)
-        total = 0.0
-        for i in range(len(weights)):
-            total += weights[i]
-        for i in range(len(weights)):
-            weights[i] /= total
-        source = root if node.proven or edges[best].child == NONE else edges[best].child
-        for seat in range(values.shape[1]):
-            values[root, seat] = forest.values[source, seat]
-        if policy.explore and not policy.gumbel and node.plies < policy.sampled_moves:
-            best = _sample(weights, uniform(forest.trees[root].seed, -1))
-        actions[root] = edges[best].action
-
-
-@inlined
-def _conclude_proven(forest: Forest, node: Record, weights: Floats) -> int:
-    """The best moves share the target in the proportions of their priors."""
-    edges, top, best = (
-        edges_of(forest, node),
-        solver.merit(forest, solver.best_proven(forest, node)),
-        0,
-    )
-    for i in range(len(edges)):
-        equal = edges[i].proven and solver.merit(forest, edges[i]) == top
-        weights[i] = edges[i].prior if equal else 0.0
-        best = i if weights[i] > weights[best] else best
-    return best
-
-
-@inlined
-def _sample(shares: Floats, draw: float) -> int:
-    chosen = 0
-    for i in range(len(shares)):
-        if shares[i] > 0 and draw > 0:
-            chosen, draw = i, draw - shares[i]
-    return chosen
+            source = parent.fallback if solver.falls_back(forest, parent, edge, 0.0) else source
+            for seat in range(values.shape[1]):
+                values[above, seat] += (values[source, seat] - values[above, seat]) / parent.visits
+        index, child = above, parent

@@ -38,19 +38,19 @@ def choose(node_value: float, edges: Records, policy: Policy) -> int:
         if edge.in_flight:  # counted as lost until they are back, so that others go elsewhere
             value += (WORST_RESULT - value) * edge.in_flight / tries
         score = value + bonus * edge.prior / (1 + tries)
-        if score > best_score and not is_lost(edge):
+        if score > best_score and not edge.proven:
             best, best_score = i, score
     return best
 
 
 @inlined
 def conclude(edges: Records, weights: Floats) -> int:
-    """Fill in the visit counts and return the most visited move. Priors settle ties."""
+    """Fill in the visit counts and return the most visited open move. Priors settle ties."""
     best, best_rank = NONE, (-1, 0.0)
     for i in range(len(edges)):
         edge = edges[i]
         weights[i] = 0.0 if is_lost(edge) else edge.visits + 1e-6 * edge.prior
         rank = edge.visits + 0, 1.0 * (edge.value if edge.visits else edge.prior)
-        if rank > best_rank and not is_lost(edge):
+        if rank > best_rank and not edge.proven:
             best, best_rank = i, rank
     return best

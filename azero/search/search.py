@@ -8,6 +8,7 @@ import numpy as np
 from azero.game.base import Floats, Game, Integers, States, Wins
 from azero.game.positions import Positions
 from azero.search import phases
+from azero.search.conclusion import conclude
 from azero.search.evaluators import Evaluator, Leaves
 from azero.search.forest import EDGE, NODE, NONE, TREE, Forest, Policy, Records
 from azero.search.settings import SearchSettings
@@ -46,7 +47,7 @@ class Search:
             gumbel=settings.kind == "gumbel",
             explore=explore,
             sims=settings.sims,
-            leaves=settings.leaves,
+            leaves=settings.candidates if settings.kind == "gumbel" else settings.leaves,
             candidates=settings.candidates,
             sampled_moves=settings.sampled_moves,
             value_scale=float(settings.value_scale),
@@ -72,11 +73,6 @@ class Search:
             else Findings(*map(np.concatenate, zip(*parts, strict=True)))
         )
 
-    @property
-    def memory(self) -> int:
-        """Bytes held for the trees."""
-        return sum(array.nbytes for array in self._forest)
-
     def _search(self, positions: Positions, seeds: Seeds) -> Findings:
         roots = len(positions)
         self._plant(positions, seeds)
@@ -97,7 +93,7 @@ class Search:
             policy=np.empty(root_edges, np.float32),
             simulations=forest.trees["simulations"].astype(np.int64),
         )
-        phases.conclude(forest, self._policy, findings.actions, findings.values, findings.policy)
+        conclude(forest, self._policy, findings.actions, findings.values, findings.policy)
         return findings
 
     def _new_forest(self, nodes: int) -> Forest:

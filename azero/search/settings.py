@@ -11,11 +11,11 @@ from azero.settings import Settings
 class SearchSettings(Settings, frozen=True):
     kind: Literal["gumbel", "puct"] = "gumbel"
     sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 32
-    leaves: Annotated[int, Meta(ge=1, le=1024)] = 1  # in flight in each tree
     # Gumbel
     candidates: Annotated[int, Meta(ge=2, le=1024)] = 16
     value_scale: Annotated[float, Meta(gt=0, le=100)] = 0.1
     # PUCT
+    leaves: Annotated[int, Meta(ge=1, le=1024)] = 1  # in flight in each tree
     exploration: Annotated[float, Meta(gt=0, le=100)] = 1.5
     noise: Annotated[float, Meta(ge=0, le=1)] = 0.25
     sampled_moves: Annotated[int, Meta(ge=0, le=10_000)] = 12

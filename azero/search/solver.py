@@ -1,8 +1,14 @@
-"""Exact results. A proven node needs no evaluation, and no further search."""
+"""Exact results. A proven node needs no evaluation, and is never visited again.
+
+So every simulation learns something, and enough of them solve any game. A node's best proven move
+is its fallback: no other move can make the node worth less than that to its mover.
+"""
+
+import math
 
 from azero.game.base import BEST_RESULT
 from azero.jit import inlined
-from azero.search.forest import NONE, Forest, Record, edges_of
+from azero.search.forest import NONE, Forest, Record, edges_of, is_lost
 
 
 @inlined
@@ -23,14 +29,22 @@ def best_proven(forest: Forest, node: Record) -> Record:
 
 
 @inlined
-def try_to_prove(forest: Forest, index: int, newly_proven: Record) -> None:
+def try_to_prove(forest: Forest, index: int) -> None:
     """A node is proven by one move with the best possible result, or by all of its moves."""
     node = forest.nodes[index]
-    if newly_proven.value < BEST_RESULT:
+    best = best_proven(forest, node)
+    node.fallback = NONE if is_lost(best) else best.child
+    if best.value < BEST_RESULT:
         for edge in edges_of(forest, node):
             if not edge.proven:
                 return
-    child = best_proven(forest, node).child
-    node.proven, node.distance = True, forest.nodes[child].distance + 1
+    node.proven, node.distance = True, forest.nodes[best.child].distance + 1
     for seat in range(forest.values.shape[1]):
-        forest.values[index, seat] = forest.values[child, seat]
+        forest.values[index, seat] = forest.values[best.child, seat]
+
+
+@inlined
+def falls_back(forest: Forest, node: Record, edge: Record, doubt: float) -> bool:
+    """Whether the fallback is as good as this move seems, less a doubt that visits wear down."""
+    value = (edge.value if edge.visits else node.estimate) - doubt / math.sqrt(1 + edge.visits)
+    return bool(node.fallback != NONE and forest.values[node.fallback, node.mover] >= value)

@@ -14,9 +14,9 @@ from azero import files
 from azero.agent.networks import NetworkSettings
 from azero.errors import InputError, suggestion
 from azero.game.registry import installed_games, split_name
+from azero.limits import MAX_SEED, MAX_WORKERS
 from azero.search.settings import SearchSettings
 from azero.settings import Settings, convert
-from azero.limits import MAX_SEED, MAX_WORKERS
 from azero.threads import core_count
 from azero.training.learner import TrainingSettings
 from azero.training.selfplay import SelfPlaySettings

@@ -140,8 +140,8 @@ class Run:
 def refuse_used_folder(folder: Path) -> None:
     if (folder / CONFIG_NAME).exists():
         raise InputError(
-            f"{folder} already holds a run. Carry it on with `azero resume {shlex.quote(str(folder))}`, "
-            "or name another folder with --out."
+            f"{folder} already holds a run. Carry it on with "
+            f"`azero resume {shlex.quote(str(folder))}`, or name another folder with --out."
         )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(

@@ -11,11 +11,11 @@ from azero.agent.agent import network_evaluator
 from azero.agent.players import ShouldStop
 from azero.game.base import Floats, Game, Integers
 from azero.game.positions import Positions, random_openings
+from azero.limits import MAX_GAMES, MAX_OPENING
 from azero.search.evaluators import Predictor
 from azero.search.search import Findings, Search
 from azero.search.settings import SearchSettings
 from azero.seeds import Seeds, derive_all
-from azero.limits import MAX_GAMES, MAX_OPENING
 from azero.settings import Settings
 from azero.threads import share_out
 from azero.training.examples import Examples, compact
@@ -23,7 +23,7 @@ from azero.training.examples import Examples, compact
 
 class SelfPlaySettings(Settings, frozen=True):
     games: Annotated[int, Meta(ge=0, le=MAX_GAMES)] = 256  # an iteration
-    parallel: Annotated[int, Meta(ge=1, le=4096)] = 192  # games in flight in each worker
+    parallel: Annotated[int, Meta(ge=1, le=4096)] = 128  # games in flight in each worker
     opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # random moves, at most
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.8  # lambda of the value target
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker

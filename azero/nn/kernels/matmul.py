@@ -6,7 +6,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from azero.jit import LANES, inlined, intrinsic, kernel
+from azero.jit import LANES, intrinsic, kernel
 from azero.nn.kernels import memory
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.simd import (

@@ -19,10 +19,19 @@ Vector: TypeAlias = Any  # LANES float32 values; has `+`, `-`, `*` and `/`
 Pointer: TypeAlias = Any  # to float32; has `p + offset` and `p[offset]`
 
 REGISTER = ir.VectorType(ir.FloatType(), LANES)
-vector = type("VectorType", (types.Type,), {})(f"float32x{LANES}")
-pointer = type("PointerType", (types.CPointer,), {})(types.float32)
-register_model(type(vector))(lambda manager, kind: models.PrimitiveModel(manager, kind, REGISTER))
-register_model(type(pointer))(models.PointerModel)
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+class PointerType(types.CPointer):  # type: ignore[misc]
+    pass
+
+
+vector, pointer = VectorType(f"float32x{LANES}"), PointerType(types.float32)
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, REGISTER))
+register_model(PointerType)(models.PointerModel)
 
 
 def emit_load(builder: Any, address: Any) -> Any:

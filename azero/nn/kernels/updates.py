@@ -1,10 +1,13 @@
 """Optimiser steps, each in one pass over a weight. `keep` is what weight decay leaves."""
 
+from typing import Any
+
 import numpy as np
 
 from azero.jit import inlined, kernel
 from azero.nn.kernels.simd import Pointer
 
+_ZERO: Any = np.float32(0)
 _NEGLIGIBLE = np.float32(1e-30)
 
 
@@ -12,7 +15,7 @@ _NEGLIGIBLE = np.float32(1e-30)
 def _moving_average(old: float, new: float, step: float) -> float:
     """A dead unit's averages would decay into denormal numbers, which some CPUs crawl through."""
     average = old + (new - old) * step
-    return average * (np.float32(0) if abs(average) < _NEGLIGIBLE else np.float32(1))
+    return _ZERO if abs(average) < _NEGLIGIBLE else average
 
 
 @kernel

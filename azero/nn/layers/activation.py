@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from azero.errors import suggestion
-from azero.nn.graph import Layer
 from azero.nn.arrays import Array, namespace
+from azero.nn.graph import Layer
 
 FUNCTIONS = ("linear", "relu", "sigmoid", "softmax", "tanh")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from azero.nn.arrays import Array, as_rows, namespace
 from azero.nn.graph import Layer, Shape
 from azero.nn.initializers import Initializer
 from azero.nn.layers.activation import Activation
-from azero.nn.arrays import Array, as_rows, namespace
 from azero.nn.window import Pair, Window
 
 

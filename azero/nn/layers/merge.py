@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
-from azero.nn.graph import Layer, Shape
 from azero.nn.arrays import Array, namespace
+from azero.nn.graph import Layer, Shape
 
 
 class Add(Layer):

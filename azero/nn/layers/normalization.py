@@ -3,9 +3,9 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from azero.nn.arrays import Array, as_rows, namespace
 from azero.nn.graph import Layer, Shape
 from azero.nn.initializers import Initializer
-from azero.nn.arrays import Array, as_rows, namespace
 
 
 @dataclass(eq=False)

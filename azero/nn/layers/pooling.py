@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar
 
-from azero.nn.graph import Layer, Shape
 from azero.nn.arrays import Array, namespace
+from azero.nn.graph import Layer, Shape
 
 
 class GlobalPooling(Layer):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from azero.nn.graph import Layer, Shape
 from azero.nn.arrays import Array, namespace
+from azero.nn.graph import Layer, Shape
 
 
 class Reshaping(Layer):

@@ -47,7 +47,7 @@ class Buffer:
 
     def view(self) -> Floats:
         """The real values. Unlike `array`, it does not stop the memory from being reused."""
-        return _unowned(self.array)[..., : self.shape[-1]]
+        return self.array[..., : self.shape[-1]]
 
 
 @dataclass

@@ -82,7 +82,8 @@ def _record_step(
     recorder: Recorder, program: Program, step: Step, values: dict[int, Buffer]
 ) -> tuple[Buffer, Backward]:
     layer, shape = step.layer, program.shapes[step.output][1:]
-    xs, skip = [values[slot] for slot in step.inputs], values.get(step.skip)
+    xs = [values[slot] for slot in step.inputs]
+    skip = None if step.skip is None else values[step.skip]
     if not has_kernel(step, program):
         y = recorder.blank(shape)
         return y, _plain(recorder, step, xs, y)
@@ -220,10 +221,9 @@ def _activate(recorder: Recorder, function: int, x: Buffer, y: Buffer) -> Backwa
 
 def _add(recorder: Recorder, xs: list[Buffer], relu: bool, y: Buffer) -> Backward:
     """A sum of several inputs, or a ReLU or a copy of one."""
-    total = xs[0]
-    for other in xs[1:] or [None]:
-        recorder.finish(total, y, recorder.epilogue(y, skip=other, relu=relu))
-        total = y
+    recorder.finish(xs[0], y, recorder.epilogue(y, relu=relu))
+    for other in xs[1:]:
+        recorder.finish(y, y, recorder.epilogue(y, skip=other))
 
     def backward(dy: Buffer) -> None:
         if relu:

@@ -1,0 +1,50 @@
+import tomllib
+
+import pytest
+
+from azero.errors import InputError
+from azero.training.config import load_config, make_config, parse_assignment, presets
+from azero.training.run import untrained_agent
+
+
+@pytest.mark.parametrize("name", presets())
+def test_every_preset_builds_and_survives_a_round_trip(name):
+    config = load_config(name)
+    assert untrained_agent(config).network.count_params() > 0
+    assert make_config(tomllib.loads(config.as_toml())) == config
+
+
+def test_a_budget_on_the_command_line_replaces_the_presets():
+    assert (load_config("xo7").minutes, load_config("xo(4,4,3)").minutes) == (2, 2)
+    config = load_config("xo7", {"iterations": 3})
+    assert (config.minutes, config.iterations) == (None, 3)
+
+
+def test_a_file_saved_on_windows(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(b'\xef\xbb\xbfgame = "xo7"\r\n[search]\r\nsims = 5\r\n')
+    config = load_config(path, dict([parse_assignment("search.kind = puct")]))
+    assert (config.search.sims, config.search.kind) == (5, "puct")
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("search.sim=4", "Unknown setting 'search.sim'. Did you mean 'search.sims'"),
+        ("sims=4", "Unknown setting 'sims'. Did you mean 'search.sims'"),
+        ("serch.sims=4", "Did you mean 'search'"),
+        ("seed.x=4", "'seed"),
+        ("search.sims=-1", "'search.sims' cannot be -1"),
+        ("search.sims=0", "'search.sims' cannot be 0"),
+        ("search.sims=many", "'search.sims' cannot be 'many'"),
+        ("search=3", "'search' cannot be 3"),
+        ("search.kind=gumble", "Did you mean 'gumbel'"),
+        ("training.learning_rate=nan", "'training.learning_rate' cannot be nan"),
+        ("minutes=0", "'minutes' cannot be 0"),
+        ("format_version=2", "format version 2"),
+        ("sims", "KEY=VALUE"),
+    ],
+)
+def test_mistakes_are_named(assignment, message):
+    with pytest.raises(InputError, match=message):
+        load_config("xo7", dict([parse_assignment(assignment)]))

@@ -1,0 +1,187 @@
+import gc
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import azero
+from azero import files
+from azero.agent.agent import load_agent
+from azero.agent.players import agent_player
+from azero.arena.scoring import Labelled, accuracy
+from azero.training import loop
+from azero.training.api import start_run
+from azero.training.config import load_config
+from azero.training.run import Run
+from tests.toy_games import best_moves
+
+SMALL = {
+    "network.blocks": 1,
+    "network.channels": 8,
+    "search.sims": 8,
+    "selfplay.games": 12,
+    "training.batch_size": 32,
+}
+
+
+def train(folder, iterations=4, game="xo(5,5,4)", **overrides):
+    return azero.train(
+        game, out=folder, overrides=SMALL | {"iterations": iterations, "workers": 2} | overrides
+    )
+
+
+def weights(folder):
+    return b"".join(weight.tobytes() for weight in load_agent(folder).network.get_weights())
+
+
+def metrics(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def baselines(tmp_path_factory):
+    kinds = "gumbel", "puct"
+    return {
+        kind: weights(train(tmp_path_factory.mktemp(kind), **{"search.kind": kind}))
+        for kind in kinds
+    }
+
+
+def test_self_play_learns_tictactoe(trained_run, tictactoe):
+    agent, labelled = load_agent(trained_run), Labelled(*best_moves(tictactoe))
+    assert accuracy(agent_player(agent, 0), labelled, 2) > 0.95
+    assert accuracy(agent_player(agent, 100), labelled, 2) > 0.998
+
+
+def test_the_classic_preset_runs_and_its_losses_fall(tmp_path):
+    overrides = {"game": "xo7-slide(max_moves=30)", "selfplay.games": 16, "search.sims": 4}
+    lines = metrics(azero.train("xo7-classic", out=tmp_path, iterations=6, overrides=overrides))
+    assert lines[-1]["policy_loss"] < lines[0]["policy_loss"]
+    assert lines[-1]["value_loss"] < lines[0]["value_loss"]
+
+
+def test_the_same_seed_gives_the_same_weights(baselines, tmp_path):
+    assert weights(train(tmp_path)) == baselines["gumbel"]
+
+
+CHANGES = {
+    "game": "xo(5,5,3)",
+    "seed": 1,
+    "iterations": 3,
+    "network.kind": "classic",
+    "network.blocks": 2,
+    "network.channels": 9,
+    "search.kind": "puct",
+    "search.sims": 9,
+    "search.candidates": 3,
+    "search.value_scale": 1.0,
+    "search.leaves": 4,
+    "search.exploration": 5.0,
+    "search.noise": 0.0,
+    "search.sampled_moves": 0,
+    "selfplay.games": 13,
+    "selfplay.opening": 1,
+    "selfplay.result_weight": 0.1,
+    "selfplay.cache_mb": 0,  # the cache evaluates one turn of each board
+    "training.optimizer": "rmsprop",
+    "training.learning_rate": 0.1,
+    "training.schedule": "constant",
+    "training.batch_size": 33,
+    "training.weight_decay": 0.5,
+    "training.value_weight": 3.0,
+    "training.reuse": 9.0,
+    "training.replay_size": 1,
+    "training.symmetries": False,
+}
+FOR_PUCT = "search.leaves", "search.exploration", "search.noise", "search.sampled_moves"
+
+
+@pytest.mark.parametrize("key", CHANGES)
+def test_each_setting_reaches_the_weights(baselines, tmp_path, key):
+    kind = "puct" if key in FOR_PUCT else "gumbel"
+    assert weights(train(tmp_path, **{"search.kind": kind, key: CHANGES[key]})) != baselines[kind]
+
+
+def test_no_setting_is_left_out_of_that():
+    keys = set()
+    for name, value in load_config("xo7", {"iterations": 1}).as_dict().items():
+        keys |= {f"{name}.{key}" for key in value} if isinstance(value, dict) else {name}
+    assert keys - CHANGES.keys() == {"format_version", "workers", "selfplay.parallel"}
+
+
+def stopped_after_two(folder):
+    run = start_run("xo(5,5,4)", folder, SMALL | {"iterations": 4, "workers": 2}, None)
+    iterations = loop.learn(run, loop.Budget(run))
+    next(iterations), next(iterations)
+    return iterations
+
+
+@pytest.mark.parametrize("writes", range(3))
+def test_a_run_that_dies_while_saving_resumes_to_the_same_weights(
+    baselines, tmp_path, monkeypatch, writes
+):
+    iterations, calls = stopped_after_two(tmp_path), []
+
+    def failing_sync(descriptor):
+        calls.append(descriptor)
+        if len(calls) > writes:
+            raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(files.os, "fsync", failing_sync)
+        next(iterations)
+    assert weights(azero.resume(tmp_path)) == baselines["gumbel"]
+    assert [line["iteration"] for line in metrics(tmp_path)] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("name", ["iteration-000000002", "replay-000000002"])
+def test_a_damaged_checkpoint_is_named_and_the_one_before_is_used(
+    baselines, tmp_path, caplog, name
+):
+    stopped_after_two(tmp_path)
+    path = tmp_path / "checkpoints" / f"{name}.safetensors"
+    path.write_bytes(path.read_bytes()[:-100])
+    assert weights(azero.resume(tmp_path)) == baselines["gumbel"]
+    assert f"{path} is damaged" in caplog.text
+
+
+def test_a_finished_run_stays_as_it_is_until_it_gets_a_larger_budget(tmp_path):
+    train(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    azero.resume(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+    assert len(metrics(azero.resume(tmp_path, iterations=6))) == 6
+    assert load_config(tmp_path / "config.toml").iterations == 6
+
+
+def test_a_budget_in_minutes_follows_the_clock(tmp_path, monkeypatch):
+    ticks = iter(np.arange(0, 1e3, 0.01))
+    monkeypatch.setattr(loop.time, "monotonic", lambda: float(next(ticks)))
+    azero.train("tictactoe", out=tmp_path, minutes=0.5, workers=1, overrides=SMALL)
+    lines = metrics(tmp_path)
+    assert 30 <= Run.open(tmp_path, {}).seconds < 31
+    assert lines[-1]["learning_rate"] < lines[0]["learning_rate"] / 2
+
+
+def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
+    overrides = SMALL | {"iterations": 60, "workers": 2, "training.replay_size": 200}
+    used = []
+    tracemalloc.start()
+    try:
+        run = start_run("tictactoe", tmp_path, overrides, None)
+        for line in loop.learn(run, loop.Budget(run)):
+            if line["iteration"] % 10 == 0:
+                gc.collect()
+                used.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert used[-1] < 1.05 * used[0]
+    assert len(list((tmp_path / "checkpoints").iterdir())) < 12
+
+
+def test_a_loss_that_is_not_finite_is_never_saved(tmp_path):
+    examples = [(np.full((3, 3, 3), 3e38), np.full(9, 1 / 9), 0)]
+    with pytest.raises(FloatingPointError, match="not finite"):
+        azero.train("tictactoe", out=tmp_path, iterations=1, examples=examples)
+    assert all(np.isfinite(weight).all() for weight in load_agent(tmp_path).network.get_weights())

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from azero.game.registry import load_game
+from azero.search.settings import SearchSettings
+from azero.training.selfplay import SelfPlay, SelfPlaySettings
+from tests.toy_games import Sparse, ThreeWayNim, TwoBoxes, fake_network, solve
+
+
+def play(game, ids, workers=1, sims=8, kind="gumbel", **settings):
+    search = SearchSettings(sims=sims, kind=kind)
+    selfplay = SelfPlay(game, fake_network(game), search, SelfPlaySettings(**settings), seed=3)
+    return selfplay.play(np.array(ids), workers).examples
+
+
+def same(first, second):
+    return all(map(np.array_equal, first.arrays().values(), second.arrays().values()))
+
+
+@pytest.mark.parametrize("kind", ["gumbel", "puct"])
+def test_workers_play_different_games_and_the_same_ones_as_one_worker(kind):
+    game = load_game("connect4")
+    one = play(game, range(12), kind=kind, opening=0)
+    assert same(
+        one, play(game, range(12), workers=2, kind=kind, opening=0, parallel=4, cache_mb=0.01)
+    )
+    games = np.split(one.boards, np.flatnonzero(one.boards[..., :2].sum(axis=(1, 2, 3)) == 0)[1:])
+    assert len({boards.tobytes() for boards in games}) == len(games) == 12
+
+
+def test_plain_results_alternate_and_end_with_the_winner():
+    examples = play(load_game("xo7"), [5], result_weight=1.0)
+    assert examples.values[::-1, 0].tolist() == [(-1) ** ply for ply in range(len(examples))]
+    pi, legal = examples.to_dense(49)
+    np.testing.assert_allclose(pi.sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_array_equal(legal, examples.boards[..., 2].reshape(-1, 49))
+
+
+@pytest.mark.parametrize("result_weight", [1.0, 0.5])
+@pytest.mark.parametrize("game", [TwoBoxes(), ThreeWayNim()], ids=["extra turns", "three players"])
+def test_value_targets_agree_with_brute_force(game, result_weight):
+    examples = play(game, range(20), sims=20_000, kind="puct", result_weight=result_weight)
+    known = solve(game)[2]
+    for board, values in zip(examples.boards, examples.values, strict=True):
+        exact = np.roll(known[tuple(board.astype(int).tolist())], -int(board[0]))
+        assert values.tolist() == exact[: len(values)].tolist()
+    assert len(np.unique(examples.values)) > 1
+
+
+def test_a_game_that_reaches_the_move_limit_is_a_draw():
+    examples = play(load_game("xo7-slide(max_moves=6)"), range(3), opening=0, result_weight=1.0)
+    assert examples.values.tolist() == [[0]] * 18
+
+
+def test_examples_grow_with_the_legal_moves_and_not_with_the_actions():
+    examples = play(Sparse(), range(2), opening=0)
+    assert len(examples) == 8
+    assert sum(array.nbytes for array in examples.arrays().values()) < 8 * 30 * 10
