@@ -1,0 +1,50 @@
+"""Trains the `tictactoe` preset, and checks its move in every live position against minimax."""
+
+import argparse
+import tempfile
+from functools import cache
+
+import numpy as np
+
+import azero
+from azero.agent.agent import load_agent
+from azero.agent.players import agent_player
+from azero.arena.scoring import Labelled, accuracy
+from azero.game.base import Game
+from azero.game.positions import Positions
+from azero.game.registry import load_game
+
+
+def every_position(game: Game) -> Labelled:
+    live, best = [], []
+
+    @cache
+    def minimax(state: bytes, plies: int) -> float:
+        """The result for the first player."""
+        position = Positions(game, np.frombuffer(state, np.int16)[None].copy(), np.array([plies]))
+        if not position.live[0]:
+            return float(position.status.returns[0, 0])
+        sign, results = 1 - 2 * position.status.to_play[0], np.full(game.spec.actions, -np.inf)
+        for move in np.flatnonzero(position.status.legal):
+            results[move] = sign * minimax(position.after(move[None]).states.tobytes(), plies + 1)
+        live.append(position)
+        best.append(results == results.max())
+        return float(sign * results.max())
+
+    minimax(game.initial(1).tobytes(), 0)
+    return Labelled(Positions.join(live), np.array(best))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    with tempfile.TemporaryDirectory() as folder:
+        agent = load_agent(azero.train("tictactoe", out=folder, seed=parser.parse_args().seed))
+    labelled = every_position(load_game("tictactoe"))
+    for sims in (0, 100):
+        share, total = accuracy(agent_player(agent, sims), labelled, 1), len(labelled.best)
+        print(f"{sims} simulations: {round(share * total)} of {total} right ({share:.2%})")
+
+
+if __name__ == "__main__":
+    main()
