@@ -57,8 +57,9 @@ def check_version(source: object, version: object) -> None:
 def pack(kind: str, arrays: Arrays, header: Mapping[str, Any]) -> bytes:
     """A safetensors file. Its one metadata entry, `azero`, is the header as JSON."""
     arrays = {name: array.copy(order="C") for name, array in arrays.items()}
-    stamp = {"kind": kind, "format_version": FORMAT_VERSION, "crc32": _checksum(arrays)}
-    return bytes(safetensors.numpy.save(arrays, {"azero": json.dumps({**stamp, **header})}))
+    header = json.loads(json.dumps({"kind": kind, "format_version": FORMAT_VERSION, **header}))
+    header["crc32"] = _checksum(arrays, header)
+    return bytes(safetensors.numpy.save(arrays, {"azero": json.dumps(header)}))
 
 
 def unpack(kind: str, data: bytes, source: object) -> tuple[Arrays, dict[str, Any]]:
@@ -67,13 +68,13 @@ def unpack(kind: str, data: bytes, source: object) -> tuple[Arrays, dict[str, An
         arrays = safetensors.numpy.load(data)
         table = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         header = json.loads(table["__metadata__"]["azero"])
-        found, version, checksum = header["kind"], header["format_version"], header["crc32"]
+        found, version, checksum = header["kind"], header["format_version"], header.pop("crc32")
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
         raise InputError(f"{source} is damaged, or is not an azero {kind} file.") from None
     check_version(source, version)
     if found != kind:
         raise InputError(f"{source} is a {found} file, not a {kind} file.")
-    if checksum != _checksum(arrays):
+    if checksum != _checksum(arrays, header):
         raise InputError(f"{source} is damaged: its checksum is wrong.")
     return arrays, header
 
@@ -87,8 +88,9 @@ def load(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
     return unpack(kind, read_bytes(path), path)
 
 
-def _checksum(arrays: Arrays) -> int:
-    total = 0
-    for name in sorted(arrays):
-        total = zlib.crc32(arrays[name].data, total)
+def _checksum(arrays: Arrays, header: Mapping[str, Any]) -> int:
+    total = zlib.crc32(json.dumps(header).encode())
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name} {array.dtype} {list(array.shape)}".encode(), total)
+        total = zlib.crc32(array.data, total)
     return total

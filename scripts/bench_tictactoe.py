@@ -10,13 +10,14 @@ import azero
 from azero.agent.agent import load_agent
 from azero.agent.players import agent_player
 from azero.arena.scoring import Labelled, accuracy
-from azero.game.base import Game
+from azero.game.base import Game, Mask
 from azero.game.positions import Positions
 from azero.game.registry import load_game
 
 
 def every_position(game: Game) -> Labelled:
-    live, best = [], []
+    live: list[Positions] = []
+    best: list[Mask] = []
 
     @cache
     def minimax(state: bytes, plies: int) -> float:
@@ -26,7 +27,7 @@ def every_position(game: Game) -> Labelled:
             return float(position.status.returns[0, 0])
         sign, results = 1 - 2 * position.status.to_play[0], np.full(game.spec.actions, -np.inf)
         for move in np.flatnonzero(position.status.legal):
-            results[move] = sign * minimax(position.after(move[None]).states.tobytes(), plies + 1)
+            results[move] = sign * minimax(position.after(np.array([move])).states.tobytes(), plies + 1)
         live.append(position)
         best.append(results == results.max())
         return float(sign * results.max())

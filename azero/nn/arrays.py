@@ -9,6 +9,11 @@ def namespace(array: Array) -> Any:
     return array.__array_namespace__()
 
 
+def is_sparse(array: Array) -> bool:
+    """A SciPy matrix, without importing SciPy."""
+    return hasattr(array, "tocsr")
+
+
 def as_rows(array: Array) -> Array:
     """[..., channels] as [rows, channels]."""
     return namespace(array).reshape(array, (-1, array.shape[-1]))

@@ -14,6 +14,17 @@ Initializer = Callable[[tuple[int, ...]], Values]
 
 _TRUNCATED_DEVIATION = 0.87962566  # of a unit normal that is cut at 2
 
+_seeds = np.random.default_rng()
+
+
+def set_random_seed(seed: int) -> None:
+    """Fix all that has no seed of its own: starting weights, dropout, and shuffling in `fit`."""
+    _seeds.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+
+
+def generator(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(_seeds.integers(2**63) if seed is None else seed)
+
 
 @dataclass(frozen=True)
 class VarianceScaling:
@@ -24,9 +35,16 @@ class VarianceScaling:
     distribution: str = "truncated_normal"
     seed: int | None = None
 
+    def __post_init__(self) -> None:
+        modes, distributions = ("fan_in", "fan_out", "fan_avg"), ("truncated_normal", "uniform")
+        for value, known in ((self.mode, modes), (self.distribution, distributions)):
+            if value not in known:
+                raise ValueError(f"VarianceScaling has no '{value}'. {suggestion(value, known)}")
+
     def __call__(self, shape: tuple[int, ...]) -> Values:
-        rng = np.random.default_rng(self.seed)
-        fan_in, fan_out = math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
+        rng = generator(self.seed)
+        *window, inputs, outputs = shape if len(shape) > 1 else (math.prod(shape),) * 2
+        fan_in, fan_out = math.prod(window) * inputs, math.prod(window) * outputs
         fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[self.mode]
         deviation = math.sqrt(self.scale / fan)
         if self.distribution == "uniform":
@@ -42,6 +60,16 @@ class GlorotUniform(VarianceScaling):
         super().__init__(1.0, "fan_avg", "uniform", seed)
 
 
+class GlorotNormal(VarianceScaling):
+    def __init__(self, seed: int | None = None) -> None:
+        super().__init__(1.0, "fan_avg", "truncated_normal", seed)
+
+
+class HeUniform(VarianceScaling):
+    def __init__(self, seed: int | None = None) -> None:
+        super().__init__(2.0, "fan_in", "uniform", seed)
+
+
 class HeNormal(VarianceScaling):
     def __init__(self, seed: int | None = None) -> None:
         super().__init__(2.0, "fan_in", "truncated_normal", seed)
@@ -51,6 +79,9 @@ _BY_NAME: dict[str, Initializer] = {
     "zeros": np.zeros,
     "ones": np.ones,
     "glorot_uniform": GlorotUniform(),
+    "glorot_normal": GlorotNormal(),
+    "he_uniform": HeUniform(),
+    "uniform": lambda shape: generator(None).uniform(-0.05, 0.05, shape),
     "he_normal": HeNormal(),
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from azero.errors import suggestion
 from azero.nn.arrays import Array, namespace
 from azero.nn.layers.activation import log_softmax
+from azero.nn.layers.linear import as_indices
 
 _EPSILON = 1e-7
 
@@ -15,6 +16,7 @@ class Loss:
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
 class MeanSquaredError(Loss):
     def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
         error = output - target
@@ -41,9 +43,28 @@ class CategoricalCrossentropy(Loss):
         return -xp.sum(target * xp.log(clipped), axis=-1), gradient
 
 
+class SparseCategoricalCrossentropy(CategoricalCrossentropy):
+    """Its targets are class numbers. A model makes them one-hot before they reach `terms`."""
+
+
+def one_hot(labels: Array, like: Array, owner: str) -> Array:
+    xp, classes = namespace(like), like.shape[-1]
+    hits = as_indices(labels, classes, owner)[..., None] == xp.arange(classes, device=like.device)
+    return xp.astype(hits, like.dtype)
+
+
+def accuracy(target: Array, output: Array, loss: Loss) -> Array:
+    """For each row: 1 if the largest output is at the largest target, else 0."""
+    xp = namespace(output)
+    if output.shape[-1] == 1 and not isinstance(loss, CategoricalCrossentropy):  # a probability
+        return xp.astype((output[..., 0] > 0.5) == (target[..., 0] == 1), output.dtype)
+    return xp.astype(xp.argmax(output, axis=-1) == xp.argmax(target, axis=-1), output.dtype)
+
+
 _BY_NAME: dict[str, Loss] = {
     "categorical_crossentropy": CategoricalCrossentropy(),
     "mean_squared_error": MeanSquaredError(),
+    "sparse_categorical_crossentropy": SparseCategoricalCrossentropy(),
     "mse": MeanSquaredError(),
 }
 
@@ -51,6 +72,6 @@ _BY_NAME: dict[str, Loss] = {
 def resolve(loss: str | Loss) -> Loss:
     if isinstance(loss, Loss):
         return loss
-    if loss not in _BY_NAME:
+    if not isinstance(loss, str) or loss not in _BY_NAME:
         raise ValueError(f"Unknown loss '{loss}'. {suggestion(str(loss), _BY_NAME)}")
     return _BY_NAME[loss]

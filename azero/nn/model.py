@@ -1,139 +1,280 @@
-"""A graph of layers that can predict and learn."""
+"""A network that can learn, and be saved and exported."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
-from azero.errors import suggestion
-from azero.nn import feeding, losses, optimizers
+from azero import files
+from azero.nn import feeding, initializers, losses, optimizers, storage
 from azero.nn.arrays import Array
-from azero.nn.graph import Layer, Tensor, Weight, in_order
-from azero.nn.objective import Objective
-from azero.nn.program import Program
-from azero.nn.tuned.freezing import freeze
+from azero.nn.graph import Tensor
+from azero.nn.layer import Input, InputLayer, Layer, Weight
+from azero.nn.network import Network, Tensors, slices
+from azero.nn.objective import Examples, Head, Objective, Report
+from azero.nn.tuned.freezing import Frozen
 from azero.threads import core_count
 
+_ACCURACY = "accuracy", "acc", "categorical_accuracy", "sparse_categorical_accuracy"
+_BATCH_SIZE = 32
 
-class Model:
-    def __init__(
-        self, inputs: Tensor | Sequence[Tensor], outputs: Tensor | Sequence[Tensor]
-    ) -> None:
-        self.inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
-        self.outputs = [outputs] if isinstance(outputs, Tensor) else list(outputs)
-        self.program = Program.from_graph(self.inputs, self.outputs)
-        self.tensors = in_order([*self.inputs, *self.outputs])
-        self.layers = list(dict.fromkeys(tensor.layer for tensor in self.tensors if tensor.layer))
-        names = Counter([x.name for x in self.inputs] + [layer.name for layer in self.layers])
-        for name in (name for name, count in names.items() if count > 1):
-            raise ValueError(f"The name '{name}' is used twice. Each layer needs its own.")
-        self._objective: Objective | None = None
 
-    def get_layer(self, name: str) -> Layer:
-        layers = {layer.name: layer for layer in self.layers}
-        if name not in layers:
-            raise ValueError(f"There is no layer '{name}'. {suggestion(name, layers)}")
-        return layers[name]
+@dataclass
+class History:
+    history: dict[str, list[float]] = field(default_factory=dict)  # one value an epoch
+    epoch: list[int] = field(default_factory=list)
 
-    @property
-    def named_weights(self) -> dict[str, Weight]:
-        """By path, such as `conv2d/kernel`."""
-        return {f"{layer.name}/{w.name}": w for layer in self.layers for w in layer.weights}
 
-    @property
-    def weights(self) -> list[Weight]:
-        return list(self.named_weights.values())
+class Model(Network):
+    compiled_with: dict[str, Any] | None = None  # the arguments of `compile`, but the optimiser
+    _objective: Objective | None = None
 
-    @property
-    def trainable_weights(self) -> list[Weight]:
-        return [weight for weight in self.weights if weight.trainable]
-
-    def count_params(self) -> int:
-        return sum(int(weight.value.size) for weight in self.weights)
-
-    def get_weights(self) -> list[Array]:
-        return [weight.value.copy() for weight in self.weights]
-
-    def set_weights(self, values: Sequence[Array]) -> None:
-        weights = self.named_weights
-        if len(values) != len(weights):
-            raise ValueError(f"The model has {len(weights)} weights, but got {len(values)}.")
-        for (path, weight), value in zip(weights.items(), values, strict=True):
-            if np.shape(value) != weight.value.shape:
-                raise ValueError(
-                    f"Weight '{path}' has shape {weight.value.shape}, but got {np.shape(value)}."
-                )
-        for weight, value in zip(weights.values(), values, strict=True):
-            weight.value[...] = value
-
-    def __call__(self, x: Any, training: bool = False) -> Any:
-        """The plain path's output for one batch, or a list if the model has several."""
-        outputs, _ = self.program.forward(feeding.batch_for(self.inputs, x), training)
-        return outputs[0] if len(outputs) == 1 else outputs
-
-    def freeze(self, outputs: Sequence[str] | None = None) -> Callable[[Any], Any]:
-        """A fast function from inputs to outputs, with a copy of the present weights.
-
-        Any number of threads may call it. `outputs` names layers to take in place of the model's.
-        """
-        tensors = self.outputs if outputs is None else [self._output_of(name) for name in outputs]
-        inputs = self.inputs
-        run = freeze(Program.from_graph(inputs, tensors), inputs[0].dtype)
-
-        def frozen(x: Any) -> Any:
-            results = run(feeding.batch_for(inputs, x))
-            return results[0] if len(results) == 1 else results
-
-        return frozen
-
-    def _output_of(self, name: str) -> Tensor:
-        layer = self.get_layer(name)
-        return next(tensor for tensor in self.tensors if tensor.layer is layer)
+    def __init__(self, inputs: Tensors, outputs: Tensors, **options: Any) -> None:
+        super().__init__(**options)
+        self.connect(inputs, outputs)
 
     def compile(
         self,
         optimizer: str | optimizers.Optimizer = "rmsprop",
         loss: Any = None,
         loss_weights: Any = None,
+        metrics: Any = None,
         *,
         threads: int | None = None,
     ) -> None:
         """`loss` is one for all outputs, a list, or a dict by name. By default all cores train."""
-        names = [tensor.name for tensor in self.outputs]
-        if isinstance(loss, str | losses.Loss):
+        arguments = {"loss": loss, "loss_weights": loss_weights, "metrics": metrics}
+        chosen, self._threads = optimizers.resolve(optimizer), threads or core_count()
+        self._objective = self._make_objective(**arguments) if self.built else None
+        self.optimizer, self.compiled_with = chosen, arguments
+
+    def _make_objective(self, loss: Any, loss_weights: Any, metrics: Any) -> Objective:
+        names = [port.name for port in self.output_ports]
+        if not isinstance(loss, Mapping | list | tuple):
             loss = [loss] * len(names)
-        chosen = {k: losses.resolve(v) for k, v in feeding.by_name(loss, names, "loss").items()}
+        if not isinstance(loss, Mapping) and len(loss) < len(names):
+            raise ValueError(f"Output '{names[len(loss)]}' has no loss. Give None to leave it out.")
+        chosen = feeding.by_name(loss, names, "loss")
         if not chosen:
             raise ValueError("compile needs a loss for at least one output.")
-        scales = dict.fromkeys(names, 1.0) | feeding.by_name(loss_weights, names, "loss weight")
-        self._objective = Objective(self.program, names, chosen, scales, threads or core_count())
-        self.optimizer = optimizers.resolve(optimizer)
+        scales = feeding.by_name(loss_weights, names, "loss weight")
+        measured = _with_accuracy(metrics, names)
+        for name in (measured | scales.keys()) - chosen.keys():
+            if name in measured or isinstance(loss_weights, Mapping):
+                raise ValueError(f"Output '{name}' has a metric or a loss weight, but no loss.")
+        heads = [
+            Head(name, losses.resolve(each), float(scales.get(name, 1)), name in measured)
+            for name, each in chosen.items()
+        ]
+        return Objective(self.program, self.output_ports, heads, self._threads)
 
-    def compute_gradients(self, x: Any, y: Any) -> tuple[dict[str, float], dict[Weight, Array]]:
-        """The losses of a training batch, and the gradient of each weight that they depend on."""
-        report, gradients = self._live_gradients(x, y)
-        return report, {weight: gradient.copy() for weight, gradient in gradients.items()}
+    def _examples(self, x: Any, y: Any, sample_weight: Any = None) -> tuple[Objective, Examples]:
+        if self.compiled_with is None:
+            raise ValueError(f"Call compile on '{self.name}' before training or evaluating it.")
+        inputs = self.batch_from(x)
+        self._objective = self._objective or self._make_objective(**self.compiled_with)
+        return self._objective, self._objective.examples(inputs, y, sample_weight)
 
-    def _live_gradients(self, x: Any, y: Any) -> tuple[dict[str, float], dict[Weight, Array]]:
-        if self._objective is None:
-            raise ValueError("Call compile before training.")
-        inputs = feeding.batch_for(self.inputs, x)
-        if not inputs[0].shape[0]:
-            raise ValueError("Cannot train on an empty batch.")
-        given = feeding.by_name(y, [tensor.name for tensor in self.outputs], "target")
-        tensors = [tensor for tensor in self.outputs if tensor.name in self._objective.losses]
-        for tensor in tensors:
-            if tensor.name not in given:
-                raise ValueError(f"Output '{tensor.name}' has a loss but got no target.")
-        targets = [feeding.checked(tensor, given[tensor.name], "Output") for tensor in tensors]
-        feeding.check_batch_sizes([*self.inputs, *tensors], [*inputs, *targets])
-        return self._objective.gradients(inputs, targets)
+    def compute_gradients(
+        self, x: Any, y: Any, sample_weight: Any = None, *, weights: Iterable[Weight] | None = None
+    ) -> tuple[Report, dict[Weight, Array]]:
+        """The losses of a training batch, and the gradient of each trainable or chosen weight."""
+        objective, examples = self._examples(x, y, sample_weight)
+        trainable = self.trainable_weights
+        chosen = trainable if weights is None else list(weights)
+        for weight in set(chosen) - set(trainable):
+            raise ValueError(f"{weight} is not a trainable weight of '{self.name}'.")
+        report, gradients = objective.gradients(examples)
+        wanted = [w for w in chosen if w in gradients or weights is not None]
+        return report, {w: np.array(gradients.get(w, 0 * w.value)) for w in wanted}
 
-    def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False) -> Any:
-        """One step. Returns the loss, followed by each output's own if there are several."""
-        report, gradients = self._live_gradients(x, y)
+    def apply_gradients(self, gradients: Mapping[Weight, Array]) -> None:
+        """One step of the optimiser, on these weights alone."""
         self.optimizer.apply_gradients(zip(gradients.values(), gradients, strict=True))
-        if len(self.outputs) == 1:
-            return {"loss": report["loss"]} if return_dict else report["loss"]
-        return report if return_dict else list(report.values())
+
+    def train_on_batch(
+        self, x: Any, y: Any, sample_weight: Any = None, *, return_dict: bool = False
+    ) -> Any:
+        """Returns the loss, followed by each output's own and the metrics, if there are any."""
+        return _unpacked(self._step(*self._examples(x, y, sample_weight)), return_dict)
+
+    def _step(self, objective: Objective, examples: Examples) -> Report:
+        report, gradients = objective.gradients(examples)
+        self.apply_gradients(gradients)
+        return report
+
+    def evaluate(
+        self,
+        x: Any,
+        y: Any,
+        batch_size: int | None = None,
+        verbose: Any = 0,
+        sample_weight: Any = None,
+        *,
+        return_dict: bool = False,
+    ) -> Any:
+        """What `train_on_batch` returns, over all the data and outside training."""
+        return _unpacked(_evaluate(*self._examples(x, y, sample_weight), batch_size), return_dict)
+
+    def fit(
+        self,
+        x: Any,
+        y: Any,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: Any = "auto",
+        *,
+        validation_split: float = 0.0,
+        validation_data: Sequence[Any] | None = None,
+        shuffle: bool = True,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+    ) -> History:
+        objective, examples = self._examples(x, y, sample_weight)
+        held_out = self._examples(*validation_data)[1] if validation_data else None
+        if validation_split and not held_out:
+            examples, held_out = _split(examples, validation_split)
+        count, rng, history = examples.inputs.size, initializers.generator(None), History()
+        batches = slices(count, _BATCH_SIZE if batch_size is None else batch_size)
+        total = len(batches) * (epochs - initial_epoch)
+        with tqdm(total=total, unit="batch", disable=not verbose) as bar:
+            for epoch in range(initial_epoch, epochs):
+                bar.set_description(f"epoch {epoch + 1}/{epochs}", refresh=False)
+                order = rng.permutation(count) if shuffle else np.arange(count)
+                parts = (examples.rows(order[rows]) for rows in batches)
+                report = _mean(lambda part: self._step(objective, part), parts, bar.update)
+                if held_out:
+                    report |= {
+                        f"val_{k}": v for k, v in _evaluate(objective, held_out, batch_size).items()
+                    }
+                bar.set_postfix(report, refresh=False)
+                history.epoch.append(epoch)
+                for name, value in report.items():
+                    history.history.setdefault(name, []).append(value)
+        return history
+
+    def to_bytes(self) -> bytes:
+        """The graph and weights, and if compiled, the losses and the optimiser with its state."""
+        return storage.pack(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        data = self.to_bytes()
+        with files.replacing(Path(path)) as file:
+            file.write(data)
+
+    def export_onnx(self, path: str | os.PathLike[str]) -> None:
+        try:
+            exporter = import_module("azero.nn.onnx_export")
+        except ModuleNotFoundError as error:
+            raise ImportError('ONNX export needs an extra: pip install ".[onnx]"') from error
+        data = exporter.export(self).SerializeToString()
+        with files.replacing(Path(path)) as file:
+            file.write(data)
+
+
+class Sequential(Model):
+    """Layers in a row. Without an `Input` first, it takes its shape from the first data it sees."""
+
+    def __init__(self, layers: Iterable[Any] = (), **options: Any) -> None:
+        Layer.__init__(self, **options)
+        self._layers, self._entries = [], []
+        for layer in layers:
+            self.add(layer)
+
+    def add(self, layer: Any) -> None:
+        layer = layer.output if isinstance(layer, InputLayer) else layer
+        if isinstance(layer, Tensor) and not (self._layers or self.graph):
+            self.connect(layer, layer)
+        elif not isinstance(layer, Layer):
+            raise TypeError(f"A Sequential holds layers, after at most one Input; not {layer!r}.")
+        elif self.graph:
+            self.connect(self.input, layer(self.output))
+            self._objective = None
+        else:
+            self._layers.append(layer)
+            if layer.declared_shape and len(self._layers) == 1:
+                self.build((None, *layer.declared_shape))
+
+    def build(self, input_shape: Any, dtype: str | None = None) -> None:
+        x = start = Input(input_shape[1:], dtype=dtype or self.dtype)
+        for layer in self._layers:
+            x = layer(x)
+        self.connect(start, x)
+
+    def _ready(self, x: Any = None) -> tuple[list[Tensor], list[Tensor]]:
+        if not self.graph and x is not None:
+            if isinstance(x, Tensor):
+                self.build(x.shape, x.dtype)
+            else:
+                self.build(np.shape(x))
+        return super()._ready()
+
+    @property
+    def layers(self) -> list[Layer]:
+        return self.sublayers()
+
+
+def load_model(
+    source: str | os.PathLike[str] | bytes, custom_objects: Mapping[str, type] | None = None
+) -> Model:
+    """From a path, or from what `to_bytes` gave. Your own classes must be in `custom_objects`."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return storage.unpack(bytes(source), "The data", custom_objects or {})
+    return storage.unpack(files.read_bytes(Path(source)), source, custom_objects or {})
+
+
+def _with_accuracy(metrics: Any, names: list[str]) -> set[str]:
+    if metrics and len(names) == 1 and not isinstance(metrics, Mapping):
+        metrics = [metrics]
+    elif metrics and not isinstance(metrics, Mapping) and len(metrics) != len(names):
+        raise ValueError(
+            f"Give metrics as a dict by output, or one for each of {', '.join(names)}."
+        )
+    asked = {
+        name: np.ravel(each) for name, each in feeding.by_name(metrics, names, "metric").items()
+    }
+    for name, each in asked.items():
+        for metric in set(each) - set(_ACCURACY):
+            raise ValueError(
+                f"Output '{name}' has the metric '{metric}'. Only 'accuracy' is known."
+            )
+    return {name for name, each in asked.items() if len(each)}
+
+
+def _split(examples: Examples, share: float) -> tuple[Examples, Examples]:
+    """As in Keras, the last rows are held out."""
+    count = examples.inputs.size
+    kept = int(count * (1 - share))
+    if not 0 < kept < count:
+        raise ValueError(f"validation_split={share} leaves one part of {count} examples empty.")
+    return examples.rows(slice(kept)), examples.rows(slice(kept, None))
+
+
+def _evaluate(objective: Objective, examples: Examples, batch_size: int | None) -> Report:
+    frozen = Frozen(objective.program)
+    parts = map(examples.rows, slices(examples.inputs.size, batch_size or 256))
+    return _mean(lambda part: objective.measure(part, frozen(part.inputs))[0], parts)
+
+
+def _mean(
+    measure: Callable[[Examples], Report],
+    parts: Iterable[Examples],
+    after_each: Callable[[], object] = lambda: None,
+) -> Report:
+    totals, count = defaultdict[str, float](float), 0
+    for part in parts:
+        for name, value in measure(part).items():
+            totals[name] += value * part.inputs.size
+        count += part.inputs.size
+        after_each()
+    return {name: total / count for name, total in totals.items()}
+
+
+def _unpacked(report: Report, return_dict: bool) -> Any:
+    return report if return_dict else list(report.values()) if len(report) > 1 else report["loss"]

@@ -1,78 +1,215 @@
 """A model's outputs tied to their losses: from a batch to the losses and their gradients."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from azero.nn import feeding, masking
 from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Weight
-from azero.nn.layers.activation import applies
-from azero.nn.losses import CategoricalCrossentropy, Loss
+from azero.nn.feeding import Batch, Port
+from azero.nn.graph import Shape
+from azero.nn.layer import Weight
+from azero.nn.layers.activation import Activation, applies
+from azero.nn.layers.reshaping import Reshape
+from azero.nn.losses import (
+    CategoricalCrossentropy,
+    Loss,
+    SparseCategoricalCrossentropy,
+    accuracy,
+    one_hot,
+)
+from azero.nn.plain import PlainPass
 from azero.nn.program import Program
+from azero.nn.tuned.steps import suits_kernels
 from azero.nn.tuned.training import TrainingPlan
+
+Report = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Head:
+    """An output that has a loss."""
+
+    name: str
+    loss: Loss
+    scale: float
+    has_accuracy: bool
+
+
+class Examples(NamedTuple):
+    inputs: Batch
+    targets: Batch  # one for each head
+    sample_weights: list[Array | None]
+
+    def rows(self, rows: Any) -> "Examples":
+        weights = [None if each is None else each[rows] for each in self.sample_weights]
+        return Examples(self.inputs.rows(rows), self.targets.rows(rows), weights)
 
 
 class Objective:
     def __init__(
-        self,
-        program: Program,
-        names: Sequence[str],
-        losses: dict[str, Loss],
-        scales: dict[str, float],
-        threads: int,
+        self, program: Program, ports: Sequence[Port], heads: list[Head], threads: int
     ) -> None:
-        """`names` are those of the program's outputs. One that has no loss is not computed."""
-        slots = dict(zip(names, program.outputs, strict=True))
-        attached = {
-            name: _attach(program, name, slots[name], loss) for name, loss in losses.items()
-        }
-        self.losses = {name: loss for name, (_, loss) in attached.items()}
-        self._scales = scales
-        self._program = program.computing([slot for slot, _ in attached.values()])
-        # One plan for the usual batch size, and one for the last batch of an epoch.
-        self._plan_for = lru_cache(2)(partial(TrainingPlan, self._program, threads))
+        """`ports` are the program's outputs. One that has no head is not computed."""
+        slots = {port.name: slot for port, slot in zip(ports, program.outputs, strict=True)}
+        attached = [_attach(program, slots[head.name], head) for head in heads]
+        self._heads = [head for _, head in attached]
+        self.program = program.computing([slot for slot, _ in attached])
+        sparse = [h.name for h in heads if isinstance(h.loss, SparseCategoricalCrossentropy)]
+        self._ports = [
+            Port(p.name, p.shape[:-1], "int64") if p.name in sparse else p for p in ports
+        ]
+        self._weights, self._suits_kernels = self.program.weights, suits_kernels(self.program)
+        # A plan for the usual batch, one for the last of an epoch, and some for other image sizes.
+        plans = 8 if program.has_unknown_sizes else 2
+        self._plan_for = lru_cache(plans)(partial(_make_plan, self.program, threads))
 
-    def gradients(
-        self, inputs: list[Array], targets: list[Array]
-    ) -> tuple[dict[str, float], dict[Weight, Array]]:
-        """The next call may overwrite the gradients."""
-        report = {"loss": 0.0}
+    def examples(self, inputs: Batch, y: Any, sample_weight: Any) -> Examples:
+        given, names = feeding.data_by_name(y, self._ports, "target"), [h.name for h in self._heads]
+        for name in names:
+            if name not in given:
+                raise ValueError(f"Output '{name}' has a loss but got no target.")
+        for name in given.keys() - set(names):
+            raise ValueError(f"Output '{name}' got a target but has no loss.")
+        targets = feeding.make_batch([p for p in self._ports if p.name in names], given, "Output")
+        if not isinstance(sample_weight, dict) and not _is_list_of_arrays(sample_weight):
+            sample_weight = dict.fromkeys(names, sample_weight)
+        weights = feeding.by_name(
+            sample_weight, [port.name for port in self._ports], "sample weight"
+        )
+        weights = {name: np.array(each, float, ndmin=1) for name, each in weights.items()}
+        feeding.check_sizes(
+            ["the input", *names, *(f"sample_weight of {name}" for name in weights)],
+            [inputs.arrays[0], *targets.arrays, *weights.values()],
+        )
+        if not inputs.size:
+            raise ValueError("Cannot measure a loss on an empty batch.")
+        return Examples(inputs, targets, [weights.get(name) for name in names])
 
-        def differentiate(outputs: list[Array]) -> list[Array]:
-            doutputs = []
-            for name, target, output in zip(self.losses, targets, outputs, strict=True):
-                terms, gradient = self.losses[name].terms(target, output)
-                report[f"{name}_loss"] = mean = float(namespace(terms).mean(terms))
-                report["loss"] += self._scales[name] * mean
-                doutputs.append(gradient * (self._scales[name] / int(terms.size)))
+    def gradients(self, examples: Examples) -> tuple[Report, dict[Weight, Array]]:
+        """Of the trainable weights. The next call may overwrite them."""
+        report: Report = {}
+        gradients: dict[Any, Array]
+
+        def differentiate(outputs: Batch) -> list[Array]:
+            measured, doutputs = self.measure(examples, outputs)
+            report.update(measured)
             return doutputs
 
-        if all(array.dtype == np.float32 for array in inputs):
-            return report, self._plan_for(len(inputs[0]))(inputs, differentiate)
-        outputs, saved = self._program.forward(inputs, training=True)
-        gradients = self._program.backward(saved, differentiate(outputs))
-        return report, {key: value for key, value in gradients.items() if isinstance(key, Weight)}
+        if self._suits_kernels and examples.inputs.is_dense:
+            shapes = tuple(array.shape for array in examples.inputs.arrays)
+            frozen = tuple(step.layer.trainable for step in self.program.steps)
+            plan = self._plan_for(shapes, frozen)
+            gradients = plan(
+                examples.inputs.arrays, lambda arrays: differentiate(Batch.whole(arrays))
+            )
+        else:
+            forward = PlainPass(self.program, examples.inputs, training=True)
+            gradients = forward.backward(differentiate(forward.outputs))
+        return report, {weight: gradients[weight] for weight in self._weights if weight.trainable}
+
+    def measure(self, examples: Examples, outputs: Batch) -> tuple[Report, list[Array]]:
+        """Keras's losses and metrics, and the gradient of the total with respect to each output."""
+        report, accuracies, doutputs, several = {"loss": 0.0}, {}, [], len(self._ports) > 1
+        for head, *arrays in zip(
+            self._heads, *outputs, *examples.targets, examples.sample_weights, strict=True
+        ):
+            loss, share_right, gradient = _measure(head, *arrays)
+            report["loss"] += head.scale * loss
+            doutputs.append(gradient * head.scale)
+            if several:
+                report[f"{head.name}_loss"] = loss
+            if head.has_accuracy:
+                accuracies[f"{head.name}_accuracy" if several else "accuracy"] = share_right
+        return report | accuracies, doutputs
 
 
-def _attach(program: Program, name: str, slot: int, loss: Loss) -> tuple[int, Loss]:
+def _make_plan(
+    program: Program, threads: int, shapes: tuple[Shape, ...], _frozen: object
+) -> TrainingPlan:
+    return TrainingPlan(program.for_shapes(shapes), threads, shapes[0][0])
+
+
+def _is_list_of_arrays(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(each is None or np.ndim(each) for each in value)
+
+
+def _measure(
+    head: Head, output: Array, mask: Array, target: Array, target_mask: Array, weights: Array
+) -> tuple[float, float, Array]:
+    """The mean loss over the real rows, the accuracy, and the gradient of that mean."""
+    xp, owner, given = namespace(output), f"Output '{head.name}'", target.shape
+    if isinstance(head.loss, SparseCategoricalCrossentropy):
+        target = one_hot(target, output, owner)
+        target = masking.fill(target, None if target_mask is None else target_mask[..., None])
+    if target.shape != output.shape:
+        raise ValueError(f"{owner} has shape {output.shape}, but its target has {given}.")
+    factors = None  # how much each row counts
+    if mask is not None:
+        if xp.any((target != 0) & ~mask):
+            raise ValueError(f"{owner} has a target that is longer than its example.")
+        if (
+            target_mask is not None
+            and target_mask.ndim == mask.ndim
+            and xp.any(mask & ~target_mask)
+        ):
+            raise ValueError(f"{owner} has a target that is shorter than its example.")
+        real = xp.mean(xp.astype(mask, output.dtype), axis=-1)
+        rows = factors = xp.astype(real > 0, output.dtype)
+        if isinstance(head.loss, CategoricalCrossentropy):
+            output = masking.fill(output, mask, masking.LOWEST_LOGIT * head.loss.from_logits)
+            output = masking.fill(output, real[..., None] > 0, 1.0)
+        else:  # a mean along the last axis must not count the padding
+            factors = rows / masking.fill(real, real > 0, 1.0)
+    terms, gradient = head.loss.terms(target, output)
+    count = int(terms.size) if mask is None else max(1.0, float(xp.sum(rows)))
+    if weights is not None:
+        if weights.shape != terms.shape[: weights.ndim]:
+            raise ValueError(
+                f"{owner} has losses of shape {terms.shape}, but weights of {weights.shape}."
+            )
+        weights = xp.reshape(
+            xp.astype(weights, output.dtype), (*weights.shape, *[1] * (terms.ndim - weights.ndim))
+        )
+        factors = weights if factors is None else factors * weights
+    if factors is not None:
+        terms, gradient = terms * factors, gradient * factors[..., None]
+    right = 0.0
+    if head.has_accuracy:
+        right = float(xp.sum(accuracy(target, output) * (1 if mask is None else rows)))
+    return float(xp.sum(terms)) / count, right / count, gradient / count
+
+
+def _attach(program: Program, slot: int, head: Head) -> tuple[int, Head]:
     """Cross-entropy on a softmax output moves to the logits behind it."""
-    logits = _behind_softmax(program, slot)
+    logits, loss = _behind_softmax(program, slot), head.loss
     if logits is None:
-        return slot, loss
+        return slot, head
     if _behind_softmax(program, logits) is not None:
-        raise ValueError(f"Output '{name}' has softmax applied twice. Remove one.")
+        raise ValueError(f"Output '{head.name}' has softmax applied twice. Remove one.")
     if not isinstance(loss, CategoricalCrossentropy):
-        return slot, loss
+        return slot, head
     if loss.from_logits:
         raise ValueError(
-            f"Output '{name}' is a softmax, and its loss has from_logits=True, which would apply "
-            "softmax twice. Remove one."
+            f"Output '{head.name}' is a softmax, and its loss has from_logits=True, which would "
+            "apply softmax twice. Remove one."
         )
-    return logits, replace(loss, from_logits=True)
+    last, rank = program.producer(slot), len(program.shapes[slot])
+    assert last
+    if (
+        isinstance(last.layer, Activation)
+        and last.inputs == (logits,)
+        and last.layer.axis % rank == rank - 1
+    ):
+        return logits, replace(head, loss=replace(loss, from_logits=True))
+    return slot, head
 
 
 def _behind_softmax(program: Program, slot: int) -> int | None:
     step = program.producer(slot)
+    while step and (isinstance(step.layer, Reshape) or applies(step.layer, "linear")):
+        step = program.producer(step.inputs[0])
     return step.inputs[0] if step and applies(step.layer, "softmax") else None

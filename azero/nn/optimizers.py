@@ -3,32 +3,51 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from azero.errors import suggestion
 from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Weight
 from azero.nn.kernels import updates
 from azero.nn.kernels.tape import Tape
+from azero.nn.layer import Weight
+
+Pairs = list[tuple[Array, Weight]]
 
 
 @dataclass(eq=False)
 class Optimizer:
-    learning_rate: float = 1e-3
+    learning_rate: float | Callable[[int], float] = 1e-3
     _: KW_ONLY
     weight_decay: float | None = None  # decoupled: each step takes `rate * decay` of a weight
-
-    state_names: ClassVar[tuple[str, ...]]  # the arrays kept for each weight
-    kernel: ClassVar[Callable[..., None]]  # does what `_update` does
+    clipnorm: float | None = None
+    clipvalue: float | None = None
+    global_clipnorm: float | None = None
 
     def __post_init__(self) -> None:
+        limits = [limit for limit in self._limits if limit is not None]
+        if len(limits) > 1 or any(limit <= 0 for limit in limits):
+            raise ValueError(
+                "Give at most one of clipnorm, clipvalue and global_clipnorm, above 0."
+            )
+        for name in ("rho", "momentum", "beta_1", "beta_2"):
+            if not 0 <= getattr(self, name, 0) < 1:
+                raise ValueError(f"{name} must be from 0 up to 1, not {getattr(self, name)}.")
         self.iterations = 0
         self._state: dict[Weight, list[Array]] = {}
+        self._clipped: dict[Weight, Array] = {}
         self._tape, self._taped = Tape(), list[int]()
-        self._plain_pairs: list[tuple[Array, Weight]] = []
+        self._plain_pairs: Pairs = []
         self._taped_factors = np.zeros(8, np.float32)
+
+    @property
+    def _limits(self) -> tuple[float | None, ...]:
+        return self.clipnorm, self.clipvalue, self.global_clipnorm
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """Of the arrays that are kept for each weight."""
+        raise NotImplementedError
 
     def state_of(self, weight: Weight) -> list[Array]:
         if weight not in self._state:
@@ -38,33 +57,52 @@ class Optimizer:
 
     def apply_gradients(self, gradients_and_weights: Iterable[tuple[Array, Weight]]) -> None:
         pairs = list(gradients_and_weights)
+        if any(self._limits):
+            pairs = self._clip(pairs)
         identities = [id(part) for pair in pairs for part in pair]
         if identities != self._taped:  # a model's own gradients are the same arrays at each step
             self._record(pairs)
             self._taped = identities
+        schedule = self.learning_rate
+        rate = float(schedule(self.iterations) if callable(schedule) else schedule)
         self.iterations += 1
-        rate = float(self.learning_rate)
         factors = 1 - rate * (self.weight_decay or 0), *self._factors(rate)
         self._taped_factors[: len(factors)] = factors
         self._tape.run()
         for gradient, weight in self._plain_pairs:
             self._update(weight.value, gradient, self.state_of(weight), *factors)
 
-    def _record(self, pairs: list[tuple[Array, Weight]]) -> None:
+    def _clip(self, pairs: Pairs) -> Pairs:
+        norms = [float(namespace(g).linalg.vector_norm(g)) for g, _ in pairs]
+        if self.global_clipnorm:
+            norms = [math.hypot(*norms)] * len(pairs)
+        for (gradient, weight), norm in zip(pairs, norms, strict=True):
+            weight.check_shape(gradient, "its gradient")
+            xp = namespace(gradient)
+            if limit := self.clipnorm or self.global_clipnorm:
+                gradient = gradient * (limit / max(norm, limit))
+            elif self.clipvalue:
+                gradient = xp.clip(gradient, -self.clipvalue, self.clipvalue)
+            if weight not in self._clipped:
+                self._clipped[weight] = xp.zeros_like(weight.value)
+            self._clipped[weight][...] = gradient
+        return [(self._clipped[weight], weight) for _, weight in pairs]
+
+    def _record(self, pairs: Pairs) -> None:
         tape, plain_pairs = Tape(), []
         for gradient, weight in pairs:
+            weight.check_shape(gradient, "its gradient")
             value = weight.value
-            if gradient.shape != value.shape:
-                raise ValueError(
-                    f"Weight '{weight.name}' has shape {value.shape}, "
-                    f"but its gradient has {gradient.shape}."
-                )
             if value.dtype == gradient.dtype == np.float32 and gradient.flags.c_contiguous:
                 arrays = value, gradient, *self.state_of(weight)
-                tape.call(type(self).kernel, value.size, *arrays, self._taped_factors)
+                tape.call(self._kernel(), value.size, *arrays, self._taped_factors)
             else:
                 plain_pairs.append((gradient, weight))
         self._tape, self._plain_pairs = tape, plain_pairs
+
+    def _kernel(self) -> Callable[..., None]:
+        """Does what `_update` does."""
+        raise NotImplementedError
 
     def _factors(self, rate: float) -> tuple[float, ...]:
         """The numbers that this step's update needs, after what weight decay keeps."""
@@ -75,22 +113,57 @@ class Optimizer:
 
 
 @dataclass(eq=False)
-class RMSprop(Optimizer):
-    rho: float = 0.9
-    _: KW_ONLY
-    epsilon: float = 1e-7
+class SGD(Optimizer):
+    learning_rate: float | Callable[[int], float] = 0.01
+    momentum: float = 0.0
+    nesterov: bool = False
 
-    state_names = ("velocity",)
-    kernel = updates.rmsprop
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return ("momentum",)
+
+    def _kernel(self) -> Callable[..., None]:
+        return updates.sgd
 
     def _factors(self, rate: float) -> tuple[float, ...]:
-        return rate, 1 - self.rho, self.epsilon
+        return rate, self.momentum, self.nesterov
 
     def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
-        keep, rate, square_step, epsilon = factors
-        (square,) = state
-        square += (gradient * gradient - square) * square_step
-        weight[...] = keep * weight - rate * gradient / namespace(weight).sqrt(square + epsilon)
+        keep, rate, momentum, nesterov = factors
+        (drift,) = state
+        drift[...] = momentum * drift - rate * gradient
+        weight[...] = keep * weight + (momentum * drift - rate * gradient if nesterov else drift)
+
+
+@dataclass(eq=False)
+class RMSprop(Optimizer):
+    rho: float = 0.9
+    momentum: float = 0.0
+    epsilon: float = 1e-7
+    centered: bool = False
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        extras = ("momentum", "average_gradient") if self.momentum or self.centered else ()
+        return ("velocity", *extras)
+
+    def _kernel(self) -> Callable[..., None]:
+        return updates.rmsprop if len(self.state_names) == 1 else updates.rmsprop_with_extras
+
+    def _factors(self, rate: float) -> tuple[float, ...]:
+        return rate, 1 - self.rho, self.epsilon, self.momentum, self.centered
+
+    def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
+        keep, rate, average_step, epsilon, momentum, centered = factors
+        xp, (square, *extras) = namespace(weight), state
+        square += (gradient * gradient - square) * average_step
+        drift, mean = extras or (xp.zeros_like(weight), 0.0)
+        mean += (gradient - mean) * (average_step * centered)
+        # Rounding could take a centred variance below zero.
+        drift[...] = momentum * drift + rate * gradient / xp.sqrt(
+            xp.abs(square - mean * mean) + epsilon
+        )
+        weight[...] = keep * weight - drift
 
 
 @dataclass(eq=False)
@@ -99,8 +172,12 @@ class Adam(Optimizer):
     beta_2: float = 0.999
     epsilon: float = 1e-7
 
-    state_names = ("momentum", "velocity")
-    kernel = updates.adam
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return "momentum", "velocity"
+
+    def _kernel(self) -> Callable[..., None]:
+        return updates.adam
 
     def _factors(self, rate: float) -> tuple[float, ...]:
         rate *= math.sqrt(1 - self.beta_2**self.iterations) / (1 - self.beta_1**self.iterations)
@@ -114,7 +191,7 @@ class Adam(Optimizer):
         weight[...] = keep * weight - rate * mean / (namespace(weight).sqrt(square) + epsilon)
 
 
-BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop}
+BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop, "sgd": SGD}
 
 
 def resolve(optimizer: str | Optimizer) -> Optimizer:

@@ -1,12 +1,12 @@
-"""A graph as a flat list of steps on numbered slots, and the passes over it."""
+"""A graph as a flat list of steps on numbered slots. Nested models are written out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from azero.nn.arrays import Array
-from azero.nn.graph import Layer, Shape, Tensor, Weight, in_order
+from azero.errors import suggestion
+from azero.nn.graph import Shape, Tensor, calls_between
+from azero.nn.layer import Layer, Weight
 from azero.nn.layers.activation import applies
 from azero.nn.layers.linear import Linear
 from azero.nn.layers.merge import Add
@@ -32,31 +32,66 @@ class Step:
 @dataclass(frozen=True)
 class Program:
     steps: list[Step]
-    shapes: list[Shape]  # of each slot
+    shapes: dict[int, Shape]  # by slot
+    dtypes: dict[int, str]
     inputs: list[int]
     outputs: list[int]
+    paths: dict[str, list[int]]  # the slots that each layer fills, by names such as `tower/dense`
 
     @classmethod
     def from_graph(cls, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> "Program":
-        slots = {tensor: slot for slot, tensor in enumerate(inputs)}
-        shapes, steps = [tensor.shape for tensor in inputs], []
-        for tensor in in_order(outputs):
-            if tensor in slots:
-                continue
-            if tensor.layer is None:
-                raise ValueError(
-                    f"The outputs need '{tensor.name}', which is not among the inputs."
-                )
-            sources = tuple(slots[source] for source in tensor.inputs)
-            for stage in tensor.layer.stages():
-                steps.append(Step(stage, sources, len(shapes)))
-                sources = (len(shapes),)
-                shapes.append(tensor.shape)
-            slots[tensor] = sources[0]
-        return cls(steps, shapes, list(range(len(inputs))), [slots[tensor] for tensor in outputs])
+        steps: list[Step] = []
+        dtypes = dict(enumerate(tensor.dtype for tensor in inputs))
+        paths: defaultdict[str, list[int]] = defaultdict(list)
+
+        def write(
+            graph: tuple[Sequence[Tensor], ...], sources: Sequence[int], scope: str
+        ) -> list[int]:
+            slots = {(x.call, x.index): slot for x, slot in zip(graph[0], sources, strict=True)}
+            for call in calls_between(*graph):
+                layer, results = call.layer, [slots[x.call, x.index] for x in call.inputs]
+                if layer.graph:
+                    results = write(layer.graph, results, f"{scope}{layer.name}/")
+                for stage in [] if layer.graph else layer.stages():
+                    steps.append(Step(stage, tuple(results), len(dtypes)))
+                    results, dtypes[len(dtypes)] = [len(dtypes)], str(layer.dtype)
+                paths[scope + layer.name] += results
+                slots |= {(call, index): slot for index, slot in enumerate(results)}
+            return [slots[x.call, x.index] for x in graph[1]]
+
+        sources = list(dtypes)
+        program = cls(
+            steps, {}, dtypes, sources, write((inputs, outputs), sources, ""), dict(paths)
+        )
+        return program.for_shapes([tensor.shape for tensor in inputs])
+
+    def for_shapes(self, input_shapes: Sequence[Shape]) -> "Program":
+        """With what these tell about unknown sizes. A layer that they do not fit refuses them."""
+        shapes = {
+            slot: (None, *shape[1:]) for slot, shape in zip(self.inputs, input_shapes, strict=True)
+        }
+        for step in self.steps:
+            given = step.layer.one_or_all([shapes[slot] for slot in step.inputs])
+            shapes[step.output] = tuple(step.layer.compute_output_shape(given))
+        return replace(self, shapes=shapes)
+
+    @property
+    def has_unknown_sizes(self) -> bool:
+        return any(None in self.shapes[slot][1:] for slot in self.inputs)
+
+    @property
+    def weights(self) -> list[Weight]:
+        return list(dict.fromkeys(weight for step in self.steps for weight in step.layer.weights))
 
     def producer(self, slot: int) -> Step | None:
         return next((step for step in self.steps if step.output == slot), None)
+
+    def slot_of(self, path: str) -> int:
+        if path not in self.paths:
+            raise ValueError(f"There is no layer '{path}'. {suggestion(path, self.paths)}")
+        if len(self.paths[path]) > 1:
+            raise ValueError(f"Layer '{path}' gives {len(self.paths[path])} outputs, not one.")
+        return self.paths[path][0]
 
     def computing(self, outputs: list[int]) -> "Program":
         """Only the steps that these slots need."""
@@ -67,7 +102,7 @@ class Program:
                 steps.append(step)
         return replace(self, steps=steps[::-1], outputs=outputs)
 
-    def fused(self, training: bool, has_kernel: Callable[[Step], bool]) -> "Program":
+    def fused(self, training: bool, allowed: Callable[[Step], bool]) -> "Program":
         """Fold each sum and ReLU into the step before it, where nothing else reads that step.
 
         Outside training a batch norm is a constant scale and shift, and is folded too.
@@ -77,37 +112,13 @@ class Program:
         for step in self.steps:
             for slot in step.inputs:
                 lead = steps.get(slot) if readers[slot] == 1 else None
-                both = lead and has_kernel(lead) and has_kernel(step)
+                both = lead and allowed(lead) and allowed(step)
                 if lead and both and (longer := _extend(lead, step, training)):
                     del steps[slot]
                     step = longer
                     break
             steps[step.output] = step
         return replace(self, steps=list(steps.values()))
-
-    def forward(self, arrays: Sequence[Array], training: bool) -> tuple[list[Array], list[Any]]:
-        """The plain path, for a program that is not fused: outputs, and what each step saved."""
-        values, saved = dict(zip(self.inputs, arrays, strict=True)), []
-        for step in self.steps:
-            x = step.layer.one_or_all([values[slot] for slot in step.inputs])
-            values[step.output], kept = step.layer.forward(x, training)
-            saved.append(kept)
-        return [values[slot] for slot in self.outputs], saved
-
-    def backward(self, saved: list[Any], doutputs: Sequence[Array]) -> dict[int | Weight, Array]:
-        """The gradient of each input slot and each trainable weight. Empties `saved` as it goes."""
-        gradients: dict[int | Weight, Array] = {}
-
-        def accumulate(keys: Sequence[int | Weight], parts: Sequence[Array]) -> None:
-            for key, part in zip(keys, parts, strict=True):
-                gradients[key] = gradients[key] + part if key in gradients else part
-
-        accumulate(self.outputs, doutputs)
-        for step in reversed(self.steps):
-            dx, dweights = step.layer.backward(saved.pop(), gradients.pop(step.output))
-            accumulate(step.inputs, dx if step.layer.merges else [dx])
-            accumulate([weight for weight in step.layer.weights if weight.trainable], dweights)
-        return gradients
 
 
 def _extend(lead: Step, step: Step, training: bool) -> Step | None:

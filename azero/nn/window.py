@@ -1,11 +1,14 @@
 """Where a sliding window falls on an image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from azero.nn.arrays import Array, namespace
+from azero.nn.graph import Shape
+from azero.nn.layer import Layer
 
 Pair = tuple[int, int]
+Sizes = int | Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -15,15 +18,45 @@ class Window:
     dilation: Pair
     same: bool  # pad so that the output has ceil(input / stride) cells
 
+    @classmethod
+    def of(
+        cls, layer: Layer, size: Sizes, strides: Sizes, dilation: Sizes, padding: str
+    ) -> "Window":
+        def pair(value: Sizes) -> Pair:
+            values = tuple(map(int, value if isinstance(value, Sequence) else (value, value)))
+            if len(values) != 2 or min(values) < 1:
+                raise ValueError(
+                    f"Layer '{layer.name}' needs one or two positive sizes, not {value}."
+                )
+            return values
+
+        if padding.lower() not in ("same", "valid"):
+            raise ValueError(
+                f"Layer '{layer.name}' has padding '{padding}'; use 'same' or 'valid'."
+            )
+        return cls(pair(size), pair(strides), pair(dilation), padding.lower() == "same")
+
     def output_length(self, axis: int, length: int) -> int:
         reach = 1 if self.same else self._reach(axis)
         return (length - reach) // self.strides[axis] + 1
 
-    def _padding(self, axis: int, length: int) -> Pair:
+    def padding(self, axis: int, length: int) -> Pair:
         """Cells before and after. As in Keras, an odd one goes after."""
         needed = (self.output_length(axis, length) - 1) * self.strides[axis] + self._reach(axis)
         total = max(needed - length, 0)
         return total // 2, total - total // 2
+
+    def shape_after(self, layer: Layer, input_shape: Shape) -> Shape:
+        """Batch, height and width of the output."""
+        if len(input_shape) != 4:
+            raise layer.mismatch("shape (batch, height, width, channels)", input_shape)
+        sizes = [
+            size and self.output_length(axis, size) for axis, size in enumerate(input_shape[1:3])
+        ]
+        if any(size is not None and size < 1 for size in sizes):
+            smallest = input_shape[0], self._reach(0), self._reach(1), input_shape[3]
+            raise layer.mismatch(f"an image of at least {smallest}", input_shape)
+        return (input_shape[0], *sizes)
 
     def patches(self, x: Array, fill: float = 0.0) -> Array:
         """What the window sees: [batch, row, column, cell of the window, channel]."""
@@ -40,7 +73,7 @@ class Window:
     def _frame(self, x: Array, fill: float) -> tuple[Array, tuple[slice, ...]]:
         """Images with their padding, and the index that crops it off again."""
         batch, height, width, channels = x.shape
-        (top, bottom), (left, right) = self._padding(0, height), self._padding(1, width)
+        (top, bottom), (left, right) = self.padding(0, height), self.padding(1, width)
         inside = (slice(None), slice(top, top + height), slice(left, left + width), slice(None))
         shape = (batch, top + height + bottom, left + width + right, channels)
         framed = namespace(x).full(shape, fill, dtype=x.dtype, device=x.device)

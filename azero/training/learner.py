@@ -14,6 +14,7 @@ from azero.agent.players import ShouldStop
 from azero.game.base import Floats, Integers
 from azero.jit import kernel
 from azero.nn.arrays import Array, namespace
+from azero.nn.masking import LOWEST_LOGIT
 from azero.nn.optimizers import BY_NAME
 from azero.settings import Settings
 from azero.training.replay import Replay
@@ -40,7 +41,7 @@ class MaskedCrossentropy(nn.CategoricalCrossentropy):
 
     def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
         xp, legal = namespace(output), target != ILLEGAL
-        return super().terms(xp.where(legal, target, 0.0), xp.where(legal, output, -1e30))
+        return super().terms(xp.where(legal, target, 0.0), xp.where(legal, output, LOWEST_LOGIT))
 
 
 class Learner:

@@ -16,7 +16,7 @@ from tests.nn.helpers import assert_close, in_float64, randomize
 def test_the_classic_network_layer_by_layer():
     config = load_config("xo7-classic")
     network = untrained_agent(config).network
-    stages = [stage for layer in network.layers for stage in layer.stages()]
+    stages = [stage for layer in network.layers[1:] for stage in layer.stages()]
     names = [
         getattr(s, "activation", "") if "Activ" in repr(s) else type(s).__name__ for s in stages
     ]
@@ -72,7 +72,7 @@ def test_classic_refuses_a_small_board(tictactoe):
             lambda data: data.replace(b'rules_version\\": 1', b'rules_version\\": 9'),
             "version 9 of the rules",
         ),
-        (lambda data: data.replace(b"Conv2D", b"system"), "does not describe a model"),
+        (lambda data: data.replace(b"Conv2D", b"system"), "damaged"),
         (lambda data: files.pack("checkpoint", {}, {}), "is a checkpoint file"),
     ],
 )

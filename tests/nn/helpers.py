@@ -20,8 +20,10 @@ def randomize(model, rng):
 def in_float64(model):
     """A copy that runs on the plain path."""
     description = storage.describe(model)
-    for config in description["inputs"]:
-        config["dtype"] = "float64"
+    for entry in description:
+        entry["dtype"] = "float64"
+        for config in entry.get("inputs", []):
+            config["dtype"] = "float64"
     return storage.rebuild(description, storage.weight_arrays(model))
 
 

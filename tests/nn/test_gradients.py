@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from azero import nn
+from azero.nn.feeding import Batch
+from azero.nn.plain import PlainPass
 from tests.nn.helpers import numerical_gradient, random_batch, randomize, two_headed
 
 IMAGE, ROW = (5, 6, 2), (4,)
@@ -29,6 +31,19 @@ LAYERS = {
     "mean 2d": (nn.GlobalAveragePooling2D, [IMAGE]),
     "max 2d": (nn.GlobalMaxPooling2D, [IMAGE]),
     "mean 1d": (nn.GlobalAveragePooling1D, [(5, 3)]),
+    "max kept": (lambda: nn.GlobalMaxPooling2D(keepdims=True), [IMAGE]),
+    "max window": (lambda: nn.MaxPooling2D(3, 2, "same"), [IMAGE]),
+    "mean window": (lambda: nn.AveragePooling2D((2, 3), 2, "same"), [IMAGE]),
+    "mean window valid": (nn.AveragePooling2D, [IMAGE]),
+    "norm of rows": (lambda: nn.BatchNormalization(axis=1), [IMAGE]),
+    "norm bare": (lambda: nn.BatchNormalization(center=False, scale=False), [IMAGE]),
+    "softmax of rows": (lambda: nn.Softmax(axis=1), [IMAGE]),
+    "softmax of channels": (nn.Softmax, [IMAGE]),
+    "dropout": (lambda: nn.Dropout(0.3, seed=1), [IMAGE]),
+    "add broadcast": (nn.Add, [(5, 1, 2), (1, 6, 1), (2,)]),
+    "multiply": (nn.Multiply, [IMAGE, IMAGE, (1, 1, 2)]),
+    "multiply by rows": (nn.Multiply, [(2,), IMAGE]),
+    "concatenate images": (lambda: nn.Concatenate(axis=-2), [IMAGE, (5, 1, 2)]),
     "max 1d": (nn.GlobalMaxPooling1D, [(5, 3)]),
 }
 
@@ -45,11 +60,18 @@ def test_each_backward_pass_agrees_with_finite_differences(name, training):
     rng = np.random.default_rng(0)
     model = randomize(single_layer(name, "float64"), rng)
     inputs, upstream = random_batch(model.inputs, 3, rng), random_batch(model.outputs, 3, rng)
-    gradients = model.program.backward(model.program.forward(inputs, training)[1], upstream)
+
+    def forward():
+        model.layers[-1].rng = np.random.default_rng(0)  # dropout's
+        return PlainPass(model.program, Batch.whole(inputs), training)
+
+    gradients = forward().backward(upstream)
     arrays = dict(enumerate(inputs)) | {weight: weight.value for weight in model.trainable_weights}
     assert gradients.keys() == arrays.keys()
     for key, array in arrays.items():
-        expected = numerical_gradient(lambda: np.sum(model(inputs, training) * upstream[0]), array)
+        expected = numerical_gradient(
+            lambda: np.sum(forward().outputs.arrays[0] * upstream[0]), array
+        )
         np.testing.assert_allclose(gradients[key], expected, atol=1e-7)
         assert np.abs(expected).max() > 1e-3
 

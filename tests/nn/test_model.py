@@ -84,7 +84,22 @@ def test_a_head_without_a_target_is_refused(wrap):
         (lambda m: m.get_layer("value")(nn.Input((3,))), r"'value' expects shape \(None, 24\)"),
         (lambda m: nn.Conv2D(1, 7, name="wide")(m.inputs[0]), "'wide' expects an image"),
         (lambda m: nn.Reshape((7, -1), name="odd")(m.inputs[0]), "'odd' expects"),
-        (lambda m: nn.Add(name="sum")(m.outputs), r"'sum' expects shape \(None, 5\)"),
+        (lambda m: nn.Add(name="sum")([m.outputs[0], m.inputs[0]]), r"'sum' expects shape"),
+        (lambda m: m.compile("adam", ["mse"]), "Output 'value' has no loss"),
+        (lambda m: m.compile("adam", LOSSES, metrics={"value": "mae"}), "the metric 'mae'"),
+        (
+            lambda m: m.compile("adam", {"policy": "mse"}, {"value": 2}),
+            "'value' has a metric or a loss weight",
+        ),
+        (
+            lambda m: m.fit(np.zeros((2, 5, 4, 3)), [np.zeros((2, 5)), [0, 0]], sample_weight=[1]),
+            "differ",
+        ),
+        (
+            lambda m: nn.Sequential([nn.Input((1,)), nn.Embedding(3, 2, name="e")])([[3]]),
+            "'e' takes whole",
+        ),
+        (lambda m: nn.Adam(clipnorm=1, clipvalue=1), "at most one"),
         (
             lambda m: nn.Model(m.inputs, nn.ReLU(name="value")(m.outputs[1])),
             "'value' is used twice",

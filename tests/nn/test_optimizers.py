@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from azero import nn
-from azero.nn.graph import Weight
+from azero.nn.layer import Weight
 
 
 def adam_by_formula(weight, gradients, rate=0.01, decay=0.1):

@@ -10,7 +10,6 @@ import pytest
 
 from azero import nn
 from azero.jit import LANES
-from azero.nn.graph import Layer
 from azero.nn.kernels import memory
 from tests.nn.helpers import as_list, assert_close, in_float64, random_batch, randomize, two_headed
 from tests.nn.test_gradients import LAYERS, single_layer
@@ -160,7 +159,7 @@ def test_an_error_in_a_loss_reaches_the_caller_and_frees_the_other_threads():
 
 
 def test_a_layer_without_a_backward_pass_is_named():
-    class Half(Layer):
+    class Half(nn.Layer):
         def forward(self, x, training):
             return x / 2, None
 

@@ -158,6 +158,12 @@ def clear(size: int, out: Pointer) -> None:
 
 
 @kernel
+def product(size: int, a: Pointer, b: Pointer, out: Pointer) -> None:
+    for i in range(size):
+        out[i] = a[i] * b[i]
+
+
+@kernel
 def accumulate(size: int, x: Pointer, total: Pointer) -> None:
     for i in range(size):
         total[i] += x[i]

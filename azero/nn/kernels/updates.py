@@ -12,10 +12,14 @@ _NEGLIGIBLE = np.float32(1e-30)
 
 
 @inlined
-def _moving_average(old: float, new: float, step: float) -> float:
+def _flushed(value: float) -> float:
     """A dead unit's averages would decay into denormal numbers, which some CPUs crawl through."""
-    average = old + (new - old) * step
-    return _ZERO if abs(average) < _NEGLIGIBLE else average
+    return _ZERO if abs(value) < _NEGLIGIBLE else value
+
+
+@inlined
+def _moving_average(old: float, new: float, step: float) -> float:
+    return _flushed(old + (new - old) * step)
 
 
 @kernel
@@ -38,3 +42,32 @@ def rmsprop(
     for i in range(size):
         square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], square_step)
         weight[i] = keep * weight[i] - rate * gradient[i] / np.sqrt(second + epsilon)
+
+
+@kernel
+def rmsprop_with_extras(
+    size: int,
+    weight: Pointer,
+    gradient: Pointer,
+    square: Pointer,
+    drift: Pointer,
+    mean: Pointer,
+    factors: Pointer,
+) -> None:
+    keep, rate, average_step, epsilon = factors[0], factors[1], factors[2], factors[3]
+    momentum, mean_step = factors[4], average_step * factors[5]
+    for i in range(size):
+        square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], average_step)
+        mean[i] = first = _moving_average(mean[i], gradient[i], mean_step)
+        push = rate * gradient[i] / np.sqrt(abs(second - first * first) + epsilon)
+        drift[i] = step = _flushed(momentum * drift[i] + push)
+        weight[i] = keep * weight[i] - step
+
+
+@kernel
+def sgd(size: int, weight: Pointer, gradient: Pointer, drift: Pointer, factors: Pointer) -> None:
+    keep, rate, momentum, nesterov = factors[0], factors[1], factors[2], factors[3]
+    for i in range(size):
+        push = rate * gradient[i]
+        drift[i] = step = _flushed(momentum * drift[i] - push)
+        weight[i] = keep * weight[i] + (momentum * step - push if nesterov else step)

@@ -1,32 +1,38 @@
-"""Functions applied to each value, or to each row."""
+"""Functions applied to each value, or along one axis."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from azero.errors import suggestion
+from azero.nn import initializers
 from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Layer
+from azero.nn.graph import Shape
+from azero.nn.layer import Layer
 
 FUNCTIONS = ("linear", "relu", "sigmoid", "softmax", "tanh")
 
 
-def log_softmax(logits: Array) -> Array:
+def log_softmax(logits: Array, axis: int = -1) -> Array:
     xp = namespace(logits)
-    shifted = logits - xp.max(logits, axis=-1, keepdims=True)
-    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=-1, keepdims=True))
+    shifted = logits - xp.max(logits, axis=axis, keepdims=True)
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=axis, keepdims=True))
 
 
-@dataclass(eq=False)
 class Activation(Layer):
-    activation: str
+    axis = -1  # of a softmax
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.activation not in FUNCTIONS:
+    def __init__(self, activation: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.activation = activation
+        if activation not in FUNCTIONS:
             raise ValueError(
-                f"Layer '{self.name}' has the unknown activation '{self.activation}'. "
-                + suggestion(self.activation, FUNCTIONS)
+                f"Layer '{self.name}' has the unknown activation '{activation}'. "
+                + suggestion(str(activation), FUNCTIONS)
             )
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        if self.activation == "softmax":
+            self.axis_of(self.axis, input_shape)
+        return input_shape
 
     def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
         xp = namespace(x)
@@ -34,9 +40,9 @@ class Activation(Layer):
             case "relu":
                 y = xp.maximum(x, 0.0)
             case "sigmoid":
-                y = (1 + xp.tanh(x / 2)) / 2  # this form cannot overflow
+                y = xp.exp(-xp.logaddexp(-x, 0.0))  # this form cannot overflow
             case "softmax":
-                y = xp.exp(log_softmax(x))
+                y = xp.exp(log_softmax(x, self.axis))
             case "tanh":
                 y = xp.tanh(x)
             case _:
@@ -50,7 +56,7 @@ class Activation(Layer):
             case "sigmoid":
                 dx = dy * y * (1 - y)
             case "softmax":
-                dx = y * (dy - namespace(y).sum(dy * y, axis=-1, keepdims=True))
+                dx = y * (dy - namespace(y).sum(dy * y, axis=self.axis, keepdims=True))
             case "tanh":
                 dx = dy * (1 - y * y)
             case _:
@@ -59,22 +65,38 @@ class Activation(Layer):
 
 
 class ReLU(Activation):
-    def __init__(self, *, name: str = "") -> None:
-        super().__init__("relu", name=name)
-
-    def get_config(self) -> dict[str, Any]:
-        return {"name": self.name}
+    def __init__(self, **options: Any) -> None:
+        super().__init__("relu", **options)
 
 
 class Softmax(Activation):
-    """Over the last axis."""
+    def __init__(self, axis: int = -1, **options: Any) -> None:
+        super().__init__("softmax", **options)
+        self.axis = axis
 
-    def __init__(self, *, name: str = "") -> None:
-        super().__init__("softmax", name=name)
 
-    def get_config(self) -> dict[str, Any]:
-        return {"name": self.name}
+class Dropout(Layer):
+    def __init__(self, rate: float, *, seed: int | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        if not 0 <= rate < 1:
+            raise ValueError(f"Layer '{self.name}' needs a rate from 0 up to 1, not {rate}.")
+        self.rate, self.rng = rate, initializers.generator(seed)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+    def draw_factors(self, shape: Shape) -> Array:
+        return (self.rng.random(shape, "float32") >= self.rate) / (1 - self.rate)
+
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
+        if not training:
+            return x, 1.0
+        factors = namespace(x).asarray(self.draw_factors(x.shape), dtype=x.dtype, device=x.device)
+        return x * factors, factors
+
+    def backward(self, factors: Array, dy: Array) -> tuple[Any, list[Array]]:
+        return dy * factors, []
 
 
 def applies(layer: Layer, function: str) -> bool:
-    return isinstance(layer, Activation) and layer.activation == function
+    return isinstance(layer, Activation) and layer.is_built_in and layer.activation == function

@@ -1,46 +1,44 @@
-"""Dense and convolutional layers."""
+"""Dense, convolutional and embedding layers."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from azero.nn.arrays import Array, as_rows, namespace
-from azero.nn.graph import Layer, Shape
+from azero.nn.arrays import Array, as_rows, is_sparse, namespace
+from azero.nn.graph import Shape, fits
 from azero.nn.initializers import Initializer
+from azero.nn.layer import Layer
 from azero.nn.layers.activation import Activation
-from azero.nn.window import Pair, Window
+from azero.nn.layers.normalization import BatchNormalization
+from azero.nn.window import Sizes, Window
 
 
-@dataclass(eq=False, kw_only=True)
 class Linear(Layer):
     """A product with a kernel whose last two axes are [in, out], then a bias and an activation."""
 
-    activation: str | None = None
-    use_bias: bool = True
-    kernel_initializer: str | Initializer = "glorot_uniform"
-    bias_initializer: str | Initializer = "zeros"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._after = [Activation(self.activation, name=self.name)] if self.activation else []
+    def __init__(
+        self,
+        activation: str | None = None,
+        use_bias: bool = True,
+        kernel_initializer: str | Initializer = "glorot_uniform",
+        bias_initializer: str | Initializer = "zeros",
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.activation, self.use_bias = activation, use_bias
+        self._initializers = kernel_initializer, bias_initializer
+        self._after = [Activation(activation, name=self.name)] if activation else []
 
     def stages(self) -> list[Layer]:
         return [self, *self._after]
 
     def add_kernel(self, *shape: int) -> None:
-        if min(shape) < 1:
-            raise ValueError(f"Layer '{self.name}' would have an empty kernel, of shape {shape}.")
-        self.kernel = self.add_weight(
-            shape=shape, name="kernel", initializer=self.kernel_initializer
-        )
+        self.kernel = self.add_weight(shape, self._initializers[0], name="kernel")
         if self.use_bias:
-            self.bias = self.add_weight(
-                shape=shape[-1:], name="bias", initializer=self.bias_initializer
-            )
+            self.bias = self.add_weight(shape[-1:], self._initializers[1], name="bias")
 
     def check_channels(self, input_shape: Shape) -> None:
-        if input_shape[-1] != (channels := self.kernel.value.shape[-2]):
-            raise self.mismatch(f"shape {(*input_shape[:-1], channels)}", input_shape)
+        expected = (*(input_shape[:-1] or (None,)), self.kernel.shape[-2])
+        if not fits(expected, input_shape):
+            raise self.mismatch(f"shape {expected}", input_shape)
 
     def with_bias(self, y: Array) -> Array:
         return y + self.bias.value if self.use_bias else y
@@ -48,18 +46,22 @@ class Linear(Layer):
     def bias_gradient(self, dy: Array) -> list[Array]:
         return [namespace(dy).sum(as_rows(dy), axis=0)] if self.use_bias else []
 
+    def folded(self, norm: BatchNormalization | None) -> tuple[Array, Array]:
+        """The kernel and bias that do the work of this layer and of a batch norm after it."""
+        kernel = self.kernel.value
+        bias = self.with_bias(namespace(kernel).zeros(kernel.shape[-1], dtype=kernel.dtype))
+        scale, shift = norm.scale_and_shift() if norm else (1, 0)
+        return kernel * scale, bias * scale + shift
 
-@dataclass(eq=False, init=False)
+
 class Dense(Linear):
-    """Acts on the last axis of an input of any rank."""
-
-    units: int
+    """Acts on the last axis of an input of any rank, or on a SciPy sparse matrix."""
 
     def __init__(
         self, units: int, activation: str | None = None, use_bias: bool = True, **options: Any
     ) -> None:
+        super().__init__(activation, use_bias, **options)
         self.units = units
-        super().__init__(activation=activation, use_bias=use_bias, **options)
 
     def build(self, input_shape: Shape) -> None:
         self.add_kernel(input_shape[-1], self.units)
@@ -69,44 +71,49 @@ class Dense(Linear):
         return (*input_shape[:-1], self.units)
 
     def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
-        y = self.with_bias(as_rows(x) @ self.kernel.value)
-        return namespace(x).reshape(y, (*x.shape[:-1], self.units)), x
+        y = self.with_bias((x if is_sparse(x) else as_rows(x)) @ self.kernel.value)
+        return namespace(y).reshape(y, (*x.shape[:-1], self.units)), x
 
     def backward(self, x: Array, dy: Array) -> tuple[Any, list[Array]]:
-        dx = as_rows(dy) @ self.kernel.value.T
-        dkernel = as_rows(x).T @ as_rows(dy)
+        if is_sparse(x):  # always a model's input, so nothing needs its gradient
+            return 0.0, [x.T @ dy, *self.bias_gradient(dy)]
+        dx, dkernel = as_rows(dy) @ self.kernel.value.T, as_rows(x).T @ as_rows(dy)
         return namespace(x).reshape(dx, x.shape), [dkernel, *self.bias_gradient(dy)]
 
 
-@dataclass(eq=False)
 class Conv2D(Linear):
     """Acts on [batch, height, width, channels]."""
 
-    filters: int
-    kernel_size: int | Sequence[int]
-    strides: int | Sequence[int] = (1, 1)
-    padding: str = "valid"
-    _: KW_ONLY
-    dilation_rate: int | Sequence[int] = (1, 1)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.window = make_window(
-            self, self.kernel_size, self.strides, self.dilation_rate, self.padding
-        )
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Sizes,
+        strides: Sizes = (1, 1),
+        padding: str = "valid",
+        *,
+        dilation_rate: Sizes = (1, 1),
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.filters, self.padding = filters, padding
+        self.window = Window.of(self, kernel_size, strides, dilation_rate, padding)
 
     def build(self, input_shape: Shape) -> None:
+        self.window.shape_after(self, input_shape)
         self.add_kernel(*self.window.size, input_shape[-1], self.filters)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         self.check_channels(input_shape)
-        return (*windowed_shape(self, self.window, input_shape), self.filters)
+        return (*self.window.shape_after(self, input_shape), self.filters)
 
     def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
-        xp, kernel = namespace(x), as_rows(self.kernel.value)
+        xp, kernel, shape = (
+            namespace(x),
+            as_rows(self.kernel.value),
+            self.compute_output_shape(x.shape),
+        )
         patches = xp.reshape(self.window.patches(x), (-1, kernel.shape[0]))
-        y = xp.reshape(patches @ kernel, self.compute_output_shape(x.shape))
-        return self.with_bias(y), (x, patches)
+        return self.with_bias(xp.reshape(patches @ kernel, shape)), (x, patches)
 
     def backward(self, saved: Any, dy: Array) -> tuple[Any, list[Array]]:
         x, patches = saved
@@ -116,29 +123,46 @@ class Conv2D(Linear):
         return self.window.patches_backward(x, dpatches), [dkernel, *self.bias_gradient(dy)]
 
 
-def make_window(
-    layer: Layer,
-    size: int | Sequence[int],
-    strides: int | Sequence[int],
-    dilation: int | Sequence[int],
-    padding: str,
-) -> Window:
-    def pair(value: int | Sequence[int]) -> Pair:
-        values = tuple(value) if isinstance(value, Sequence) else (value, value)
-        if len(values) != 2 or min(values) < 1:
-            raise ValueError(f"Layer '{layer.name}' needs one or two positive sizes, not {value}.")
-        return values
+class Embedding(Layer):
+    """A dense layer on one-hot rows that are given by their indices."""
 
-    if padding.lower() not in ("same", "valid"):
-        raise ValueError(f"Layer '{layer.name}' has padding '{padding}'; use 'same' or 'valid'.")
-    return Window(pair(size), pair(strides), pair(dilation), padding.lower() == "same")
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        embeddings_initializer: str | Initializer = "uniform",
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.input_dim, self.output_dim = input_dim, output_dim
+        self._initializer = embeddings_initializer
+
+    def build(self, input_shape: Shape) -> None:
+        shape = self.input_dim, self.output_dim
+        self.embeddings = self.add_weight(shape, self._initializer, name="embeddings")
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape, self.output_dim)
+
+    def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
+        xp = namespace(x)
+        indices = as_indices(xp.reshape(x, (-1,)), self.input_dim, f"Layer '{self.name}'")
+        rows = xp.take(self.embeddings.value, indices, axis=0)
+        return xp.reshape(rows, (*x.shape, self.output_dim)), indices
+
+    def backward(self, indices: Array, dy: Array) -> tuple[Any, list[Array]]:
+        xp = namespace(dy)
+        used, place = xp.unique_inverse(indices)
+        one_hot = xp.astype(xp.arange(used.shape[0], device=dy.device)[:, None] == place, dy.dtype)
+        gradient = xp.zeros_like(self.embeddings.value)
+        gradient[used] = one_hot @ as_rows(dy)
+        return xp.zeros_like(dy[..., 0]), [gradient]
 
 
-def windowed_shape(layer: Layer, window: Window, input_shape: Shape) -> Shape:
-    """Batch, height and width of the output."""
-    if len(input_shape) != 4:
-        raise layer.mismatch("[batch, height, width, channels]", input_shape)
-    height, width = (window.output_length(axis, input_shape[1 + axis]) for axis in (0, 1))
-    if min(height, width) < 1:
-        raise layer.mismatch(f"an image that holds its {window.size} window", input_shape)
-    return input_shape[0], height, width
+def as_indices(values: Array, count: int, owner: str) -> Array:
+    xp = namespace(values)
+    good = (values >= 0) & (values < count) & (values == xp.floor(values))
+    if not xp.all(good):
+        bad = float(values[~good][0])
+        raise ValueError(f"{owner} takes whole numbers from 0 to {count - 1}, but got {bad:g}.")
+    return xp.astype(values, xp.int64)

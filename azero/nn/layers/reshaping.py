@@ -2,14 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Layer, Shape
+from azero.nn.graph import Shape
+from azero.nn.layer import Layer
 
 
-class Reshaping(Layer):
+class Reshape(Layer):
+    """`target_shape` leaves out the batch. One size may be -1."""
+
+    def __init__(self, target_shape: Sequence[int], **options: Any) -> None:
+        super().__init__(**options)
+        self.target_shape = sizes = tuple(target_shape)
+        if sizes.count(-1) > 1 or any(size != -1 and size < 1 for size in sizes):
+            raise ValueError(
+                f"Layer '{self.name}' needs positive sizes and one -1 at most, not {sizes}."
+            )
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        rest, target = None, self.target_shape
+        if None not in input_shape[1:]:
+            rest, remainder = divmod(math.prod(input_shape[1:]), abs(math.prod(target)))
+            if remainder or (rest != 1 and -1 not in target):
+                raise self.mismatch(f"values that fill {(input_shape[0], *target)}", input_shape)
+        return (input_shape[0], *(rest if size == -1 else size for size in target))
+
     def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
         return namespace(x).reshape(x, self.compute_output_shape(x.shape)), x.shape
 
@@ -17,21 +35,6 @@ class Reshaping(Layer):
         return namespace(dy).reshape(dy, shape), []
 
 
-@dataclass(eq=False)
-class Reshape(Reshaping):
-    """`target_shape` leaves out the batch. One size may be -1."""
-
-    target_shape: Sequence[int]
-
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        size = math.prod(input_shape[1:])
-        rest = size // max(1, math.prod(length for length in self.target_shape if length != -1))
-        shape = [rest if length == -1 else length for length in self.target_shape]
-        if math.prod(shape) != size or min(shape) < 1 or self.target_shape.count(-1) > 1:
-            raise self.mismatch(f"values that fill {tuple(self.target_shape)}", input_shape)
-        return (input_shape[0], *shape)
-
-
-class Flatten(Reshaping):
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape[0], math.prod(input_shape[1:])
+class Flatten(Reshape):
+    def __init__(self, **options: Any) -> None:
+        super().__init__((-1,), **options)

@@ -2,29 +2,45 @@
 
 import copy
 import threading
-from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
 from azero.nn.arrays import Array
+from azero.nn.feeding import Batch
 from azero.nn.kernels import memory
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import Tape
 from azero.nn.layers.linear import Linear
+from azero.nn.plain import PlainPass
 from azero.nn.program import Program
 from azero.nn.tuned import linear
 from azero.nn.tuned.recorder import Recorder, Team
-from azero.nn.tuned.steps import record_forward
+from azero.nn.tuned.steps import record_forward, suits_kernels
 
 _GROUP_WITHOUT_CONVOLUTION = 48
 _GROUPS_A_CALL = 12
 
 
-def freeze(program: Program, dtype: str) -> Callable[[list[Array]], list[Array]]:
-    private = copy.deepcopy(program)
-    if dtype == "float32":
-        return InferencePlan(private)
-    return lambda arrays: private.forward(arrays, training=False)[0]
+class Frozen:
+    """A program with its own copy of the weights."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = private = copy.deepcopy(program)
+        self._plan_for = lru_cache(8)(lambda shapes: InferencePlan(private.for_shapes(shapes)))
+        self._suits_kernels = suits_kernels(private)
+        if self._suits_kernels and not private.has_unknown_sizes:  # now, so that threads share one
+            self._plan_for(tuple(private.shapes[slot] for slot in private.inputs))
+
+    def __call__(self, batch: Batch) -> Batch:
+        if self._suits_kernels and batch.is_dense:
+            shapes = tuple((None, *array.shape[1:]) for array in batch.arrays)
+            return Batch.whole(self._plan_for(shapes)(batch.arrays))
+        return PlainPass(self._program, batch, training=False).outputs
+
+    def has_weights_of(self, program: Program) -> bool:
+        pairs = zip(self._program.weights, program.weights, strict=True)
+        return all(np.array_equal(own.value, other.value) for own, other in pairs)
 
 
 class InferencePlan:

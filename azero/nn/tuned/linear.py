@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from azero.nn.kernels import channelwise, convolution, matmul, memory
 from azero.nn.kernels.matmul import PANEL
 from azero.nn.kernels.memory import Floats
@@ -83,11 +81,7 @@ def _product_for(layer: Linear, shape: tuple[int, ...]) -> "_Pointwise | _Winogr
 
 
 def _fold(step: Step, layer: Linear, product: "_Pointwise | _Winograd") -> tuple[Floats, Floats]:
-    kernel = layer.kernel.value
-    bias = layer.bias.value if layer.use_bias else np.zeros(kernel.shape[-1], np.float32)
-    if step.norm:
-        scale, shift = step.norm.scale_and_shift()
-        kernel, bias = kernel * scale, bias * scale + shift
+    kernel, bias = layer.folded(step.norm)
     return product.pack(kernel), memory.padded(bias)
 
 

@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.nn.graph import Weight
 from azero.nn.kernels import channelwise, memory
 from azero.nn.kernels.barrier import Barrier
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import PerBoard, Tape
+from azero.nn.layer import Weight
 
 Value = TypeVar("Value")
 Places = NDArray[np.int64]
@@ -57,6 +57,7 @@ class Team:
     size: int = 1
     batch: int = 0
     shared: dict[Hashable, Any] = field(default_factory=dict)
+    before_each_pass: list[Callable[[], None]] = field(default_factory=list)
     gradient_parts: defaultdict[Weight, list[Floats]] = field(
         default_factory=lambda: defaultdict(list)
     )
@@ -68,8 +69,11 @@ class Team:
 class Recorder:
     """Writes one thread's tape. Memory is reused once the recording code has let go of it."""
 
-    def __init__(self, boards: int, training: bool, team: Team, thread: int = 0) -> None:
+    def __init__(
+        self, boards: int, training: bool, team: Team, thread: int = 0, first: int = 0
+    ) -> None:
         self.boards, self.training, self.team, self.thread = boards, training, team, thread
+        self.rows = slice(first, first + boards)  # this thread's part of the batch
         self.tape = Tape()
         self._free: defaultdict[int, list[Floats]] = defaultdict(list)  # by size
 

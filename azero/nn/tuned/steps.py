@@ -10,12 +10,13 @@ import numpy as np
 from azero.nn.kernels import channelwise, memory, normalization
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import Advancing, PerBoard
-from azero.nn.layers.activation import Activation
-from azero.nn.layers.linear import Linear
+from azero.nn.layers.activation import Activation, Dropout
+from azero.nn.layers.linear import Conv2D, Linear
 from azero.nn.layers.merge import Add, Concatenate
 from azero.nn.layers.normalization import BatchNormalization
 from azero.nn.layers.pooling import GlobalPooling
-from azero.nn.layers.reshaping import Reshaping
+from azero.nn.layers.reshaping import Reshape
+from azero.nn.plain import checked_backward
 from azero.nn.program import Program, Step
 from azero.nn.tuned import linear
 from azero.nn.tuned.linear import Backward
@@ -26,21 +27,44 @@ _FUNCTIONS = {
     "softmax": channelwise.SOFTMAX,
     "tanh": channelwise.TANH,
 }
-_WITH_KERNELS = Activation, Add, BatchNormalization, Concatenate, GlobalPooling, Reshaping
 
 
-def has_kernel(step: Step, program: Program) -> bool:
-    layer = step.layer
-    if isinstance(layer, Linear):
-        return layer.is_built_in and linear.has_kernel(layer, program.shapes[step.inputs[0]][1:])
-    return layer.is_built_in and isinstance(layer, _WITH_KERNELS)
+def suits_kernels(program: Program) -> bool:
+    """Where sizes vary, each takes a recording, which only a convolution repays."""
+    if "float64" in program.dtypes.values() or min(map(len, program.shapes.values())) < 2:
+        return False
+    return not program.has_unknown_sizes or any(isinstance(s.layer, Conv2D) for s in program.steps)
+
+
+def has_kernel(step: Step, program: Program, training: bool) -> bool:
+    layer, shapes = step.layer, [program.shapes[slot] for slot in step.inputs]
+    if not layer.is_built_in:
+        return False
+    match layer:
+        case Linear():
+            return linear.has_kernel(layer, shapes[0][1:])
+        case BatchNormalization():
+            learns = layer.trainable and layer.scale and layer.center
+            return layer.is_channels_last(shapes[0]) and (learns or not training)
+        case Activation():
+            return layer.axis % len(shapes[0]) == len(shapes[0]) - 1
+        case Add():
+            return len(set(shapes)) == 1
+    return isinstance(layer, Concatenate | Dropout | GlobalPooling | Reshape)
+
+
+def can_share_batch(step: Step, program: Program) -> bool:
+    """Whether threads may each take a part of a training batch through this step."""
+    pools_examples = isinstance(step.layer, BatchNormalization) and step.layer.trainable
+    return has_kernel(step, program, True) or (step.layer.is_built_in and not pools_examples)
 
 
 def record_forward(
     recorder: Recorder, program: Program, inputs: Sequence[Floats], outputs: Sequence[Floats]
 ) -> Callable[[Sequence[Floats]], None]:
     """From the `inputs` arrays to the `outputs` arrays. Returns what records the backward pass."""
-    program = program.fused(recorder.training, lambda step: has_kernel(step, program))
+    training = recorder.training
+    program = program.fused(training, lambda step: has_kernel(step, program, training))
     values = {slot: read(recorder, x) for slot, x in zip(program.inputs, inputs, strict=True)}
     for buffer in values.values():
         buffer.needs_gradient = False
@@ -84,10 +108,10 @@ def _record_step(
     layer, shape = step.layer, program.shapes[step.output][1:]
     xs = [values[slot] for slot in step.inputs]
     skip = None if step.skip is None else values[step.skip]
-    if not has_kernel(step, program):
+    if not has_kernel(step, program, recorder.training):
         y = recorder.blank(shape)
         return y, _plain(recorder, step, xs, y)
-    if isinstance(layer, Reshaping):
+    if isinstance(layer, Reshape):
         y = recorder.blank(shape)
         return y, _rearrange(recorder, xs, [y.places], y)
     if isinstance(layer, Concatenate):
@@ -99,6 +123,8 @@ def _record_step(
         return y, linear.record(recorder, step, xs[0], skip, y)
     if isinstance(layer, BatchNormalization):
         return y, _normalize(recorder, step, layer, xs[0], skip, y)
+    if isinstance(layer, Dropout) and recorder.training:
+        return y, _drop(recorder, step, layer, xs[0], y)
     if isinstance(layer, GlobalPooling):
         return y, _pool(recorder, layer.largest, xs[0], y)
     if isinstance(layer, Activation) and layer.activation in _FUNCTIONS:
@@ -119,13 +145,11 @@ def _plain(recorder: Recorder, step: Step, xs: list[Buffer], y: Buffer) -> Backw
     def backward(dy: Buffer) -> None:
         dxs = [recorder.blank(x.shape) for x in xs]
         gradient, targets = dy.view(), [dx.view() for dx in dxs]
-        targets += [recorder.gradient_of(weight) for weight in layer.weights if weight.trainable]
+        targets += [recorder.gradient_of(weight) for weight in layer.weights if weight.has_gradient]
 
         def run(_count: int) -> None:
-            dx, dweights = layer.backward(saved[0], gradient)
-            for target, value in zip(
-                targets, [*(dx if layer.merges else [dx]), *dweights], strict=True
-            ):
+            values = checked_backward(layer, saved[0], gradient, [x.shape for x in inputs])
+            for target, value in zip(targets, values, strict=True):
                 target[...] = value
 
         recorder.tape.python(run)
@@ -190,6 +214,24 @@ def _normalize(
             normalization.combine_gradients, sizes, thread, rows, sums, statistics, dweights, line
         )
         recorder.call(normalization.blend, x.rows, x.pitch, dy, x, statistics, line, dx)
+        recorder.add_gradient(x, dx)
+
+    return backward
+
+
+def _drop(recorder: Recorder, step: Step, layer: Dropout, x: Buffer, y: Buffer) -> Backward:
+    """The factors are drawn for the whole batch, so the number of threads does not change them."""
+    drawn = recorder.shared(step, lambda: memory.zeros(recorder.team.batch, *x.shape))
+    if recorder.thread == 0:
+        recorder.team.before_each_pass.append(
+            lambda: np.copyto(drawn, layer.draw_factors(drawn.shape))
+        )
+    factors, size = read(recorder, drawn[recorder.rows]), PerBoard(x.array[0].size)
+    recorder.call(channelwise.product, size, x, factors, y)
+
+    def backward(dy: Buffer) -> None:
+        dx = recorder.buffer(x.shape)
+        recorder.call(channelwise.product, size, dy, factors, dx)
         recorder.add_gradient(x, dx)
 
     return backward

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from azero.nn.arrays import Array
-from azero.nn.graph import Weight
 from azero.nn.kernels import channelwise, memory
 from azero.nn.kernels.memory import Floats
+from azero.nn.layer import Weight
 from azero.nn.program import Program
 from azero.nn.tuned.recorder import Recorder, Team
-from azero.nn.tuned.steps import has_kernel, record_forward
+from azero.nn.tuned.steps import can_share_batch, record_forward
 from azero.threads import side_by_side
 
 SMALLEST_SHARD = 16  # examples; with fewer, a thread costs more than it gives
@@ -21,8 +21,8 @@ class TrainingPlan:
     """Threads pool their batch statistics, so their number changes nothing but rounding."""
 
     def __init__(self, program: Program, threads: int, batch: int) -> None:
-        if not all(has_kernel(step, program) for step in program.steps):
-            threads = 1  # a layer's own methods may need to see the whole batch
+        if not all(can_share_batch(step, program) for step in program.steps):
+            threads = 1
         self._team = Team(max(1, min(threads, batch // SMALLEST_SHARD)), batch)
         self._inputs, self._outputs, self._doutputs = (
             [memory.zeros(batch, *program.shapes[slot][1:]) for slot in slots]
@@ -41,7 +41,7 @@ class TrainingPlan:
         return list(pairwise(total * thread // threads for thread in range(threads + 1)))
 
     def _record(self, program: Program, thread: int, rows: slice) -> Recorder:
-        recorder = Recorder(rows.stop - rows.start, True, self._team, thread)
+        recorder = Recorder(rows.stop - rows.start, True, self._team, thread, rows.start)
         inputs, outputs, doutputs = (
             [array[rows] for array in arrays]
             for arrays in (self._inputs, self._outputs, self._doutputs)
@@ -66,6 +66,8 @@ class TrainingPlan:
     def __call__(self, arrays: list[Array], differentiate: Differentiate) -> dict[Weight, Floats]:
         for staged, array in zip(self._inputs, arrays, strict=True):
             staged[...] = array
+        for prepare in self._team.before_each_pass:
+            prepare()
         self._pending[:] = [differentiate]
         barrier = self._team.barrier
         barrier.reset()

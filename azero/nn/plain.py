@@ -1,0 +1,74 @@
+"""The plain path: a program run layer by layer, by the layers' own methods."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from azero.nn import masking
+from azero.nn.arrays import Array, is_sparse, namespace
+from azero.nn.feeding import Batch
+from azero.nn.layer import Layer, Weight
+from azero.nn.layers.linear import Dense
+from azero.nn.program import Program
+
+
+def checked_backward(layer: Layer, saved: Any, dy: Array, shapes: Sequence[Any]) -> list[Array]:
+    """The gradients of the inputs and then of the weights. A wrong shape would broadcast."""
+    dx, dweights = layer.backward(saved, dy)
+    gradients = [*(dx if layer.merges else [dx]), *dweights]
+    if not layer.is_built_in:
+        expected = [*shapes, *(weight.shape for weight in layer.weights if weight.has_gradient)]
+        if (found := [getattr(gradient, "shape", ()) for gradient in gradients]) != expected:
+            raise ValueError(
+                f"Layer '{layer.name}' must return gradients of shapes {expected}, for its inputs "
+                f"and then its weights, but returned {found}."
+            )
+    return gradients
+
+
+class PlainPass:
+    """Runs forward when it is made. `backward` may follow, once."""
+
+    def __init__(self, program: Program, batch: Batch, training: bool) -> None:
+        if program.has_unknown_sizes:
+            program.for_shapes([array.shape for array in batch.arrays])
+        values = dict(zip(program.inputs, batch.arrays, strict=True))
+        masks = dict(zip(program.inputs, batch.masks, strict=True))
+        self._program, self._ways_back = program, []
+        for step in program.steps:
+            xs = [
+                _for_layer(step.layer, values[slot], program.dtypes[step.output])
+                for slot in step.inputs
+            ]
+            given = [masks[slot] for slot in step.inputs]
+            layer = (
+                step.layer if all(m is None for m in given) else masking.Masked(step.layer, given)
+            )
+            values[step.output], saved = layer.forward(step.layer.one_or_all(xs), training)
+            masks[step.output] = layer.mask if isinstance(layer, masking.Masked) else None
+            self._ways_back.append((layer, saved, [x.shape for x in xs]))
+        self.outputs = Batch(
+            [values[s] for s in program.outputs], [masks[s] for s in program.outputs]
+        )
+
+    def backward(self, doutputs: Sequence[Array]) -> dict[int | Weight, Array]:
+        """The gradient of each input slot and of each weight."""
+        gradients: dict[int | Weight, Array] = {}
+
+        def accumulate(keys: Sequence[int | Weight], parts: Sequence[Array]) -> None:
+            for key, part in zip(keys, parts, strict=True):
+                gradients[key] = gradients[key] + part if key in gradients else part
+
+        accumulate(self._program.outputs, doutputs)
+        for step in reversed(self._program.steps):
+            layer, saved, shapes = self._ways_back.pop()
+            weights = [weight for weight in step.layer.weights if weight.has_gradient]
+            parts = checked_backward(layer, saved, gradients.pop(step.output), shapes)
+            accumulate([*step.inputs, *weights], parts)
+        return gradients
+
+
+def _for_layer(layer: Layer, x: Array, dtype: str) -> Array:
+    if is_sparse(x):
+        return x.astype(dtype, copy=False) if type(layer) is Dense else x.toarray().astype(dtype)
+    xp = namespace(x)
+    return xp.astype(x, getattr(xp, dtype), copy=False)

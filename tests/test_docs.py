@@ -1,0 +1,31 @@
+import re
+from pathlib import Path
+
+import azero
+from azero import nn
+from azero.training.config import load_config
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_the_code_on_the_framework_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (DOCS / "nn.md").read_text(), re.S)), names)
+    assert (names["features"] == names["same"]).all()
+    assert (tmp_path / "model.onnx").exists()
+
+
+def test_every_public_name_is_in_the_docs():
+    assert [name for name in nn.__all__ if f"`{name}" not in (DOCS / "nn.md").read_text()] == []
+    commands = (DOCS / "commands.md").read_text()
+    assert [name for name in azero.__all__ if f"`azero.{name}" not in commands] == []
+
+
+def test_the_documented_defaults_are_the_real_ones():
+    text, config = (DOCS / "configuration.md").read_text(), load_config("xo(4,4,3)").as_dict()
+    for table in ("network", "search", "selfplay", "training"):
+        section = text.split(f"## `[{table}]`")[1].split("\n## ")[0]
+        found = dict(re.findall(r"^\| `(\w+)` \| `?([^|`]+)`? \|", section, re.M))
+        real = {key: str(value).lower().removesuffix(".0") for key, value in config[table].items()}
+        assert {key: value.replace(",", "") for key, value in found.items()} == real
