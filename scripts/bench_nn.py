@@ -1,7 +1,7 @@
 """azero.nn against ONNX Runtime and PyTorch: whole networks, float32, equal threads.
 
-All contestants have the same weights, and their answers are compared before they are timed. They run
-in alternating rounds. A peer counts in its fastest form, and a ratio is the median over the rounds.
+All contestants have the same weights, and their answers are compared before they are timed. They
+run in alternating rounds. A peer counts in its fastest form. A ratio is the median over the rounds.
 Needs: pip install torch onnx onnxruntime
 """
 
@@ -13,6 +13,7 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -91,14 +92,11 @@ def inference_runs(case: Case) -> dict[str, Run]:
     runs["ONNX Runtime, PyTorch's export"] = onnx_run(file.getvalue(), first.numpy())
     for name, layout in LAYOUTS.items():
         x = planes(boards, layout)
-        for label, prepare in (
-            (name, torch.jit.freeze),
-            (f"{name}, oneDNN", torch.jit.optimize_for_inference),
-        ):
-            folded: Any = torch.no_grad()(
-                prepare(torch.jit.trace(case.twin(model, layout).eval(), x)).forward
+        for prepare in (torch.jit.freeze, torch.jit.optimize_for_inference):  # both fold batch norm
+            module = prepare(torch.jit.trace(case.twin(model, layout).eval(), x))
+            runs[f"PyTorch, {name}, {prepare.__name__}"] = partial(
+                torch.no_grad()(module.forward), x
             )
-            runs[f"PyTorch, {label}"] = lambda folded=folded, x=x: folded(x)  # type: ignore[misc]
     expected = runs["azero"]()
     for run in runs.values():
         for theirs, ours in zip(run(), expected, strict=True):

@@ -27,7 +27,8 @@ def every_position(game: Game) -> Labelled:
             return float(position.status.returns[0, 0])
         sign, results = 1 - 2 * position.status.to_play[0], np.full(game.spec.actions, -np.inf)
         for move in np.flatnonzero(position.status.legal):
-            results[move] = sign * minimax(position.after(np.array([move])).states.tobytes(), plies + 1)
+            after = position.after(np.array([move]))
+            results[move] = sign * minimax(after.states.tobytes(), plies + 1)
         live.append(position)
         best.append(results == results.max())
         return float(sign * results.max())

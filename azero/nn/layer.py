@@ -148,7 +148,8 @@ class Layer:
         name = name or f"weight_{len(self._weights)}"
         if not all(shape) or min(shape, default=1) < 1:
             raise ValueError(
-                f"Layer '{self.name}' needs known, positive sizes for its {name}, not {tuple(shape)}."
+                f"Layer '{self.name}' needs known, positive sizes for its {name}, "
+                f"not {tuple(shape)}."
             )
         if any(weight.name == name for weight in self._weights):
             raise ValueError(f"Layer '{self.name}' has two weights named '{name}'.")
@@ -203,7 +204,7 @@ class Layer:
     def output(self) -> Any:
         if len(self._results) != 1:
             raise ValueError(
-                f"Layer '{self.name}' was called {len(self._results)} times, so it has no one output."
+                f"Layer '{self.name}' has {len(self._results)} outputs, one for each call, not one."
             )
         return self._results[0]
 

@@ -15,9 +15,10 @@ from azero import files
 from azero.nn import feeding, initializers, losses, optimizers, storage
 from azero.nn.arrays import Array
 from azero.nn.graph import Tensor
+from azero.nn.head import Head
 from azero.nn.layer import Input, InputLayer, Layer, Weight
 from azero.nn.network import Network, Tensors, slices
-from azero.nn.objective import Examples, Head, Objective, Report
+from azero.nn.objective import Examples, Objective, Report
 from azero.nn.tuned.freezing import Frozen
 from azero.threads import core_count
 

@@ -169,7 +169,7 @@ class Network(Layer):
         return run
 
     def predict(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> Any:
-        """Freezes the model whenever its weights have changed. `verbose` is there for Keras's sake."""
+        """Freezes the model again whenever its weights have changed."""
         batch = self.batch_from(x)
         if self._predictor is None or not self._predictor.has_weights_of(self.program):
             self._predictor = Frozen(self.program)

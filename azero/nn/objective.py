@@ -1,25 +1,23 @@
 """A model's outputs tied to their losses: from a batch to the losses and their gradients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from azero.nn import feeding, masking
-from azero.nn.arrays import Array, namespace
+from azero.nn import feeding
+from azero.nn.arrays import Array
 from azero.nn.feeding import Batch, Port
 from azero.nn.graph import Shape
+from azero.nn.head import Head
 from azero.nn.layer import Weight
 from azero.nn.layers.activation import Activation, applies
 from azero.nn.layers.reshaping import Reshape
 from azero.nn.losses import (
     CategoricalCrossentropy,
-    Loss,
     SparseCategoricalCrossentropy,
-    accuracy,
-    one_hot,
 )
 from azero.nn.plain import PlainPass
 from azero.nn.program import Program
@@ -27,16 +25,6 @@ from azero.nn.tuned.steps import suits_kernels
 from azero.nn.tuned.training import TrainingPlan
 
 Report = dict[str, float]
-
-
-@dataclass(frozen=True)
-class Head:
-    """An output that has a loss."""
-
-    name: str
-    loss: Loss
-    scale: float
-    has_accuracy: bool
 
 
 class Examples(NamedTuple):
@@ -114,10 +102,9 @@ class Objective:
     def measure(self, examples: Examples, outputs: Batch) -> tuple[Report, list[Array]]:
         """Keras's losses and metrics, and the gradient of the total with respect to each output."""
         report, accuracies, doutputs, several = {"loss": 0.0}, {}, [], len(self._ports) > 1
-        for head, *arrays in zip(
-            self._heads, *outputs, *examples.targets, examples.sample_weights, strict=True
-        ):
-            loss, share_right, gradient = _measure(head, *arrays)
+        padded = (zip(*batch, strict=True) for batch in (outputs, examples.targets))
+        for head, *arrays in zip(self._heads, *padded, examples.sample_weights, strict=True):
+            loss, share_right, gradient = head.measure(*arrays)
             report["loss"] += head.scale * loss
             doutputs.append(gradient * head.scale)
             if several:
@@ -135,52 +122,6 @@ def _make_plan(
 
 def _is_list_of_arrays(value: Any) -> bool:
     return isinstance(value, list | tuple) and any(each is None or np.ndim(each) for each in value)
-
-
-def _measure(
-    head: Head, output: Array, mask: Array, target: Array, target_mask: Array, weights: Array
-) -> tuple[float, float, Array]:
-    """The mean loss over the real rows, the accuracy, and the gradient of that mean."""
-    xp, owner, given = namespace(output), f"Output '{head.name}'", target.shape
-    if isinstance(head.loss, SparseCategoricalCrossentropy):
-        target = one_hot(target, output, owner)
-        target = masking.fill(target, None if target_mask is None else target_mask[..., None])
-    if target.shape != output.shape:
-        raise ValueError(f"{owner} has shape {output.shape}, but its target has {given}.")
-    factors = None  # how much each row counts
-    if mask is not None:
-        if xp.any((target != 0) & ~mask):
-            raise ValueError(f"{owner} has a target that is longer than its example.")
-        if (
-            target_mask is not None
-            and target_mask.ndim == mask.ndim
-            and xp.any(mask & ~target_mask)
-        ):
-            raise ValueError(f"{owner} has a target that is shorter than its example.")
-        real = xp.mean(xp.astype(mask, output.dtype), axis=-1)
-        rows = factors = xp.astype(real > 0, output.dtype)
-        if isinstance(head.loss, CategoricalCrossentropy):
-            output = masking.fill(output, mask, masking.LOWEST_LOGIT * head.loss.from_logits)
-            output = masking.fill(output, real[..., None] > 0, 1.0)
-        else:  # a mean along the last axis must not count the padding
-            factors = rows / masking.fill(real, real > 0, 1.0)
-    terms, gradient = head.loss.terms(target, output)
-    count = int(terms.size) if mask is None else max(1.0, float(xp.sum(rows)))
-    if weights is not None:
-        if weights.shape != terms.shape[: weights.ndim]:
-            raise ValueError(
-                f"{owner} has losses of shape {terms.shape}, but weights of {weights.shape}."
-            )
-        weights = xp.reshape(
-            xp.astype(weights, output.dtype), (*weights.shape, *[1] * (terms.ndim - weights.ndim))
-        )
-        factors = weights if factors is None else factors * weights
-    if factors is not None:
-        terms, gradient = terms * factors, gradient * factors[..., None]
-    right = 0.0
-    if head.has_accuracy:
-        right = float(xp.sum(accuracy(target, output) * (1 if mask is None else rows)))
-    return float(xp.sum(terms)) / count, right / count, gradient / count
 
 
 def _attach(program: Program, slot: int, head: Head) -> tuple[int, Head]:

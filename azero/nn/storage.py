@@ -1,6 +1,6 @@
 """A model as plain data: JSON values and named arrays.
 
-A file names only built-in classes and those that the caller hands in, so loading runs none of its code.
+A file can name only built-in classes, and those that the caller hands in.
 """
 
 from __future__ import annotations
