@@ -11,11 +11,13 @@ from azero.nn.kernels.channelwise import Epilogue
 from azero.nn.kernels.matmul import PANEL, matrix, multiply, pack
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.simd import Pointer
-from azero.nn.kernels.transforms import GATHER, SPREAD, gather_kernel, spread_kernel
+from azero.nn.kernels.transforms import FILTER, GATHER, LONE, SPREAD, gather_kernel, spread_kernel
 
 LARGEST_SIDE = 32  # the transforms keep a whole line of the board in flight
 
-_spread, _gather = SPREAD.call, GATHER.call
+LONE_TILES = 2  # up to this many, filters are made on the fly
+
+_spread, _gather, _filter, _lone = SPREAD.call, GATHER.call, FILTER.call, LONE.call
 
 
 class Geometry(NamedTuple):
@@ -40,7 +42,7 @@ class Geometry(NamedTuple):
 def geometry(shape: tuple[int, ...], filters: int, padding: int) -> Geometry:
     """For boards of shape [height, width, channels]."""
     height, width, channels = shape
-    rows, columns = winograd.axis(height, padding), winograd.axis(width, padding)
+    rows, columns = winograd.axes(height, width, padding)
     pitch_in, pitch_out = memory.round_up(channels), memory.round_up(filters)
     tiles, points = rows.tiles * columns.tiles, rows.points * columns.points
     slot = max(pitch_in, pitch_out)
@@ -72,36 +74,29 @@ def backward_transforms(height: int, width: int, padding: int) -> tuple[int, int
 @cache
 def taps_to_points(height: int, width: int, padding: int) -> Floats:
     """[point, tap]."""
-    rows, columns = winograd.axis(height, padding), winograd.axis(width, padding)
+    rows, columns = winograd.axes(height, width, padding)
     return np.kron(rows.filters, columns.filters).astype(np.float32)
 
 
 @kernel
 def transform_filters(
+    transform: tuple[int, Pointer],  # the address of `filter_kernel`, and the weights for rows
     taps: Pointer,
     steps: tuple[int, int],
-    shape: tuple[int, int, int],
-    weights: Pointer,
+    shape: tuple[int, int],
     scratch: Pointer,
     out: Pointer,
     point_step: int,
 ) -> None:
     """Nine [depth, columns] matrices, read with `steps`, as one for each point, in panels."""
-    points, depth, columns = shape
+    depth, columns = shape
     size = depth * PANEL
     for panel in range((columns + PANEL - 1) // PANEL):
         for tap in range(9):
             start = taps + tap * depth * columns + panel * PANEL * steps[1]
             width = min(PANEL, columns - panel * PANEL)
             pack(matrix(start, steps[0], steps[1]), depth, width, scratch + tap * size)
-        for first in range(0, points, 6):  # few streams at a time, which the prefetcher can follow
-            multiply(
-                matrix(weights + first * 9, 9, 1),
-                matrix(scratch, size, PANEL),
-                matrix(out + first * point_step + panel * size, point_step, PANEL),
-                (min(6, points - first), 9, size),
-                panel < 0,
-            )
+        _filter(transform[0], (scratch, transform[1], out + panel * size, size, point_step))
 
 
 @kernel
@@ -111,6 +106,7 @@ def convolve(
     x: Pointer,
     filters: Pointer,
     point_step: int,
+    lone: tuple[int, Pointer, Pointer],  # `lone_kernel`'s address or 0, row weights, and taps
     finish: Epilogue,
     scratch: Pointer,
     out: Pointer,
@@ -124,18 +120,24 @@ def convolve(
         for board in range(count):
             source = x + (first + board) * sizes.size_in
             _spread(sizes.spread, (source, scratch + board * board_step + slot, steps_in))
-        for point in range(sizes.points):
+        tiles = count * sizes.tiles
+        few = lone[0] != 0 and tiles <= LONE_TILES
+        products = scratch + (LONE_TILES * tile_step if few else 0)
+        for tile in range(tiles if few else 0):
+            at, shape = tile * tile_step, (sizes.channels_in, sizes.pitch_out, slot)
+            _lone(lone[0], (lone[2], lone[1], scratch + at + slot, products + at, shape))
+        for point in range(0 if few else sizes.points):
             multiply(
                 matrix(scratch + (point + 1) * slot, tile_step, 1),
                 matrix(filters + point * point_step, PANEL, sizes.channels_in * PANEL),
                 matrix(scratch + point * slot, tile_step, PANEL),
-                (count * sizes.tiles, sizes.channels_in, sizes.pitch_out),
+                (tiles, sizes.channels_in, sizes.pitch_out),
                 point < 0,
             )
         for board in range(count):
             at = (first + board) * sizes.size_out
             end = (bias, skip + at, has_skip, relu)
-            _gather(sizes.gather, (scratch + board * board_step, out + at, steps_out, end))
+            _gather(sizes.gather, (products + board * board_step, out + at, steps_out, end))
 
 
 @kernel

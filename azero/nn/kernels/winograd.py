@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[np.float64]
 
-LARGEST_TILE = 7  # the worst float32 error is about 3e-5 of the largest output; at 8, over 1e-4
+# Tiles of 7x7 cells err by up to 3e-5 of the largest output in float32, and 8x8 by over 1e-4.
+_LARGEST_TILE = 7
+_LONG_TILE, _BESIDE_LONG_TILE = 8, 4  # 8x4 is as exact as 7x7
 
 # Points are 0, these with both signs, and infinity when the count is even. The values minimise the
 # sum over points of the squared norms of the three transforms, which is how rounding errors grow.
@@ -24,6 +26,7 @@ _POINTS = {
     7: [0.566, 1.179, 3.508],
     8: [0.506, 1.0, 1.978],
     9: [0.459, 0.888, 1.479, 4.303],
+    10: [0.421, 0.809, 1.236, 2.378],
 }
 
 
@@ -48,12 +51,23 @@ class Axis:
         butterflies = np.kron(np.eye(self.tiles), butterfly)
         return [np.linalg.solve(butterflies, matrix).round(12), butterflies]
 
+    def filter_stages(self) -> list[Matrix]:
+        """`filters` likewise: the even part once for each pair, and then the middle tap."""
+        evens, which = np.unique(self.filters * [1, 0, 1], axis=0, return_inverse=True)
+        return [np.vstack([evens, [0, 1, 0]]), np.c_[np.eye(len(evens))[which], self.filters[:, 1]]]
+
 
 @cache
-def axis(cells: int, padding: int) -> Axis:
-    """For an input of that many cells, with `padding` zeros on each side."""
+def axes(height: int, width: int, padding: int) -> tuple[Axis, Axis]:
+    """For an input of that size, with `padding` zeros on each side."""
+    columns = _axis(width, padding, _LARGEST_TILE)
+    narrow = columns.points - 2 <= _BESIDE_LONG_TILE
+    return _axis(height, padding, _LONG_TILE if narrow else _LARGEST_TILE), columns
+
+
+def _axis(cells: int, padding: int, largest_tile: int) -> Axis:
     cells_out = cells + 2 * padding - 2
-    tiles = -(-cells_out // LARGEST_TILE)
+    tiles = -(-cells_out // largest_tile)
     size = -(-cells_out // tiles)
     points = size + 2
     interpolate = np.linalg.inv(_evaluate(points, points)).T
@@ -62,11 +76,11 @@ def axis(cells: int, padding: int) -> Axis:
     outputs = np.zeros((tiles, points, tiles * size))
     for tile in range(tiles):
         inputs[tile, :, tile * size : tile * size + points] = interpolate / scale
-        outputs[tile, :, tile * size : tile * size + size] = _evaluate(points, size)
+        outputs[tile, :, tile * size : tile * size + size] = _evaluate(points, size) * scale
     return Axis(
         tiles,
         points,
-        filters=_evaluate(points, 3) * scale,
+        filters=_evaluate(points, 3),
         inputs=inputs.reshape(tiles * points, -1)[:, padding : padding + cells],
         outputs=outputs.reshape(tiles * points, -1)[:, :cells_out],
     )

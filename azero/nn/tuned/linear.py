@@ -3,15 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from azero.nn.kernels import channelwise, convolution, matmul, memory
+import numpy as np
+
+from azero.jit import LANES
+from azero.nn.kernels import channelwise, convolution, matmul, memory, winograd
 from azero.nn.kernels.matmul import PANEL
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import PerBoard, Tape
+from azero.nn.kernels.transforms import FILTER, LONE, filter_kernel, lone_kernel
 from azero.nn.layers.linear import Conv2D, Linear
 from azero.nn.program import Step
 from azero.nn.tuned.recorder import Buffer, Recorder
 
 Backward = Callable[[Buffer], None]
+Packed = tuple[Floats, ...]  # a kernel, in the forms that its product reads
 
 
 def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Buffer) -> Backward:
@@ -80,22 +85,22 @@ def _product_for(layer: Linear, shape: tuple[int, ...]) -> "_Pointwise | _Winogr
     return None
 
 
-def _fold(step: Step, layer: Linear, product: "_Pointwise | _Winograd") -> tuple[Floats, Floats]:
+def _fold(step: Step, layer: Linear, product: "_Pointwise | _Winograd") -> tuple[Packed, Floats]:
     kernel, bias = layer.folded(step.norm)
     return product.pack(kernel), memory.padded(bias)
 
 
 class _Pointwise:
-    def pack(self, kernel: Floats) -> Floats:
-        return matmul.panels(kernel)
+    def pack(self, kernel: Floats) -> Packed:
+        return (matmul.panels(kernel),)
 
-    def prepare(self, recorder: Recorder, kernel: Floats) -> Floats:
-        return kernel  # `matmul` packs as it goes
+    def prepare(self, recorder: Recorder, kernel: Floats) -> Packed:
+        return (kernel,)  # `matmul` packs as it goes
 
     def forward(
-        self, recorder: Recorder, x: Buffer, kernel: Floats, end: tuple[Any, ...], y: Buffer
+        self, recorder: Recorder, x: Buffer, packed: Packed, end: tuple[Any, ...], y: Buffer
     ) -> None:
-        depth, columns = x.shape[-1], y.shape[-1]
+        (kernel,), depth, columns = packed, x.shape[-1], y.shape[-1]
         if recorder.training:
             shape = x.rows, depth, columns
             recorder.call(matmul.matmul, (x, x.pitch, 1), (kernel, columns, 1), y, y.pitch, shape)
@@ -122,15 +127,17 @@ class _Winograd:
     def __init__(self, shape: tuple[int, ...], filters: int, padding: int) -> None:
         self.sizes = convolution.geometry(shape, filters, padding)
         self._board = shape[0], shape[1], padding
+        self._row_weights = winograd.axes(*self._board)[0].filters.astype(np.float32)
 
-    def pack(self, kernel: Floats) -> Floats:
+    def pack(self, kernel: Floats) -> Packed:
         tape = Tape()
         filters = self._transform(tape.call, memory.zeros, kernel)
         tape.run()
-        return filters
+        taps = memory.padded(kernel).reshape(9, kernel.shape[2], -1, LANES).transpose(2, 1, 0, 3)
+        return filters, memory.padded(taps)
 
-    def prepare(self, recorder: Recorder, kernel: Floats, transpose: bool = False) -> Floats:
-        return self._transform(recorder.call, recorder.scratch, kernel, transpose)
+    def prepare(self, recorder: Recorder, kernel: Floats) -> Packed:
+        return (self._transform(recorder.call, recorder.scratch, kernel),)
 
     def _transform(
         self,
@@ -145,20 +152,9 @@ class _Winograd:
             depth, columns, steps = columns, depth, (1, columns)
         point_step = memory.odd_lines(depth * memory.round_up(columns, PANEL))
         filters, scratch = allocate(self.sizes.points, point_step), allocate(9, depth, PANEL)
-        shape, weights = (
-            (self.sizes.points, depth, columns),
-            convolution.taps_to_points(*self._board),
-        )
-        call(
-            convolution.transform_filters,
-            kernel,
-            steps,
-            shape,
-            weights,
-            scratch,
-            filters,
-            point_step,
-        )
+        transform = FILTER.address_of(filter_kernel(*self._board)), self._row_weights
+        arguments = kernel, steps, (depth, columns), scratch, filters, point_step
+        call(convolution.transform_filters, transform, *arguments)
         return filters
 
     def _points(self, recorder: Recorder) -> Floats:
@@ -167,9 +163,12 @@ class _Winograd:
         return recorder.scratch(boards * self.sizes.tiles * self.sizes.tile_step)
 
     def forward(
-        self, recorder: Recorder, x: Buffer, filters: Floats, end: tuple[Any, ...], y: Buffer
+        self, recorder: Recorder, x: Buffer, packed: Packed, end: tuple[Any, ...], y: Buffer
     ) -> None:
-        arguments = x, filters, filters.shape[1], end, self._points(recorder), y
+        filters, taps = packed[0], packed[-1]
+        address = 0 if recorder.training else LONE.address_of(lone_kernel(*self._board))
+        lone = address, self._row_weights, taps
+        arguments = x, filters, filters.shape[1], lone, end, self._points(recorder), y
         recorder.call(convolution.convolve, PerBoard(1), self.sizes, *arguments)
 
     def backward(
@@ -177,7 +176,7 @@ class _Winograd:
     ) -> None:
         sizes, size = self.sizes, dkernel[0, 0].size
         sums = recorder.scratch(sizes.points, memory.odd_lines(size))
-        filters = self.prepare(recorder, kernel, transpose=True) if x.needs_gradient else sums
+        filters = self._transform(recorder.call, recorder.scratch, kernel, transpose=True)
         dx = recorder.buffer(x.shape)
         recorder.call(
             convolution.convolve_backward,
