@@ -59,7 +59,7 @@ def geometry(shape: tuple[int, ...], filters: int, padding: int) -> Geometry:
         points=points,
         slot=slot,
         tile_step=memory.odd_lines((points + 1) * slot),
-        group=-(-(24 if slot <= 64 else 72) // tiles),
+        group=-(-(24 if slot <= 64 else 48) // tiles),
     )
 
 

@@ -20,11 +20,13 @@ from azero.nn.kernels.simd import (
     on_stack,
     operation,
     pointer,
+    prefetch,
     store,
 )
 
 PANEL = 2 * LANES  # columns of the right-hand matrix that are multiplied at once
 DEPTH = 256  # rows of a panel that stay in the first-level cache
+_DEEP = 48  # from this depth on, the hardware's own prefetching falls behind
 _PANEL_VECTORS = 2 * DEPTH
 
 # A matrix in a kernel: its start, the step to the next row, and a second step. That leads to the
@@ -89,6 +91,8 @@ def multiply(
     Each sum runs in order of depth, so a row's result never depends on the other rows.
     """
     rows, depth, columns = shape
+    # Large packed matrices come from far out in memory. Each row fetches part of the next panel.
+    fetched = b[2] // max(1, rows) + 1 if b[2] == depth * PANEL and depth >= _DEEP else 0
     for panel in range((columns + PANEL - 1) // PANEL):
         right = (b[0] + panel * b[2], b[1], b[2])
         whole = panel * PANEL + LANES < columns
@@ -99,6 +103,8 @@ def multiply(
             remaining = rows - row
             # Eight rows go as 4 + 4: a block of two waits on its own sums.
             height = 6 if remaining >= 6 and remaining != 8 else 4 if remaining >= 4 else 1
+            for ahead in range(row * fetched, (row + height) * fetched, memory.LINE):
+                prefetch(right[0] + b[2] + ahead)
             if whole and height == 6:
                 _block(6, 2, left, right, target, depth, accumulate)
             elif whole and height == 4:

@@ -42,6 +42,14 @@ def emit_store(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, builder.bitcast(address, REGISTER.as_pointer()), align=4)
 
 
+def _emit_prefetch(builder: Any, address: Any) -> None:
+    """Into the second-level cache. Any address is harmless."""
+    word = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(2), word(1)])
+
+
 def emit_splat(builder: Any, scalar: Any) -> Any:
     index = ir.IntType(32)
     first = builder.insert_element(REGISTER(None), scalar, index(0))
@@ -66,6 +74,7 @@ def operation(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Callable[.
 
 load = intrinsic(lambda _, source: operation(vector(pointer), emit_load))
 store = intrinsic(lambda _, target, value: operation(types.none(pointer, vector), emit_store))
+prefetch = intrinsic(lambda _, source: operation(types.none(pointer), _emit_prefetch))
 splat = intrinsic(lambda _, scalar: operation(vector(types.float32), emit_splat))
 maximum = intrinsic(lambda _, a, b: operation(vector(vector, vector), emit_maximum))
 

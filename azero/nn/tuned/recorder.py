@@ -22,18 +22,29 @@ Value = TypeVar("Value")
 Places = NDArray[np.int64]
 
 
-@dataclass(eq=False)
 class Buffer:
     """A tensor for a group of boards, with its last axis padded to whole vectors."""
 
-    shape: tuple[int, ...]  # of one board, without padding
-    array: Floats  # [board, ..., pitch]
-    gradient: Buffer | None = None
-    needs_gradient: bool = True
+    def __init__(self, shape: tuple[int, ...], array: Floats) -> None:
+        self.shape = shape  # of one board, without padding
+        self.pitch, self.size = array.shape[-1], array[0].size  # of one board, with padding
+        self.gradient: Buffer | None = None
+        self.needs_gradient = True
+        self.remake: Callable[[], Floats] | None = None  # records a cheap way to compute it again
+        self._array: Floats | None = array
 
     @property
-    def pitch(self) -> int:
-        return int(self.array.shape[-1])
+    def array(self) -> Floats:
+        """[board, ..., pitch]."""
+        if self._array is None:
+            assert self.remake
+            self._array = self.remake()
+        return self._array
+
+    def rest(self) -> None:
+        """Give up the memory until the backward pass, if the values can be made again."""
+        if self.remake:
+            self._array = None
 
     @property
     def rows(self) -> PerBoard:
@@ -42,11 +53,12 @@ class Buffer:
     @property
     def places(self) -> Places:
         """Where each real value of a board lies."""
-        positions = np.arange(self.array[0].size).reshape(self.array.shape[1:])
+        positions = np.arange(self.size).reshape(*self.shape[:-1], self.pitch)
         return positions[..., : self.shape[-1]]
 
     def view(self) -> Floats:
-        """The real values. Unlike `array`, it does not stop the memory from being reused."""
+        """The real values, for a step in Python."""
+        self.remake = None  # whoever holds the view expects the values to stay there
         return self.array[..., : self.shape[-1]]
 
 
@@ -104,7 +116,7 @@ class Recorder:
         """For a step that leaves the padding alone, where stale values could turn denormal."""
         buffer = self.buffer(shape)
         if buffer.pitch != shape[-1]:
-            self.call(channelwise.clear, PerBoard(buffer.array[0].size), buffer)
+            self.call(channelwise.clear, PerBoard(buffer.size), buffer)
         return buffer
 
     def move(

@@ -77,11 +77,11 @@ def record_forward(
         del backward  # it holds on to buffers
         for slot in set(step.reads) - set(program.outputs):
             if last_reader[slot] is step:
-                del values[slot]
+                values.pop(slot).rest()
     results = [values[slot] for slot in program.outputs]
     for buffer, array in zip(results, outputs, strict=True):
         places = buffer.places, np.arange(array[0].size)
-        recorder.move(buffer, Advancing(array), places, (buffer.array[0].size, array[0].size))
+        recorder.move(buffer, Advancing(array), places, (buffer.size, array[0].size))
 
     def record_backward(doutputs: Sequence[Floats]) -> None:
         for buffer, array in zip(results, doutputs, strict=True):
@@ -98,7 +98,7 @@ def record_forward(
 def read(recorder: Recorder, array: Floats) -> Buffer:
     buffer = recorder.blank(array.shape[1:])
     places = np.arange(array[0].size), buffer.places
-    recorder.move(Advancing(array), buffer, places, (array[0].size, buffer.array[0].size))
+    recorder.move(Advancing(array), buffer, places, (array[0].size, buffer.size))
     return buffer
 
 
@@ -162,12 +162,12 @@ def _plain(recorder: Recorder, step: Step, xs: list[Buffer], y: Buffer) -> Backw
 
 def _rearrange(recorder: Recorder, xs: list[Buffer], parts: list[Places], y: Buffer) -> Backward:
     for x, part in zip(xs, parts, strict=True):
-        recorder.move(x, y, (x.places, part), (x.array[0].size, y.array[0].size))
+        recorder.move(x, y, (x.places, part), (x.size, y.size))
 
     def backward(dy: Buffer) -> None:
         for x, part in zip(xs, parts, strict=True):
             dx = recorder.blank(x.shape)
-            recorder.move(dy, dx, (part, x.places), (dy.array[0].size, dx.array[0].size))
+            recorder.move(dy, dx, (part, x.places), (dy.size, dx.size))
             recorder.add_gradient(x, dx)
 
     return backward
@@ -198,6 +198,13 @@ def _normalize(
     recorder.call(normalization.combine_moments, sizes, moments, weights, factors, statistics)
     recorder.finish(x, y, recorder.epilogue(y, shift, skip, step.relu), scale)
 
+    def remake() -> Floats:
+        again = recorder.buffer(x.shape)
+        recorder.finish(x, again, recorder.epilogue(x, shift, None, step.relu), scale)
+        return again.array
+
+    y.remake = None if skip else remake
+
     def backward(dy: Buffer) -> None:
         sums = recorder.shared((step, "sums"), lambda: memory.zeros(team.size, 2, x.pitch))
         dy = linear.gate_and_sum(recorder, dy, y if step.relu else None, x, mean, sums[thread])
@@ -226,7 +233,7 @@ def _drop(recorder: Recorder, step: Step, layer: Dropout, x: Buffer, y: Buffer) 
         recorder.team.before_each_pass.append(
             lambda: np.copyto(drawn, layer.draw_factors(drawn.shape))
         )
-    factors, size = read(recorder, drawn[recorder.rows]), PerBoard(x.array[0].size)
+    factors, size = read(recorder, drawn[recorder.rows]), PerBoard(x.size)
     recorder.call(channelwise.product, size, x, factors, y)
 
     def backward(dy: Buffer) -> None:
