@@ -1,7 +1,10 @@
 """Self-play: from a network to examples."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain, islice
+from threading import Lock
 from typing import Annotated
 
 import numpy as np
@@ -23,7 +26,7 @@ from azero.training.examples import Examples, compact
 
 class SelfPlaySettings(Settings, frozen=True):
     games: Annotated[int, Meta(ge=0, le=MAX_GAMES)] = 256  # an iteration
-    parallel: Annotated[int, Meta(ge=1, le=4096)] = 128  # games in flight in each worker
+    parallel: Annotated[int, Meta(ge=1, le=4096)] = 256  # games in flight in each worker
     opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # random moves, at most
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.8  # lambda of the value target
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
@@ -47,30 +50,33 @@ class SelfPlay:
     on_finished: Callable[[int], object] = lambda count: None
 
     def play(self, ids: Integers, workers: int, should_stop: ShouldStop = lambda: False) -> Played:
-        shares = share_out(self._play_share, ids, workers, should_stop)
-        examples = Examples.join([share.examples for share in shares])
-        return Played(examples, sum(share.simulations for share in shares))
+        """Workers take games from one queue, so a slow core holds nobody up."""
+        seeds = derive_all(self.seed, ids)
+        openings, queue = self._openings(seeds), iter(range(len(ids)))
+        results = np.zeros((len(ids), self.game.spec.players), np.float32)
+        in_flight, lock = min(self.settings.parallel, math.ceil(len(ids) / workers)), Lock()
 
-    def _play_share(self, ids: Integers, should_stop: ShouldStop) -> Played:
-        """Every game is finished, or the examples would favour short ones."""
-        game, seeds = self.game, derive_all(self.seed, ids)
-        evaluator = network_evaluator(game, self.predict, self.settings.cache_mb)
-        search = Search(game, evaluator, self.search, explore=True, should_stop=should_stop)
-        openings = self._openings(seeds)
-        results = np.zeros((len(ids), game.spec.players), np.float32)
-        positions, games, started, turns = openings[:0], np.arange(0), 0, []
-        while len(games) or started < len(ids):
-            joining = np.arange(
-                started, min(len(ids), started + self.settings.parallel - len(games))
-            )
-            positions = Positions.join([positions, openings[joining]])
-            games, started = np.concatenate([games, joining]), started + len(joining)
-            findings = search(positions, derive_all(seeds[games], positions.plies))
-            turns.append(_Turn.of(games, positions, findings))
-            positions = positions.after(findings.actions)
-            results[games], live = positions.status.returns, positions.live
-            self.on_finished(len(games) - int(live.sum()))
-            positions, games = positions[live], games[live]
+        def work(_worker: Integers, stop: ShouldStop) -> list[_Turn]:
+            evaluator = network_evaluator(self.game, self.predict, self.settings.cache_mb)
+            search = Search(self.game, evaluator, self.search, explore=True, should_stop=stop)
+            positions, games, turns = openings[:0], np.arange(0), list[_Turn]()
+            while True:  # every game is finished, or the examples would favour short ones
+                with lock:
+                    joining = np.fromiter(islice(queue, in_flight - len(games)), np.int64)
+                positions, games = (
+                    Positions.join([positions, openings[joining]]),
+                    np.r_[games, joining],
+                )
+                if not len(games):
+                    return turns
+                findings = search(positions, derive_all(seeds[games], positions.plies))
+                turns.append(_Turn.of(games, positions, findings))
+                positions = positions.after(findings.actions)
+                results[games], live = positions.status.returns, positions.live
+                self.on_finished(len(games) - int(live.sum()))
+                positions, games = positions[live], games[live]
+
+        turns = list(chain(*share_out(work, np.arange(workers), workers, should_stop)))
         return Played(self._label(turns, results), sum(turn.simulations for turn in turns))
 
     def _openings(self, seeds: Seeds) -> Positions:
