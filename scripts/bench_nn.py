@@ -85,7 +85,7 @@ def inference_runs(case: Case) -> dict[str, Run]:
     model, boards = case.network(), case.boards()
     frozen = model.freeze(["logits", "value"])
     with_logits = nn.Model(model.input, [model.get_layer("logits").output, model.outputs[1]])
-    runs = {"azero": lambda: frozen(boards)}
+    runs: dict[str, Run] = {"azero": lambda: frozen(boards)}
     runs["ONNX Runtime, our export"] = onnx_run(export(with_logits).SerializeToString(), boards)
     first, file = planes(boards, torch.contiguous_format), io.BytesIO()
     torch.onnx.export(case.twin(model, torch.contiguous_format).eval(), first, file, dynamo=False)
@@ -97,7 +97,7 @@ def inference_runs(case: Case) -> dict[str, Run]:
             runs[f"PyTorch, {name}, {prepare.__name__}"] = partial(
                 torch.no_grad()(module.forward), x
             )
-    expected = runs["azero"]()
+    expected = frozen(boards)
     for run in runs.values():
         for theirs, ours in zip(run(), expected, strict=True):
             np.testing.assert_allclose(theirs, ours, atol=1e-3 * np.abs(ours).max())

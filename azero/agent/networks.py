@@ -29,7 +29,7 @@ def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Mo
     body = _resnet if settings.kind == "resnet" else _classic
     logits, features = body(parts, board, spec, settings)
     value = parts.dense("value", features, spec.value_count, "tanh", gain=0.01)
-    return nn.Model(board, [nn.Softmax(name="policy")(logits), value])
+    return nn.Model(board, [nn.Softmax(name="policy")(logits), value], name=settings.kind)
 
 
 class _Parts:

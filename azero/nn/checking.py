@@ -1,13 +1,12 @@
 """Checks a layer's `backward` against finite differences."""
 
-import copy
 from collections.abc import Sequence
 
 import numpy as np
 
 from azero.nn.arrays import Array
 from azero.nn.feeding import Batch
-from azero.nn.layer import Input, Layer, Weight
+from azero.nn.layer import Input, Layer, Weight, detached_copy
 from azero.nn.layers.activation import Dropout
 from azero.nn.plain import PlainPass
 from azero.nn.program import Program
@@ -71,10 +70,10 @@ def check_gradients(
 
 def _in_float64(layer: Layer, arrays: list[Array], rng: np.random.Generator) -> Program:
     if layer.graph:
-        program = copy.deepcopy(Program.from_graph(*layer.graph))
+        program = Program.from_graph(*layer.graph).copy()
     else:
         tensors = [Input(x.shape[1:], dtype="float64") for x in arrays]
-        outputs = copy.deepcopy(layer)(tensors if len(tensors) > 1 else tensors[0])
+        outputs = detached_copy(layer, [layer])(tensors if len(tensors) > 1 else tensors[0])
         program = Program.from_graph(tensors, outputs if isinstance(outputs, list) else [outputs])
     for weight in program.weights:  # off their starting values, where a 0 or a 1 hides mistakes
         weight._value = np.array(weight.value + rng.uniform(0, 0.2, weight.shape), float)

@@ -43,7 +43,7 @@ class Batch(NamedTuple):
 
 def by_name(values: Any, names: Sequence[str], what: str) -> dict[str, Any]:
     """Takes a dict, a list in the order of `names`, or a lone value. Leaves out each None."""
-    if isinstance(values, Mapping):
+    if isinstance(values, Mapping) and not is_sparse(values):
         for name in values.keys() - set(names):
             hint = suggestion(str(name), names)
             raise ValueError(f"There is a {what} for the unknown '{name}'. {hint}")
@@ -73,6 +73,14 @@ def input_batch(ports: Sequence[Port], values: Any) -> Batch:
     return batch
 
 
+def shape_of(batch: Any) -> Shape:
+    """With None where its examples differ."""
+    if not isinstance(batch, list | tuple):
+        return tuple(np.shape(batch))
+    sizes = map(set, zip(*map(np.shape, batch), strict=False))
+    return (None, *(each.pop() if len(each) == 1 else None for each in sizes))
+
+
 def make_batch(ports: Sequence[Port], given: Mapping[str, Any], role: str) -> Batch:
     arrays, masks = zip(*(_convert(port, given[port.name], role) for port in ports), strict=True)
     return Batch(list(arrays), list(masks))
@@ -88,7 +96,7 @@ def _convert(port: Port, value: Any, role: str) -> tuple[Array, Array | None]:
     # Indices stay as they are given, so that a fraction is refused later and not cut off here.
     dtype, mask = port.dtype if port.dtype.startswith("float") else None, None
     if is_sparse(value):
-        array = value.tocsr()
+        array = value.tocsr() if role == "Input" else value.toarray().astype(dtype)
     elif isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object):
         array, mask = _stack(port, [np.asarray(example, dtype) for example in value], role)
     else:

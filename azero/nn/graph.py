@@ -19,6 +19,7 @@ class Call:
 
     layer: Layer
     inputs: tuple[Tensor, ...]
+    inference: bool = False  # a nested model that was called with training=False
 
 
 @dataclass(eq=False, frozen=True)

@@ -17,9 +17,8 @@ Padded = tuple[Array, Array | None]  # an array, and its mask if it was ragged
 
 
 class Measure(NamedTuple):
-    loss: float  # the mean over the real rows
-    accuracy: float
-    gradient: Array  # of that mean
+    sums: tuple[float, float, int]  # of the losses, of the right answers, and of the real rows
+    gradient: Array  # of the mean loss
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Head:
         if self.has_accuracy:
             hits = accuracy(target, fill(output, mask, LOWEST_LOGIT), self.loss)
             right = float(xp.sum(hits * real_rows))
-        return Measure(float(xp.sum(terms)) / count, right / count, gradient / count)
+        return Measure((float(xp.sum(terms)), right, count), gradient / count)
 
     def _checked_target(self, padded: Padded, given: Padded) -> Array:
         (output, mask), (target, target_mask) = padded, given

@@ -1,16 +1,20 @@
 """The base of every layer, its weights, and the input layer."""
 
+import copy
 import inspect
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from azero.nn import initializers
 from azero.nn.arrays import Array
 from azero.nn.graph import Call, Shape, Tensor
+
+Value = TypeVar("Value")
 
 _PRECISIONS = "float32", "float64"
 
@@ -239,13 +243,9 @@ class Layer:
 
     def axis_of(self, axis: int, shape: Shape) -> int:
         """Counted from the front."""
-        if not 0 < abs(axis) < len(shape):
-            raise self.mismatch(f"an axis {axis} other than the batch", shape)
+        if not (isinstance(axis, int | np.integer) and 0 < abs(axis) < len(shape)):
+            raise self.mismatch(f"{axis} to be one axis, other than the batch", shape)
         return axis % len(shape)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy does not drag along the graphs that the layer is part of."""
-        return self.__dict__ | {"_results": []}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
@@ -263,7 +263,8 @@ class InputLayer(Layer):
             raise ValueError(
                 f"Input '{self.name}' needs positive sizes or None, not {tuple(shape)}."
             )
-        self._results.append(Tensor(self.name, (None, *shape), kind.name, Call(self, ())))
+        sizes = (None if size is None else operator.index(size) for size in shape)
+        self._results.append(Tensor(self.name, (None, *sizes), kind.name, Call(self, ())))
 
 
 def Input(  # noqa: N802
@@ -272,6 +273,11 @@ def Input(  # noqa: N802
     """A model's input. `shape` leaves out the batch. Layers take their precision from it."""
     tensor: Tensor = InputLayer(shape, dtype=dtype, name=name).output
     return tensor
+
+
+def detached_copy(value: Value, layers: Sequence[Layer]) -> Value:
+    """A deep copy that does not drag along the graphs that these layers are part of."""
+    return copy.deepcopy(value, {id(layer._results): [] for layer in layers})
 
 
 def _new_name(class_name: str) -> str:

@@ -1,8 +1,7 @@
 """A network that can learn, and be saved and exported."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -18,7 +17,7 @@ from azero.nn.graph import Tensor
 from azero.nn.head import Head
 from azero.nn.layer import Input, InputLayer, Layer, Weight
 from azero.nn.network import Network, Tensors, slices
-from azero.nn.objective import Examples, Objective, Report
+from azero.nn.objective import Examples, Objective, Report, Tally
 from azero.nn.tuned.freezing import Frozen
 from azero.threads import core_count
 
@@ -75,11 +74,14 @@ class Model(Network):
         ]
         return Objective(self.program, self.output_ports, heads, self._threads)
 
-    def _examples(self, x: Any, y: Any, sample_weight: Any = None) -> tuple[Objective, Examples]:
+    def _compile_arguments(self) -> dict[str, Any]:
         if self.compiled_with is None:
             raise ValueError(f"Call compile on '{self.name}' before training or evaluating it.")
-        inputs = self.batch_from(x)
-        self._objective = self._objective or self._make_objective(**self.compiled_with)
+        return self.compiled_with
+
+    def _examples(self, x: Any, y: Any, sample_weight: Any = None) -> tuple[Objective, Examples]:
+        arguments, inputs = self._compile_arguments(), self.batch_from(x)
+        self._objective = self._objective or self._make_objective(**arguments)
         return self._objective, self._objective.examples(inputs, y, sample_weight)
 
     def compute_gradients(
@@ -91,24 +93,28 @@ class Model(Network):
         chosen = trainable if weights is None else list(weights)
         for weight in set(chosen) - set(trainable):
             raise ValueError(f"{weight} is not a trainable weight of '{self.name}'.")
-        report, gradients = objective.gradients(examples)
+        tally, gradients = objective.gradients(examples)
         wanted = [w for w in chosen if w in gradients or weights is not None]
-        return report, {w: np.array(gradients.get(w, 0 * w.value)) for w in wanted}
+        return objective.report(tally), {w: np.array(gradients.get(w, 0 * w.value)) for w in wanted}
 
     def apply_gradients(self, gradients: Mapping[Weight, Array]) -> None:
-        """One step of the optimiser, on these weights alone."""
-        self.optimizer.apply_gradients(zip(gradients.values(), gradients, strict=True))
+        """One step of the optimiser, on those of these weights that are trainable."""
+        self._compile_arguments()
+        self.optimizer.apply_gradients(
+            (g, weight) for weight, g in gradients.items() if weight.trainable
+        )
 
     def train_on_batch(
         self, x: Any, y: Any, sample_weight: Any = None, *, return_dict: bool = False
     ) -> Any:
         """Returns the loss, followed by each output's own and the metrics, if there are any."""
-        return _unpacked(self._step(*self._examples(x, y, sample_weight)), return_dict)
+        objective, examples = self._examples(x, y, sample_weight)
+        return _unpacked(objective.report(self._step(objective, examples)), return_dict)
 
-    def _step(self, objective: Objective, examples: Examples) -> Report:
-        report, gradients = objective.gradients(examples)
+    def _step(self, objective: Objective, examples: Examples) -> Tally:
+        tally, gradients = objective.gradients(examples)
         self.apply_gradients(gradients)
-        return report
+        return tally
 
     def evaluate(
         self,
@@ -138,6 +144,8 @@ class Model(Network):
         initial_epoch: int = 0,
     ) -> History:
         objective, examples = self._examples(x, y, sample_weight)
+        if not isinstance(validation_data, tuple | list | None):
+            raise TypeError("validation_data is (x, y) or (x, y, sample_weight).")
         held_out = self._examples(*validation_data)[1] if validation_data else None
         if validation_split and not held_out:
             examples, held_out = _split(examples, validation_split)
@@ -148,8 +156,11 @@ class Model(Network):
             for epoch in range(initial_epoch, epochs):
                 bar.set_description(f"epoch {epoch + 1}/{epochs}", refresh=False)
                 order = rng.permutation(count) if shuffle else np.arange(count)
-                parts = (examples.rows(order[rows]) for rows in batches)
-                report = _mean(lambda part: self._step(objective, part), parts, bar.update)
+                tallies = []
+                for rows in batches:
+                    tallies.append(self._step(objective, examples.rows(order[rows])))
+                    bar.update()
+                report = objective.report(np.sum(tallies, axis=0))
                 if held_out:
                     report |= {
                         f"val_{k}": v for k, v in _evaluate(objective, held_out, batch_size).items()
@@ -194,6 +205,8 @@ class Sequential(Model):
             self.connect(layer, layer)
         elif not isinstance(layer, Layer):
             raise TypeError(f"A Sequential holds layers, after at most one Input; not {layer!r}.")
+        elif self.is_nested:
+            raise ValueError(f"Model '{self.name}' is part of another, so it can no longer change.")
         elif self.graph:
             self.connect(self.input, layer(self.output))
             self._objective = None
@@ -213,7 +226,7 @@ class Sequential(Model):
             if isinstance(x, Tensor):
                 self.build(x.shape, x.dtype)
             else:
-                self.build(np.shape(x))
+                self.build(feeding.shape_of(x))
         return super()._ready()
 
     @property
@@ -260,21 +273,8 @@ def _split(examples: Examples, share: float) -> tuple[Examples, Examples]:
 def _evaluate(objective: Objective, examples: Examples, batch_size: int | None) -> Report:
     frozen = Frozen(objective.program)
     parts = map(examples.rows, slices(examples.inputs.size, batch_size or 256))
-    return _mean(lambda part: objective.measure(part, frozen(part.inputs))[0], parts)
-
-
-def _mean(
-    measure: Callable[[Examples], Report],
-    parts: Iterable[Examples],
-    after_each: Callable[[], object] = lambda: None,
-) -> Report:
-    totals, count = defaultdict[str, float](float), 0
-    for part in parts:
-        for name, value in measure(part).items():
-            totals[name] += value * part.inputs.size
-        count += part.inputs.size
-        after_each()
-    return {name: total / count for name, total in totals.items()}
+    tallies = [objective.measure(part, frozen(part.inputs))[0] for part in parts]
+    return objective.report(np.sum(tallies, axis=0))
 
 
 def _unpacked(report: Report, return_dict: bool) -> Any:

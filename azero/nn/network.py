@@ -8,7 +8,7 @@ import numpy as np
 
 from azero.errors import suggestion
 from azero.nn import feeding
-from azero.nn.arrays import Array
+from azero.nn.arrays import Array, is_sparse
 from azero.nn.feeding import Batch, Port
 from azero.nn.graph import Call, Tensor, fits, layers_between
 from azero.nn.layer import InputLayer, Layer, Weight
@@ -22,7 +22,7 @@ _PREDICTED_AT_ONCE = 256
 
 
 class Network(Layer):
-    merges = True
+    merges, is_nested = True, False
 
     def connect(self, inputs: Tensors, outputs: Tensors) -> None:
         self.input_ports, sources = _ports(inputs)
@@ -108,20 +108,24 @@ class Network(Layer):
     def weights(self) -> list[Weight]:
         return list(self.named_weights.values())
 
-    def __call__(self, inputs: Any, training: bool = False) -> Any:
+    def __call__(self, inputs: Any, training: bool | None = None) -> Any:
         """On tensors, nests this model in another. On arrays, runs one batch on the plain path."""
-        several = isinstance(inputs, Mapping | list | tuple)
+        several = isinstance(inputs, Mapping | list | tuple) and not is_sparse(inputs)
         values = (
             list(inputs.values() if isinstance(inputs, Mapping) else inputs)
             if several
             else [inputs]
         )
         if any(isinstance(value, Tensor) for value in values):
-            return self._nest(inputs)
+            return self._nest(inputs, training)
         batch = self.batch_from(inputs)
-        return self._packed(PlainPass(self.program, batch, training).outputs.arrays)
+        return self._packed(PlainPass(self.program, batch, bool(training)).outputs.arrays)
 
-    def _nest(self, inputs: Any) -> Any:
+    def _nest(self, inputs: Any, training: bool | None) -> Any:
+        if training:
+            raise ValueError(
+                f"Model '{self.name}' can be nested with training=False, but not True."
+            )
         self._ready(inputs)
         given = feeding.by_name(inputs, [port.name for port in self.input_ports], "tensor")
         for port in self.input_ports:
@@ -129,7 +133,8 @@ class Network(Layer):
                 raise ValueError(f"Model '{self.name}' got no tensor for its input '{port.name}'.")
             if not fits(port.shape, given[port.name].shape):
                 raise self.mismatch(f"shape {port.shape}", given[port.name].shape)
-        call = Call(self, self._checked_tensors(list(given.values())))
+        call = Call(self, self._checked_tensors(list(given.values())), training is False)
+        self.is_nested = True
         program = self.program.for_shapes([tensor.shape for tensor in call.inputs])
         for path, weight in self.named_weights.items():
             weight.path = f"{self.name}/{path}"
@@ -179,6 +184,10 @@ class Network(Layer):
         ]
         outputs: list[Array] = [np.concatenate(column) for column in zip(*parts, strict=True)]
         return self._packed(outputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Recordings hold addresses, so a copy makes its own."""
+        return self.__dict__ | {"_predictor": None, "_objective": None}
 
     def summary(self, *, print_fn: Callable[[str], object] = print) -> None:
         program, rows = self.program, [("Layer", "Type", "Output shape", "Weights")]

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from azero.nn import feeding
 from azero.nn.arrays import Array
@@ -25,6 +26,7 @@ from azero.nn.tuned.steps import suits_kernels
 from azero.nn.tuned.training import TrainingPlan
 
 Report = dict[str, float]
+Tally = NDArray[np.float64]  # [head, `Measure.sums`]; those of several batches add up
 
 
 class Examples(NamedTuple):
@@ -77,14 +79,13 @@ class Objective:
             raise ValueError("Cannot measure a loss on an empty batch.")
         return Examples(inputs, targets, [weights.get(name) for name in names])
 
-    def gradients(self, examples: Examples) -> tuple[Report, dict[Weight, Array]]:
+    def gradients(self, examples: Examples) -> tuple[Tally, dict[Weight, Array]]:
         """Of the trainable weights. The next call may overwrite them."""
-        report: Report = {}
+        tally = np.zeros((len(self._heads), 3))
         gradients: dict[Any, Array]
 
         def differentiate(outputs: Batch) -> list[Array]:
-            measured, doutputs = self.measure(examples, outputs)
-            report.update(measured)
+            tally[:], doutputs = self.measure(examples, outputs)
             return doutputs
 
         if self._suits_kernels and examples.inputs.is_dense:
@@ -97,21 +98,28 @@ class Objective:
         else:
             forward = PlainPass(self.program, examples.inputs, training=True)
             gradients = forward.backward(differentiate(forward.outputs))
-        return report, {weight: gradients[weight] for weight in self._weights if weight.trainable}
+        return tally, {weight: gradients[weight] for weight in self._weights if weight.trainable}
 
-    def measure(self, examples: Examples, outputs: Batch) -> tuple[Report, list[Array]]:
-        """Keras's losses and metrics, and the gradient of the total with respect to each output."""
-        report, accuracies, doutputs, several = {"loss": 0.0}, {}, [], len(self._ports) > 1
+    def measure(self, examples: Examples, outputs: Batch) -> tuple[Tally, list[Array]]:
+        """Also gives the gradient of the total loss with respect to each output."""
+        sums, doutputs = [], []
         padded = (zip(*batch, strict=True) for batch in (outputs, examples.targets))
         for head, *arrays in zip(self._heads, *padded, examples.sample_weights, strict=True):
-            loss, share_right, gradient = head.measure(*arrays)
-            report["loss"] += head.scale * loss
+            own, gradient = head.measure(*arrays)
+            sums.append(own)
             doutputs.append(gradient * head.scale)
+        return np.array(sums), doutputs
+
+    def report(self, tally: Tally) -> Report:
+        """Keras's losses and metrics."""
+        report, accuracies, several = {"loss": 0.0}, {}, len(self._ports) > 1
+        for head, (loss, right, rows) in zip(self._heads, tally.tolist(), strict=True):
+            report["loss"] += head.scale * loss / rows
             if several:
-                report[f"{head.name}_loss"] = loss
+                report[f"{head.name}_loss"] = loss / rows
             if head.has_accuracy:
-                accuracies[f"{head.name}_accuracy" if several else "accuracy"] = share_right
-        return report | accuracies, doutputs
+                accuracies[f"{head.name}_accuracy" if several else "accuracy"] = right / rows
+        return report | accuracies
 
 
 def _make_plan(

@@ -18,7 +18,6 @@ from azero.nn.layers.pooling import GlobalPooling, WindowPooling
 from azero.nn.layers.reshaping import Reshape
 from azero.nn.network import Network
 from azero.nn.program import Program, Step
-from azero.nn.window import Window
 
 OPSET, IR_VERSION = 15, 8
 
@@ -122,7 +121,7 @@ class _Writer:
         match layer:
             case Conv2D():
                 kernel, bias = layer.folded(step.norm)
-                window = _window(layer.window, shape) | {"dilations": layer.window.dilation}
+                window = _window(layer, shape) | {"dilations": layer.window.dilation}
                 return self.node("Conv", x, kernel.transpose(3, 2, 0, 1), bias, **window)
             case Dense():
                 kernel, bias = layer.folded(step.norm)
@@ -153,7 +152,7 @@ class _Writer:
                 return self.node(operator, x, axes=axes, keepdims=int(layer.keepdims))
             case WindowPooling():
                 operator = "MaxPool" if layer.largest else "AveragePool"
-                return self.node(operator, x, **_window(layer.window, shape))
+                return self.node(operator, x, **_window(layer, shape))
         assert isinstance(layer, Embedding)
         indices = self.indices.get(step.inputs[0]) or self.node("Cast", x, to=TensorProto.INT64)
         return self.node("Gather", layer.embeddings.value, indices)
@@ -167,9 +166,17 @@ class _Writer:
         return result
 
 
-def _window(window: Window, shape: tuple[Any, ...]) -> dict[str, Any]:
+def _window(layer: Conv2D | WindowPooling, shape: tuple[Any, ...]) -> dict[str, Any]:
+    window = layer.window
     attributes: dict[str, Any] = {"kernel_shape": window.size, "strides": window.strides}
+    if window.size == (1, 1):
+        return attributes  # never padded
     if window.same and None in shape[1:3] and window.strides != (1, 1):
+        if window.dilation != (1, 1) or np.greater(window.strides, window.size).any():
+            raise ValueError(
+                f"Layer '{layer.name}' needs a known image size for ONNX, whose 'same' padding "
+                "allows no dilation, and no stride beyond the window."
+            )
         return attributes | {"auto_pad": "SAME_UPPER"}  # the padding depends on the size
     if window.same:
         (top, bottom), (left, right) = (

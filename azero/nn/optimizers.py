@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class Optimizer:
         self._tape, self._taped = Tape(), list[int]()
         self._plain_pairs: Pairs = []
         self._taped_factors = np.zeros(8, np.float32)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A tape holds addresses, so a copy records its own."""
+        return self.__dict__ | {"_tape": Tape(), "_taped": [], "_plain_pairs": []}
 
     @property
     def _limits(self) -> tuple[float | None, ...]:

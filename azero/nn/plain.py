@@ -43,7 +43,9 @@ class PlainPass:
             layer = (
                 step.layer if all(m is None for m in given) else masking.Masked(step.layer, given)
             )
-            values[step.output], saved = layer.forward(step.layer.one_or_all(xs), training)
+            values[step.output], saved = layer.forward(
+                step.layer.one_or_all(xs), training and not step.inference
+            )
             masks[step.output] = layer.mask if isinstance(layer, masking.Masked) else None
             self._ways_back.append((layer, saved, [x.shape for x in xs]))
         self.outputs = Batch(

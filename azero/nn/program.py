@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from azero.errors import suggestion
 from azero.nn.graph import Shape, Tensor, calls_between
-from azero.nn.layer import Layer, Weight
+from azero.nn.layer import Layer, Weight, detached_copy
 from azero.nn.layers.activation import applies
 from azero.nn.layers.linear import Linear
 from azero.nn.layers.merge import Add
@@ -20,6 +20,7 @@ class Step:
     layer: Layer
     inputs: tuple[int, ...]
     output: int
+    inference: bool = False  # runs as outside training, even in training
     norm: BatchNormalization | None = None
     skip: int | None = None
     relu: bool = False
@@ -45,15 +46,17 @@ class Program:
         paths: defaultdict[str, list[int]] = defaultdict(list)
 
         def write(
-            graph: tuple[Sequence[Tensor], ...], sources: Sequence[int], scope: str
+            graph: tuple[Sequence[Tensor], ...], sources: Sequence[int], scope: str, inference: bool
         ) -> list[int]:
             slots = {(x.call, x.index): slot for x, slot in zip(graph[0], sources, strict=True)}
             for call in calls_between(*graph):
                 layer, results = call.layer, [slots[x.call, x.index] for x in call.inputs]
                 if layer.graph:
-                    results = write(layer.graph, results, f"{scope}{layer.name}/")
+                    results = write(
+                        layer.graph, results, f"{scope}{layer.name}/", inference or call.inference
+                    )
                 for stage in [] if layer.graph else layer.stages():
-                    steps.append(Step(stage, tuple(results), len(dtypes)))
+                    steps.append(Step(stage, tuple(results), len(dtypes), inference))
                     results, dtypes[len(dtypes)] = [len(dtypes)], str(layer.dtype)
                 paths[scope + layer.name] += results
                 slots |= {(call, index): slot for index, slot in enumerate(results)}
@@ -61,7 +64,7 @@ class Program:
 
         sources = list(dtypes)
         program = cls(
-            steps, {}, dtypes, sources, write((inputs, outputs), sources, ""), dict(paths)
+            steps, {}, dtypes, sources, write((inputs, outputs), sources, "", False), dict(paths)
         )
         return program.for_shapes([tensor.shape for tensor in inputs])
 
@@ -82,6 +85,10 @@ class Program:
     @property
     def weights(self) -> list[Weight]:
         return list(dict.fromkeys(weight for step in self.steps for weight in step.layer.weights))
+
+    def copy(self) -> "Program":
+        """With weights of its own."""
+        return detached_copy(self, [step.layer for step in self.steps])
 
     def producer(self, slot: int) -> Step | None:
         return next((step for step in self.steps if step.output == slot), None)

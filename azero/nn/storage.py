@@ -88,7 +88,14 @@ def _describe_graph(model: Network, numbers: dict[Layer, int]) -> dict[str, Any]
         "inputs": [
             {"name": p.name, "shape": p.shape[1:], "dtype": p.dtype} for p in model.input_ports
         ],
-        "calls": [{"layer": numbers[c.layer], "inputs": list(map(refer, c.inputs))} for c in calls],
+        "calls": [
+            {
+                "layer": numbers[c.layer],
+                "inputs": list(map(refer, c.inputs)),
+                "inference": c.inference,
+            }
+            for c in calls
+        ],
         "outputs": {p.name: refer(y) for p, y in zip(model.output_ports, outputs, strict=True)},
         "gives_dict": model.gives_dict,
     }
@@ -121,7 +128,8 @@ def _rebuild_graph(entry: dict[str, Any], layers: list[Layer]) -> tuple[Any, Any
     sources = [[tensor] for tensor in inputs]
     for call in entry["calls"]:
         tensors = [sources[source][index] for source, index in call["inputs"]]
-        result = layers[call["layer"]](tensors)
+        layer: Any = layers[call["layer"]]
+        result = layer(tensors, training=False) if call["inference"] else layer(tensors)
         result = list(result.values()) if isinstance(result, dict) else result
         sources.append(result if isinstance(result, list) else [result])
     outputs = {name: sources[source][index] for name, (source, index) in entry["outputs"].items()}

@@ -61,6 +61,11 @@ def test_classic_refuses_a_small_board(tictactoe):
         build_network(tictactoe.spec, NetworkSettings(kind="classic"), 0)
 
 
+def with_header(data, **changes):
+    arrays, header = files.unpack("model", data, "data")
+    return files.pack("model", arrays, header | changes)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -68,11 +73,12 @@ def test_classic_refuses_a_small_board(tictactoe):
         (lambda data: b"", "damaged"),
         (lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "checksum"),
         (lambda data: data.replace(b'format_version\\": 1', b'format_version\\": 9'), "version 9"),
+        (lambda data: with_header(data, rules_version=9), "version 9 of the rules"),
+        (lambda data: data.replace(b"Conv2D", b"system"), "checksum"),
         (
-            lambda data: data.replace(b'rules_version\\": 1', b'rules_version\\": 9'),
-            "version 9 of the rules",
+            lambda data: with_header(data, network=[{"class": "system"}]),
+            "does not describe a model",
         ),
-        (lambda data: data.replace(b"Conv2D", b"system"), "damaged"),
         (lambda data: files.pack("checkpoint", {}, {}), "is a checkpoint file"),
     ],
 )

@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pytest
 
-from azero.agent.players import RandomPlayer, rollout_player
+from azero.agent.players import RandomPlayer, SearchPlayer, rollout_player
 from azero.arena.match import play_match
 from azero.arena.rating import rate
 from azero.game.registry import load_game
-from tests.toy_games import TwoBoxes
+from azero.search.settings import SearchSettings
+from tests.toy_games import TwoBoxes, exact_values
 
 
 @dataclass
@@ -38,16 +38,24 @@ def test_random_tictactoe_has_its_known_odds(tictactoe):
     np.testing.assert_allclose(np.array(match.by_seat(1)) / 10_000, [odds, odds[::-1]], atol=0.02)
 
 
-@pytest.mark.parametrize(
-    "game", [load_game("connect4"), TwoBoxes()], ids=["connect4", "extra turns"]
-)
-def test_the_stronger_player_wins_on_any_number_of_workers(game):
-    players = [RandomPlayer(), rollout_player(game, 600)]
+def test_the_stronger_player_wins_on_any_number_of_workers():
+    game = load_game("connect4")
+    players = [RandomPlayer(), rollout_player(game, 200)]
     one, three = (play_match(game, players, 16, opening=0, workers=count) for count in (1, 3))
+    assert one.distinct_games == three.distinct_games == 16
+    assert one.by_seat(1) == three.by_seat(1) == [[8, 0, 0], [8, 0, 0]]
+    assert (one.score(0), one.score(1)) == (0, 1)
+
+
+def test_a_perfect_player_never_loses_a_drawn_game_with_extra_turns():
+    game = TwoBoxes()
+    perfect = SearchPlayer("", game, SearchSettings(sims=7), lambda: exact_values(game))
+    one, three = (
+        play_match(game, [RandomPlayer(), perfect], 60, opening=0, workers=n) for n in (1, 3)
+    )
     np.testing.assert_array_equal(one.outcomes, three.outcomes)
-    assert one.score(1) == pytest.approx(1 - one.score(0))
-    assert one.score(1) > 0.6
     assert [losses for _, _, losses in one.by_seat(1)] == [0, 0]
+    assert one.score(1) > 0.6
 
 
 def test_an_opening_never_ends_its_game(tictactoe):

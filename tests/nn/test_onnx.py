@@ -77,6 +77,15 @@ def test_images_of_unknown_size(exported):
     exported(model, *([rng.normal(size=(2, *size, 2))] for size in [(9, 12), (16, 5)]))
 
 
+def test_a_stride_beyond_the_window_on_images_of_unknown_size(exported):
+    def strided(size):
+        return nn.Sequential([nn.Input((None, None, 2)), nn.Conv2D(2, size, 4, "same")])
+
+    exported(strided(1), [np.random.default_rng(0).normal(size=(1, 8, 8, 2))])
+    with pytest.raises(ValueError, match="needs a known image size"):
+        exported(strided(2))
+
+
 def test_a_linear_regression_is_learnt_and_exported(exported):
     nn.set_random_seed(0)
     x = np.random.default_rng(0).normal(size=(256, 3))

@@ -133,7 +133,9 @@ def test_one_network_for_images_of_any_size():
         assert model.train_on_batch(x, y) == pytest.approx(reference.train_on_batch(x, y), rel=1e-4)
 
 
-@pytest.mark.parametrize("form", [scipy.sparse.csr_matrix, scipy.sparse.coo_array])
+@pytest.mark.parametrize(
+    "form", [scipy.sparse.csr_matrix, scipy.sparse.coo_array, scipy.sparse.dok_matrix]
+)
 @pytest.mark.parametrize("first", [nn.Dense, lambda units: nn.BatchNormalization()])
 def test_a_sparse_matrix_trains_as_its_dense_twin(form, first):
     rng = np.random.default_rng(6)
@@ -143,7 +145,14 @@ def test_a_sparse_matrix_trains_as_its_dense_twin(form, first):
         nn.set_random_seed(0)
         model = nn.Sequential([nn.Input((30,)), first(4), nn.Dense(1)])
         model.compile("sgd", "mse")
-        model.fit(data, y, batch_size=16, epochs=2, validation_split=0.2, verbose=0)
+        model.fit(
+            data,
+            y if data is x else form(y[:, None]),
+            batch_size=16,
+            epochs=2,
+            validation_split=0.2,
+            verbose=0,
+        )
         results.append(model.predict(data))
     assert_close(*results, 1e-4)
 
@@ -152,3 +161,11 @@ def test_a_sparse_matrix_is_never_made_dense():
     x = scipy.sparse.eye(200_000, 1_000_000, format="csr")  # 800 GB as an array
     model = nn.Sequential([nn.Input((1_000_000,)), nn.Dense(1)])
     np.testing.assert_array_equal(model(x), model.get_weights()[0][:200_000])
+
+
+def test_the_loss_of_ragged_rows_does_not_depend_on_the_batch_size():
+    model = nn.Sequential([nn.Activation("linear")])
+    model.compile("sgd", "mse")
+    x = [np.ones((1, 1)), np.full((9, 1), 3.0)]
+    losses = [model.evaluate(x, [0 * one for one in x], batch_size=size) for size in (1, 2)]
+    assert losses == pytest.approx([8.2, 8.2])

@@ -1,5 +1,7 @@
 """Names, nesting, freezing, and users' own layers."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -179,3 +181,39 @@ def test_the_gradient_check_passes_right_layers_and_leaves_them_alone():
 def test_the_gradient_check_names_a_wrong_gradient(backward, error, message):
     with pytest.raises(error, match=f"'bad'.*{message}"):
         nn.check_gradients(type("Bad", (Scale,), {"backward": backward})(name="bad"), (3,))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_model_nested_outside_training_stays_outside(dtype):
+    x, (data, y) = (
+        nn.Input((np.int64(3),), dtype=dtype),
+        np.random.default_rng(0).normal(size=(2, 64, 3)),
+    )
+    base = nn.Sequential([nn.BatchNormalization(), nn.ReLU(), nn.Dropout(0.5)])
+    model = nn.load_model(nn.Model(x, base(x, training=False)).to_bytes())
+    model.compile("sgd", "mse")
+    assert model.evaluate(data, y) == pytest.approx(model.train_on_batch(data, y))
+    gamma, _, mean, _ = model.get_weights()
+    assert (gamma != 1).all()
+    assert not mean.any()
+    with pytest.raises(ValueError, match="can no longer change"):
+        base.add(nn.ReLU())
+
+
+def test_a_deep_copy_trains_by_itself():
+    model, (x, y) = nested(), data()
+    model.compile("adam", "mse")
+    model.train_on_batch(x, y), model.predict(x)
+    twin, before = copy.deepcopy(model), model.get_weights()
+    losses = [twin.train_on_batch(x, y) for _ in range(2)]
+    assert all(map(np.array_equal, before, model.get_weights()))
+    assert losses == [model.train_on_batch(x, y) for _ in range(2)]
+
+
+def test_a_weight_frozen_between_the_two_steps_does_not_move():
+    model, (x, y) = nested(), data()
+    model.compile("sgd", "mse")
+    _, gradients = model.compute_gradients(x, y)
+    model.trainable, before = False, model.get_weights()
+    model.apply_gradients(gradients)
+    assert all(map(np.array_equal, before, model.get_weights()))

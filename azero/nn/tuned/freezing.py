@@ -1,6 +1,5 @@
 """Inference with fixed weights. A small group of boards goes through all layers, in cache."""
 
-import copy
 import threading
 from functools import lru_cache
 
@@ -26,7 +25,7 @@ class Frozen:
     """A program with its own copy of the weights."""
 
     def __init__(self, program: Program) -> None:
-        self._program = private = copy.deepcopy(program)
+        self._program = private = program.copy()
         self._plan_for = lru_cache(8)(lambda shapes: InferencePlan(private.for_shapes(shapes)))
         self._suits_kernels = suits_kernels(private)
         if self._suits_kernels and not private.has_unknown_sizes:  # now, so that threads share one

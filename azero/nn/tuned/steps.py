@@ -40,6 +40,8 @@ def has_kernel(step: Step, program: Program, training: bool) -> bool:
     layer, shapes = step.layer, [program.shapes[slot] for slot in step.inputs]
     if not layer.is_built_in:
         return False
+    if training and step.inference and isinstance(layer, BatchNormalization | Dropout):
+        return False
     match layer:
         case Linear():
             return linear.has_kernel(layer, shapes[0][1:])
@@ -134,7 +136,7 @@ def _record_step(
 
 def _plain(recorder: Recorder, step: Step, xs: list[Buffer], y: Buffer) -> Backward:
     """A layer that has no kernel runs its own methods on views of the buffers."""
-    layer, training = step.layer, recorder.training
+    layer, training = step.layer, recorder.training and not step.inference
     inputs, output = [x.view() for x in xs], y.view()
     saved: list[Any] = [None]
 
