@@ -16,6 +16,8 @@ from azero.training.replay import Replay
 from azero.training.run import Run, untrained_agent
 from azero.training.selfplay import SelfPlay
 
+Metrics = dict[str, Any]
+
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100  # in an iteration, which is otherwise one pass over them
 
 
@@ -39,47 +41,53 @@ class Budget:
         return self.elapsed >= self._seconds or self.progress >= 1
 
 
-def learn(run: Run, budget: Budget) -> Iterator[dict[str, Any]]:
+def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
     """Yields the metrics of each iteration, once it is saved."""
-    config, games = run.config, run.config.selfplay.games
     while not budget.is_spent():
-        started, rate = budget.elapsed, run.learner.rate_at(budget.progress)
-        metrics: dict[str, Any] = {"iteration": run.iteration + 1, "games": games}
-
-        if games:
-            selfplay = SelfPlay(
-                run.agent.game, run.agent.freeze(), config.search, config.selfplay, config.seed
-            )
-            ids = run.iteration * games + np.arange(games)
-            try:
-                played = selfplay.play(ids, config.workers, budget.is_spent)
-            except Stopped:
-                run.seconds = budget.elapsed
-                run.save()
-                return
-            run.replay.add(run.iteration + 1, played.examples)
-            metrics["positions"] = len(played.examples)
-            metrics["sims_per_second"] = played.simulations / (budget.elapsed - started)
-            steps = math.ceil(
-                config.training.reuse * len(played.examples) / config.training.batch_size
-            )
-        else:
-            steps = max(
-                _FEWEST_STEPS_ON_SAVED_EXAMPLES, len(run.replay) // config.training.batch_size
-            )
-        metrics["selfplay_seconds"] = budget.elapsed - started
-
-        rng = np.random.default_rng([config.seed, run.iteration])
-        metrics |= run.learner.train(run.replay, steps, rate, rng, budget.is_spent)
-        if not math.isfinite(metrics["loss"]):
-            raise FloatingPointError("The loss is not finite. Lower training.learning_rate.")
-        metrics["training_seconds"] = budget.elapsed - started - metrics["selfplay_seconds"]
-
+        metrics: Metrics = {"iteration": run.iteration + 1, "games": 0, "selfplay_seconds": 0.0}
+        rate = run.learner.rate_at(budget.progress)
+        try:
+            if run.config.selfplay.games:
+                metrics |= _play_and_store(run, budget)
+        except Stopped:
+            run.seconds = budget.elapsed
+            run.save()
+            return
+        metrics |= _train(run, budget, metrics.get("positions"), rate)
         run.iteration, run.seconds = run.iteration + 1, budget.elapsed
-        metrics |= {"learning_rate": rate, "replay": len(run.replay), "seconds": run.seconds}
+        metrics["seconds"] = run.seconds
         run.record(metrics)
         run.save()
         yield metrics
+
+
+def _play_and_store(run: Run, budget: Budget) -> Metrics:
+    config, agent, started = run.config, run.agent, budget.elapsed
+    selfplay = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
+    ids = run.iteration * config.selfplay.games + np.arange(config.selfplay.games)
+    played = selfplay.play(ids, config.workers, budget.is_spent)
+    run.replay.add(run.iteration + 1, played.examples)
+    seconds = budget.elapsed - started
+    return {
+        "games": len(ids),
+        "positions": len(played.examples),
+        "selfplay_seconds": seconds,
+        "sims_per_second": played.simulations / seconds,
+    }
+
+
+def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> Metrics:
+    settings, started = run.config.training, budget.elapsed
+    if new_examples:
+        steps = math.ceil(settings.reuse * new_examples / settings.batch_size)
+    else:
+        steps = max(_FEWEST_STEPS_ON_SAVED_EXAMPLES, len(run.replay) // settings.batch_size)
+    rng = np.random.default_rng([run.config.seed, run.iteration])
+    losses = run.learner.train(run.replay, steps, rate, rng, budget.is_spent)
+    if not math.isfinite(losses["loss"]):
+        raise FloatingPointError("The loss is not finite. Lower training.learning_rate.")
+    seconds = budget.elapsed - started
+    return losses | {"learning_rate": rate, "replay": len(run.replay), "training_seconds": seconds}
 
 
 def warm_up(run: Run) -> None:

@@ -63,10 +63,8 @@ class SelfPlay:
             while True:  # every game is finished, or the examples would favour short ones
                 with lock:
                     joining = np.fromiter(islice(queue, in_flight - len(games)), np.int64)
-                positions, games = (
-                    Positions.join([positions, openings[joining]]),
-                    np.r_[games, joining],
-                )
+                positions = Positions.join([positions, openings[joining]])
+                games = np.concatenate([games, joining])
                 if not len(games):
                     return turns
                 findings = search(positions, derive_all(seeds[games], positions.plies))
