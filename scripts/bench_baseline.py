@@ -36,7 +36,7 @@ def play(number: int, sims: int, plies: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", type=int, default=400)
+    parser.add_argument("--games", type=int, default=200)
     parser.add_argument("--sims", type=int, default=1000)
     parser.add_argument("--opening", type=int, default=2)
     options = parser.parse_args()
