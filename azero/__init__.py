@@ -3,19 +3,56 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from azero.errors import InputError
+from azero.errors import InputError, RulesError
 
 if TYPE_CHECKING:
     from azero import nn
+    from azero.agent.api import load_player
+    from azero.game.base import CHANCE, OVER
+    from azero.game.layout import Cells, Columns, Steps
+    from azero.game.position import Position
+    from azero.game.registry import load_game
+    from azero.game.rules import FastRules, Rules
+    from azero.jit import compiled
     from azero.training.api import resume, train
 
-__all__ = ["InputError", "nn", "resume", "train"]
+__all__ = [
+    "CHANCE",
+    "OVER",
+    "Cells",
+    "Columns",
+    "FastRules",
+    "InputError",
+    "Position",
+    "Rules",
+    "RulesError",
+    "Steps",
+    "compiled",
+    "load_game",
+    "load_player",
+    "nn",
+    "resume",
+    "train",
+]
+
+_HOMES = {
+    "agent.api": ["load_player"],
+    "game.base": ["CHANCE", "OVER"],
+    "game.layout": ["Cells", "Columns", "Steps"],
+    "game.position": ["Position"],
+    "game.registry": ["load_game"],
+    "game.rules": ["FastRules", "Rules"],
+    "jit": ["compiled"],
+    "training.api": ["resume", "train"],
+}
 
 
 def __getattr__(name: str) -> Any:
     """Importing numba takes a second, so it waits until something needs it."""
     if name == "nn":
         return import_module("azero.nn")
-    if name in __all__:
-        return getattr(import_module("azero.training.api"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"azero.{home}"), name)
+            return globals()[name]
     raise AttributeError(f"module 'azero' has no attribute '{name}'")

@@ -1,17 +1,42 @@
-"""The error for anything that the user can put right."""
+"""The errors for anything that the user can put right."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
     """A wrong name, value or file. The command line prints the message and exits with 2."""
 
 
+class RulesError(Exception):
+    """A game's own code raised an exception, or gave an impossible answer. The exit status is 1."""
+
+    position: Any = None  # of a fast game, until the moves that lead to it are known
+    move: int | None = None  # that failed there
+
+    def __init__(self, method: str, wrong: str, place: str) -> None:
+        super().__init__(method, wrong, place)
+        self.method, self.wrong, self.place = method, wrong, place
+
+    def __str__(self) -> str:
+        return f"`{self.method}` {self.wrong} {self.place}."
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or else all of them."""
-    names, word = sorted(set(known)), word.lower()
+    names, word = {name.lower(): name for name in sorted(known)}, word.lower()
     in_a_table = [name for name in names if name.endswith(f".{word}")]
     if near := in_a_table or get_close_matches(word, names, n=1):
-        return f"Did you mean '{near[0]}'?"
-    return f"Choose from: {', '.join(names) or 'nothing'}."
+        return f"Did you mean '{names[near[0]]}'?"
+    return f"Choose from: {', '.join(names.values()) or 'nothing'}."
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}. In azero's folder, run: pip install '.[{extra}]'"
+        ) from None

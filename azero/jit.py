@@ -31,10 +31,26 @@ _FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrappe
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use, keep it on disk, and run it without the GIL."""
-    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    return _cached(function, b"azero.jit", _FLAGS)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function of a game's rules. It may allocate, and its indices are checked.
+
+    Only the built-in games are kept on disk. numba would not notice an edit to a constant or a
+    helper in another file, and a user's game would silently play by its old rules.
+    """
+    flags = {"nogil": True, "boundscheck": True, "no_cfunc_wrapper": True}
+    if str(function.__module__).startswith("azero_games."):
+        return _cached(function, b"azero", flags)
+    return cast(Function, numba.njit(**flags)(function))
+
+
+def _cached(function: Function, marker: bytes, flags: dict[str, Any]) -> Function:
+    folder = _cache_folder(Path(function.__code__.co_filename).parent, marker)
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
-        return cast(Function, numba.njit(cache=True, **_FLAGS)(function))
+        return cast(Function, numba.njit(cache=True, **flags)(function))
     finally:
         numba.config.CACHE_DIR = previous
 
@@ -55,13 +71,16 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @cache
-def _cache_folder(source_folder: Path) -> str:
-    """numba looks only at a kernel's own file, so name the folder after all that it may call."""
+def _cache_folder(source_folder: Path, marker: bytes) -> str:
+    """numba looks only at a kernel's own file, so name the folder after all that it may call.
+
+    Those are the files beside it that hold the marker.
+    """
     digest = hashlib.sha256(f"{LANES} {numba.config.BOUNDSCHECK}".encode())
     shared = [Path(__file__), Path(__file__).with_name("seeds.py")]
     for path in [*shared, *sorted(source_folder.glob("*.py"))]:
         source = path.read_bytes()
-        if path in shared or b"azero.jit" in source:
+        if path in shared or marker in source:
             digest.update(source)
     return str(_CACHE_ROOT / digest.hexdigest()[:16])
 
@@ -95,8 +114,10 @@ class Callback:
 
     def address_of(self, function: Any) -> int:
         """Where a kernel's machine code starts. The caller must keep the kernel alive."""
-        function.compile(self._signature.args)
-        compiled = function.overloads[self._signature.args]
-        if compiled.signature.return_type != self._signature.return_type:
+        function.compile(self._signature)
+        code = function.overloads[self._signature.args]
+        if (
+            code.signature.return_type != self._signature.return_type
+        ):  # compiled before, as a helper
             raise TypeError(f"{function.__name__} must return {self._signature.return_type}")
-        return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+        return int(code.library.get_pointer_to_function(code.fndesc.llvm_func_name))

@@ -1,5 +1,9 @@
-"""Numbers that the command line shows in its help, kept apart so that it imports quickly."""
+"""Limits on input, kept apart so that the command line can show its help quickly."""
 
+MAX_ACTIONS = 100_000
+MAX_MOVES = 1_000_000
+MAX_OBSERVATION = 100_000  # numbers
+MAX_PLAYERS = 6
 MAX_GAMES = 1_000_000
 MAX_OPENING = 1000
 MAX_SEED = 2**63 - 1

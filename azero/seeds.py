@@ -76,6 +76,13 @@ def pick_all(allowed: NDArray[np.bool_], seeds: Seeds) -> NDArray[np.int64]:
     return places
 
 
+def draw_all(chances: NDArray[np.float32], seeds: Seeds) -> NDArray[np.int64]:
+    """One column of each row, in proportion to its chance."""
+    ends = np.cumsum(chances, axis=1, dtype=np.float64)
+    draws = (derive_all(seeds, 0) & (2**52 - 1)) / 2**52 * ends[:, -1]
+    return np.asarray(np.argmax(ends > draws[:, None], axis=1))
+
+
 @kernel
 def _derive_in_place(seeds: Seeds, indices: NDArray[np.int64]) -> None:
     for row in range(len(seeds)):

@@ -5,9 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from azero.limits import MAX_WORKERS
 
 Item = TypeVar("Item")
@@ -47,20 +44,3 @@ def side_by_side(
         abort(error)
         wait(others)
         raise
-
-
-def share_out(
-    work: Callable[[NDArray[np.int64], Callable[[], bool]], Result],
-    numbers: NDArray[np.int64],
-    workers: int,
-    should_stop: Callable[[], bool] = lambda: False,
-) -> list[Result]:
-    """Give each thread a run of the numbers, and a test that tells it when to give up."""
-    errors: list[BaseException] = []
-    shares = np.array_split(numbers, min(workers, len(numbers)))
-    try:
-        return side_by_side(
-            lambda share: work(share, lambda: bool(errors) or should_stop()), shares, errors.append
-        )
-    except Exception:
-        raise errors[0] from None  # the cause, not a thread that stopped because of it

@@ -6,40 +6,32 @@
 35 36 37 38 39 40 41
 """
 
-from azero.game.base import GameSpec, Mask
-from azero.game.fast import FastGame, FastRules, Options, Position
-from azero.game.layout import MIRROR, Columns
-from azero.jit import kernel
+import azero
+from azero.game.base import Mask
+from azero.game.rules import Numbers, Options
 
-from . import stones
+from .stones import EMPTY, StoneGame, place_for_line
 
 ROWS, COLUMNS, LINE = 6, 7, 4
 
 
-@kernel
-def play(position: Position, options: Options, column: int) -> None:
-    row = ROWS - 1
-    while row > 0 and position[row * COLUMNS + column] != stones.EMPTY:
-        row -= 1
-    stones.place(position, options, row, column)
+class ConnectFour(StoneGame):
+    name = "connect4"
+    max_moves = ROWS * COLUMNS
+    layout = azero.Columns(ROWS, COLUMNS)
+    symmetries = ("mirror",)
 
-
-@kernel
-def legal(position: Position, options: Options, allowed: Mask) -> None:
-    for column in range(COLUMNS):
-        allowed[column] = position[column] == stones.EMPTY
-
-
-class ConnectFour(FastGame):
     def __init__(self) -> None:
-        spec = GameSpec(
-            name="connect4",
-            actions=COLUMNS,
-            observation_shape=(ROWS, COLUMNS, stones.PLANES),
-            max_moves=ROWS * COLUMNS,
-            layout=Columns(ROWS, COLUMNS),
-            turns=(MIRROR,),
-            stone_planes=True,
-        )
-        rules = FastRules(play, stones.judge, legal, stones.observe)
-        super().__init__(spec, rules, stones.empty_position(ROWS * COLUMNS), (ROWS, COLUMNS, LINE))
+        self.set_board(ROWS, COLUMNS, LINE)
+
+    @staticmethod
+    def play(position: Numbers, options: Options, move: int) -> None:
+        row = ROWS - 1
+        while row > 0 and position[row * COLUMNS + move] != EMPTY:
+            row -= 1
+        place_for_line(position, options, row, move)
+
+    @staticmethod
+    def legal(position: Numbers, options: Options, allowed: Mask) -> None:
+        for column in range(COLUMNS):
+            allowed[column] = position[column] == EMPTY

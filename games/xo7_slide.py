@@ -10,14 +10,12 @@
 7 O . . . . . .
 """
 
-from azero.game.base import GameSpec, Mask
-from azero.game.fast import FastGame, FastRules, Options, Position
-from azero.game.layout import FLIP, MIRROR, TRANSPOSE, Steps
-from azero.game.registry import check_option
-from azero.jit import inlined, kernel
+import azero
+from azero.game.base import Mask
+from azero.game.declaration import check_option
+from azero.game.rules import Numbers, Options
 
-from . import stones
-from .stones import EMPTY, MOVER, STONES, WINNER
+from .stones import ADDED, EMPTY, MOVER, WINNER, StoneGame, place_for_line
 
 SIDE, LINE = 7, 4
 CELLS = SIDE * SIDE
@@ -25,56 +23,49 @@ DIRECTIONS = ((-1, 0), (0, 1), (1, 0), (0, -1))  # N, E, S, W
 START = "......X X.....O O.....X X.....O O.....X X.....O O......"
 
 
-@inlined
-def can_step(position: Position, cell: int, direction: int) -> bool:
+class XO7Slide(StoneGame):
+    name = "xo7-slide"
+    layout = azero.Steps(SIDE, SIDE)
+    symmetries = ("mirror", "flip", "transpose")
+
+    def __init__(self, max_moves: int = 120) -> None:
+        check_option("max_moves", max_moves, 1, 10_000)
+        self.set_board(SIDE, SIDE, LINE)
+        self.max_moves = max_moves
+
+    def start(self) -> Numbers:
+        position = super().start()
+        position[:CELLS] = [".OX".index(mark) for mark in START.replace(" ", "")]
+        return position
+
+    @staticmethod
+    def play(position: Numbers, options: Options, move: int) -> None:
+        cell, (down, right) = move // 4, DIRECTIONS[move % 4]
+        stone, position[cell] = position[cell], EMPTY
+        position[ADDED] -= 1
+        place_for_line(position, options, cell // SIDE + down, cell % SIDE + right)
+        if is_stuck(position):
+            position[WINNER] = stone
+
+    @staticmethod
+    def legal(position: Numbers, options: Options, allowed: Mask) -> None:
+        for cell in range(CELLS):
+            if position[cell] == 1 + position[MOVER]:
+                for direction in range(4):
+                    allowed[4 * cell + direction] = can_step(position, cell, direction)
+
+
+@azero.compiled
+def can_step(position: Numbers, cell: int, direction: int) -> bool:
     row, column = cell // SIDE + DIRECTIONS[direction][0], cell % SIDE + DIRECTIONS[direction][1]
     return bool(0 <= row < SIDE and 0 <= column < SIDE and position[row * SIDE + column] == EMPTY)
 
 
-@inlined
-def is_stuck(position: Position) -> bool:
+@azero.compiled
+def is_stuck(position: Numbers) -> bool:
     for cell in range(CELLS):
         if position[cell] == 1 + position[MOVER]:
             for direction in range(4):
                 if can_step(position, cell, direction):
                     return False
     return True
-
-
-@kernel
-def play(position: Position, options: Options, move: int) -> None:
-    cell, (down, right) = move // 4, DIRECTIONS[move % 4]
-    stone, position[cell] = position[cell], EMPTY
-    position[STONES] -= 1
-    stones.place(position, options, cell // SIDE + down, cell % SIDE + right)
-    if is_stuck(position):
-        position[WINNER] = stone
-
-
-@kernel
-def legal(position: Position, options: Options, allowed: Mask) -> None:
-    for move in range(len(allowed)):
-        allowed[move] = False
-    for cell in range(CELLS):
-        if position[cell] == 1 + position[MOVER]:
-            for direction in range(4):
-                allowed[4 * cell + direction] = can_step(position, cell, direction)
-
-
-class XO7Slide(FastGame):
-    def __init__(self, max_moves: int = 120) -> None:
-        check_option("max_moves", max_moves, 1, 10_000)
-        spec = GameSpec(
-            name=f"xo7-slide(max_moves={max_moves})",
-            actions=4 * CELLS,
-            observation_shape=(SIDE, SIDE, stones.PLANES),
-            max_moves=max_moves,
-            layout=Steps(SIDE, SIDE),
-            turns=(MIRROR, FLIP, TRANSPOSE),
-            stone_planes=True,
-        )
-        start = stones.empty_position(CELLS)
-        start[:CELLS] = [".OX".index(mark) for mark in START.replace(" ", "")]
-        start[STONES] = 12
-        rules = FastRules(play, stones.judge, legal, stones.observe)
-        super().__init__(spec, rules, start, (SIDE, SIDE, LINE))

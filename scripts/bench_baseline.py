@@ -19,12 +19,12 @@ def play(number: int, sims: int, plies: int) -> float:
     """Our score in one game."""
     game, seat = load_game("connect4"), number % 2
     choose = rollout_player(game, sims).start(lambda: False)
-    position, opening = random_openings(game, np.array([plies]), derive_all(0, number // 2))
+    position = random_openings(game, np.array([plies]), derive_all(0, number // 2))
     their_game = pyspiel.load_game("connect_four")
     evaluator = pyspiel.RandomRolloutEvaluator(1, number)
     bot = pyspiel.MCTSBot(their_game, evaluator, 2.0, sims, 1000, True, number, False)
     state = their_game.new_initial_state()
-    for move in opening[opening >= 0]:
+    for move in position.histories[0]:
         state.apply_action(move)
     while not state.is_terminal():
         ours = state.current_player() == seat

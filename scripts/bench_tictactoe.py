@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-from functools import cache
 
 import numpy as np
 
@@ -18,22 +17,23 @@ from azero.game.registry import load_game
 def every_position(game: Game) -> Labelled:
     live: list[Positions] = []
     best: list[Mask] = []
+    known: dict[bytes, float] = {}
 
-    @cache
-    def minimax(state: bytes, plies: int) -> float:
+    def minimax(position: Positions) -> float:
         """The result for the first player."""
-        position = Positions(game, np.frombuffer(state, np.int16)[None].copy(), np.array([plies]))
+        if (key := position.states.tobytes()) in known:
+            return known[key]
         if not position.live[0]:
             return float(position.status.returns[0, 0])
         sign, results = 1 - 2 * position.status.to_play[0], np.full(game.spec.actions, -np.inf)
         for move in np.flatnonzero(position.status.legal):
-            after = position.after(np.array([move]))
-            results[move] = sign * minimax(after.states.tobytes(), plies + 1)
+            results[move] = sign * minimax(position.after(np.array([move])))
         live.append(position)
         best.append(results == results.max())
-        return float(sign * results.max())
+        known[key] = float(sign * results.max())
+        return known[key]
 
-    minimax(game.initial(1).tobytes(), 0)
+    minimax(Positions.initial(game, 1))
     return Labelled(Positions.join(live), np.array(best))
 
 

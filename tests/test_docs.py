@@ -1,9 +1,12 @@
 import re
+import shlex
 from pathlib import Path
 
 import azero
 from azero import nn
+from azero.cli import main
 from azero.training.config import load_config
+from azero.training.defaults import FITTED
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -16,10 +19,29 @@ def test_the_code_on_the_framework_page_runs(tmp_path, monkeypatch):
     assert (tmp_path / "model.onnx").exists()
 
 
+def test_the_tutorial_works(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rules, commands, program = re.findall(
+        r"```\w+\n(.*?)```", (DOCS / "own-game.md").read_text(), re.S
+    )
+    Path("trio.py").write_text(rules)
+    for line in (
+        commands.replace("--minutes 1", "--iterations 2")
+        .replace("games 100", "games 4")
+        .splitlines()
+    ):
+        assert main(shlex.split(line)[1:]) == 0
+    assert "Warning" not in capsys.readouterr().out
+    exec(program, {})
+    assert capsys.readouterr().out == "1.0\n"
+    Path("trio.py").write_text(rules + '\n    symmetries = ["mirror"]')
+    assert main(["check", "trio.py"]) == 1
+
+
 def test_every_public_name_is_in_the_docs():
     assert [name for name in nn.__all__ if f"`{name}" not in (DOCS / "nn.md").read_text()] == []
-    commands = (DOCS / "commands.md").read_text()
-    assert [name for name in azero.__all__ if f"`azero.{name}" not in commands] == []
+    page = (DOCS / "python.md").read_text()
+    assert [name for name in azero.__all__ if f"`azero.{name}" not in page] == []
 
 
 def test_the_documented_defaults_are_the_real_ones():
@@ -28,4 +50,5 @@ def test_the_documented_defaults_are_the_real_ones():
         section = text.split(f"## `[{table}]`")[1].split("\n## ")[0]
         found = dict(re.findall(r"^\| `(\w+)` \| `?([^|`]+)`? \|", section, re.M))
         real = {key: str(value).lower().removesuffix(".0") for key, value in config[table].items()}
+        real |= {key: "by game" for own, key in FITTED if own == table}
         assert {key: value.replace(",", "") for key, value in found.items()} == real

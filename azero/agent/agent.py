@@ -6,15 +6,15 @@ from typing import Any
 
 from azero import files, nn
 from azero.errors import InputError
-from azero.game.base import Game
-from azero.game.registry import load_game
+from azero.game.base import Floats, Game
+from azero.game.registry import anchored, load_game, runs_no_user_code
 from azero.nn import storage
 from azero.search.cache import Cache
 from azero.search.evaluators import Evaluator, Predictor, predictions
 from azero.search.settings import SearchSettings
 from azero.settings import convert
 
-MODEL_NAME = "model.safetensors"  # in a run folder
+MODEL_NAME, CONFIG_NAME = "model.safetensors", "config.toml"  # in a run folder
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Agent:
         return convert(self.config["search"], SearchSettings, "search.")
 
     def freeze(self) -> Predictor:
-        """With the weights as they are now. Threads may share it."""
-        return self.network.freeze(["logits", "value"])
+        """With the weights as they are now. Threads may share it, and processes copy it."""
+        return _Frozen(self.network)
 
     def save(self, path: Path) -> None:
         spec = self.game.spec
@@ -42,7 +42,24 @@ class Agent:
         files.save(path, "model", storage.weight_arrays(self.network), header)
 
 
-def load_agent(path: Path) -> Agent:
+class _Frozen:
+    def __init__(self, network: nn.Model) -> None:
+        self._predict: Predictor = network.freeze(["logits", "value"])
+        weights = {name: array.copy() for name, array in storage.weight_arrays(network).items()}
+        self._parts = storage.describe(network), weights
+
+    def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
+        return self._predict(boards)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _frozen_from, self._parts
+
+
+def _frozen_from(layers: list[dict[str, Any]], weights: files.Arrays) -> _Frozen:
+    return _Frozen(storage.rebuild(layers, weights))
+
+
+def load_agent(path: Path, game: Game | None = None) -> Agent:
     """From a run folder or a model file."""
     if path.is_dir():
         if not (path / MODEL_NAME).exists():
@@ -51,12 +68,31 @@ def load_agent(path: Path) -> Agent:
     arrays, header = files.load(path, "model")
     try:
         name, version, config = header["game"], header["rules_version"], header["config"]
-        network = storage.rebuild(header["network"], arrays)
+        network, source = storage.rebuild(header["network"], arrays), str(config["game"])
     except (LookupError, TypeError, ValueError):
         raise InputError(f"{path} is damaged: its header does not describe a model.") from None
-    game = load_game(name)
+    game = game or load_game(source if runs_no_user_code(source) else _game_beside(path, name))
     check_same_game(path, name, version, game)
+    spec = game.spec
+    sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs)]
+    if sizes != [spec.observation_shape, (spec.actions,), (spec.value_count,)]:
+        raise InputError(
+            f"{path} takes observations of shape {sizes[0]}, and gives {sizes[1][0]} moves and "
+            f"{sizes[2][0]} values. {name} now has {spec.observation_shape}, {spec.actions} and "
+            f"{spec.value_count}, so its rules have changed since."
+        )
     return Agent(game, network, config)
+
+
+def _game_beside(model: Path, name: str) -> str:
+    """A model never says what code to run. Only a config does, or the user."""
+    config = model.with_name(CONFIG_NAME)
+    if config.is_file() and isinstance(source := files.read_toml(config).get("game"), str):
+        return anchored(source, model.parent)
+    raise InputError(
+        f"{model} is for the game {name}, which is not installed. "
+        "Say where its rules are, as in --game FILE.py:Class."
+    )
 
 
 def check_same_game(source: object, name: str, rules_version: int, game: Game) -> None:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.agent.players import SearchPlayer
-from azero.errors import InputError
-from azero.game.positions import Positions
+from azero.game.positions import Positions, require_decision
 
 
 class MoveView(NamedTuple):
@@ -20,12 +19,12 @@ class MoveView(NamedTuple):
 class Analysis(NamedTuple):
     best: str
     value: float  # for the mover
+    values: list[float]  # for each seat
     moves: list[MoveView]  # the best first, then by visits and prior
 
 
 def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
-    if not position.live[0]:
-        raise InputError("The game is over after those moves, so there is nothing to analyze.")
+    require_decision(position)
     found = player.new_search()(position, np.arange(1))
     name_of = position.game.move_name
     best, value = name_of(int(found.actions[0])), float(found.values[0, position.status.to_play[0]])
@@ -35,4 +34,4 @@ def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
         for action, prior, visits, own, proven in fields
     ]
     moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
-    return Analysis(best, value, moves)
+    return Analysis(best, value, found.values[0].tolist(), moves)

@@ -1,5 +1,8 @@
 """The networks. Each has the outputs `policy` and `value`, and a layer named `logits`."""
 
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,12 +11,14 @@ from msgspec import Meta
 from azero import nn
 from azero.errors import InputError
 from azero.game.base import GameSpec
-from azero.game.layout import Columns
+from azero.game.layout import Columns, Layout
 from azero.nn.graph import Tensor
 from azero.settings import Settings
 
 _MOMENTUM = 0.9  # at Keras's 0.99, a short run would play with stale statistics
 _VALUE_UNITS = 64
+_POLICY_PLANES, _POLICY_UNITS = 4, 64  # the narrow places of a policy head that knows no layout
+_MOST_EXTRA_MOVES = 4
 _CLASSIC_SHRINKAGE = 4  # cells lost to its two valid convolutions
 
 
@@ -26,7 +31,8 @@ class NetworkSettings(Settings, frozen=True):
 def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Model:
     parts = _Parts(seed)
     board = nn.Input(spec.observation_shape, name="board")
-    body = _resnet if settings.kind == "resnet" else _classic
+    is_flat = len(spec.observation_shape) == 1
+    body = _classic if settings.kind == "classic" else _dense_resnet if is_flat else _resnet
     logits, features = body(parts, board, spec, settings)
     value = parts.dense("value", features, spec.value_count, "tanh", gain=0.01)
     return nn.Model(board, [nn.Softmax(name="policy")(logits), value], name=settings.kind)
@@ -71,38 +77,83 @@ class _Parts:
         return nn.ReLU(name=f"{x.name}_relu")(x)
 
 
+def _tower(parts: _Parts, x: Tensor, blocks: int, mix: Callable[[str, Tensor], Tensor]) -> Tensor:
+    x = parts.relu(parts.norm(mix("stem", x)))
+    for block in range(blocks):
+        inner = parts.relu(parts.norm(mix(f"block{block}_a", x)))
+        change = parts.norm(mix(f"block{block}_b", inner))
+        x = parts.relu(nn.Add(name=f"block{block}")([x, change]))
+    return x
+
+
 def _resnet(
     parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
 ) -> tuple[Tensor, Tensor]:
-    def normalised(name: str, x: Tensor) -> Tensor:
-        return parts.norm(parts.convolution(name, x, settings.channels))
-
-    x = parts.relu(normalised("stem", board))
-    for block in range(settings.blocks):
-        change = normalised(f"block{block}_b", parts.relu(normalised(f"block{block}_a", x)))
-        x = parts.relu(nn.Add(name=f"block{block}")([x, change]))
+    x = _tower(parts, board, settings.blocks, partial(parts.convolution, filters=settings.channels))
     pools = nn.GlobalAveragePooling2D(name="mean")(x), nn.GlobalMaxPooling2D(name="max")(x)
-    pooled = nn.Concatenate(name="pooled")(pools)
-    return _policy_head(parts, x, spec), parts.dense("value_hidden", pooled, _VALUE_UNITS, "relu")
+    pooled, layout = nn.Concatenate(name="pooled")(pools), spec.layout
+    if layout and (layout.rows, layout.columns) == spec.observation_shape[:2]:
+        logits = _layout_head(parts, x, pooled, layout)
+    else:
+        logits = _general_head(parts, x, pooled, spec)
+    return logits, parts.dense("value_hidden", pooled, _VALUE_UNITS, "relu")
 
 
-def _policy_head(parts: _Parts, x: Tensor, spec: GameSpec) -> Tensor:
+def _dense_resnet(
+    parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
+) -> tuple[Tensor, Tensor]:
+    x = _tower(parts, board, settings.blocks, partial(parts.dense, units=settings.channels))
+    logits = parts.dense("logits", x, spec.actions, gain=0.01)
+    return logits, parts.dense("value_hidden", x, _VALUE_UNITS, "relu")
+
+
+def _layout_head(parts: _Parts, x: Tensor, pooled: Tensor, layout: Layout) -> Tensor:
     """Where moves belong to cells, all cells share one head, which learns far sooner."""
-    layout = spec.layout
-    if layout is None:
-        return parts.dense("logits", nn.Flatten(name="cells")(x), spec.actions, gain=0.01)
-    if isinstance(layout, Columns):  # a column scores as its best cell does
-        scores = parts.dense("cell_logits", x, 1, gain=0.01)
-        grid = nn.Reshape((layout.rows, layout.columns), name="grid")(scores)
-        return nn.GlobalMaxPooling1D(name="logits")(grid)
-    per_cell = spec.actions // (layout.rows * layout.columns)
-    return nn.Flatten(name="logits")(parts.dense("cell_logits", x, per_cell, gain=0.01))
+    if not isinstance(layout, Columns):
+        return _cell_head(parts, "logits", x, pooled, layout.grid_moves, len(layout.extra))
+    scores = parts.dense("cell_logits", x, 1, gain=0.01)
+    grid = nn.Reshape((layout.rows, layout.columns), name="grid")(scores)
+    # A column scores as its best cell does.
+    return _with_extra(parts, "logits", nn.GlobalMaxPooling1D, grid, pooled, len(layout.extra))
+
+
+def _general_head(parts: _Parts, x: Tensor, pooled: Tensor, spec: GameSpec) -> Tensor:
+    """Most games number their moves cell by cell. A dense head covers those that do not."""
+    cells = math.prod(spec.observation_shape[:2])
+    extra, name = spec.actions % cells, "dense_logits"
+    is_plausible = spec.actions >= cells and extra <= _MOST_EXTRA_MOVES
+    planes = nn.Flatten(name="cells")(parts.dense("policy_planes", x, _POLICY_PLANES))
+    joined = nn.Concatenate(name="policy_features")([planes, pooled])
+    hidden = parts.dense("policy_hidden", joined, _POLICY_UNITS, "relu")
+    logits = parts.dense(name if is_plausible else "logits", hidden, spec.actions, gain=0.01)
+    if not is_plausible:
+        return logits
+    guess = _cell_head(parts, "guess", x, pooled, spec.actions - extra, extra)
+    return nn.Add(name="logits")([logits, guess])
+
+
+def _cell_head(
+    parts: _Parts, name: str, x: Tensor, pooled: Tensor, moves: int, extra: int
+) -> Tensor:
+    scores = parts.dense("cell_logits", x, moves // math.prod(x.shape[1:3]), gain=0.01)
+    return _with_extra(parts, name, nn.Flatten, scores, pooled, extra)
+
+
+def _with_extra(
+    parts: _Parts, name: str, gather: type[nn.Layer], scores: Tensor, pooled: Tensor, extra: int
+) -> Tensor:
+    """The scores on the grid in a row, and then those of moves such as a pass."""
+    on_grid: Tensor = gather(name="grid_logits" if extra else name)(scores)
+    if not extra:
+        return on_grid
+    others = parts.dense("extra_logits", pooled, extra, gain=0.01)
+    return nn.Concatenate(name=name)([on_grid, others])
 
 
 def _classic(
     parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
 ) -> tuple[Tensor, Tensor]:
-    if min(spec.observation_shape[:2]) <= _CLASSIC_SHRINKAGE:
+    if min(spec.observation_shape[:-1], default=0) <= _CLASSIC_SHRINKAGE:
         raise InputError(
             f"network.kind 'classic' needs a board of at least 5x5, which {spec.name} is not."
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from azero.agent.agent import Agent, check_same_game, load_agent, network_evaluator
+from azero.agent.agent import Agent, load_agent, network_evaluator
 from azero.errors import InputError
 from azero.game.base import Game, Integers
 from azero.game.positions import Positions
@@ -16,16 +16,17 @@ from azero.search.evaluators import Evaluator, rollouts
 from azero.search.search import Search
 from azero.search.settings import SearchSettings
 from azero.seeds import Seeds, pick_all
+from azero.workers import ShouldStop
 
 _CACHE_MEGABYTES = 32
 _ROLLOUT_EXPLORATION = 4.0  # priors are flat and values noisy, so more than a network needs
 
 Choose = Callable[[Positions, Seeds], Integers]
-ShouldStop = Callable[[], bool]
 
 
 @dataclass(frozen=True)
 class RandomPlayer:
+    game: Game
     name: str = "random"
 
     def start(self, should_stop: ShouldStop) -> Choose:
@@ -60,24 +61,24 @@ def rollout_player(game: Game, sims: int) -> SearchPlayer:
     return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game))
 
 
-def load_player(text: str, game: Game) -> Player:
+def load_player(text: str, game: Game | None) -> Player:
     source, count = text, str(DEFAULT_SIMS)
     if "@" in text and not Path(text).exists():
         source, count = text.rsplit("@", 1)
-    if text.lower() == "random":
-        return RandomPlayer()
+    if game is None and source.lower() in ("random", "mcts"):
+        raise InputError(f"The player '{text}' needs a game.")
+    if game and text.lower() == "random":
+        return RandomPlayer(game)
     lowest = 1 if source.lower() == "mcts" else 0
     if not (count.isdecimal() and len(count) < 10 and lowest <= int(count) <= MAX_SIMS):
         raise InputError(
             f"The simulations in '{text}' must be a whole number from {lowest} to {MAX_SIMS}."
         )
-    if source.lower() == "mcts":
+    if game and source.lower() == "mcts":
         return rollout_player(game, int(count))
     if not source or not Path(source).exists():
         raise InputError(
             f"Unknown player '{text}'. Use random, mcts@N, or a run folder or model file "
             "with @N for its simulations."
         )
-    agent = load_agent(Path(source))
-    check_same_game(source, agent.game.spec.name, agent.game.spec.rules_version, game)
-    return agent_player(agent, int(count), text)
+    return agent_player(load_agent(Path(source), game), int(count), text)

@@ -17,7 +17,7 @@ def climb_ladder(agent: Agent, seconds: float, workers: int) -> Iterator[Match]:
     deadline, game = time.monotonic() + seconds, agent.game
     model = agent_player(agent, DEFAULT_SIMS)
     baselines: list[Player] = [
-        RandomPlayer(),
+        RandomPlayer(game),
         rollout_player(game, 100),
         rollout_player(game, 1000),
     ]

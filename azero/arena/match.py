@@ -1,42 +1,76 @@
-"""Games between two players. Each opening is played from both seats."""
+"""Games between two players. Each opening is played with every seating."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.agent.players import Choose, Player, ShouldStop
-from azero.errors import InputError
-from azero.game.base import Game, Integers
-from azero.game.positions import random_openings
+from azero.agent.players import Choose, Player
+from azero.game.base import Floats, Game, Integers
+from azero.game.positions import History, random_openings
 from azero.seeds import derive_all
-from azero.threads import share_out
+from azero.workers import Desk, ShouldStop, share_out
 
-_GAMES_AT_ONCE = 256  # in each thread
+_GAMES_AT_ONCE = 256  # in each worker
+
+Finished = dict[int, tuple[Floats, History]]  # by the number of the game
+
+
+def seatings(seats: int) -> Integers:
+    """[seating, seat]: which of the two players sits there.
+
+    Each player takes each seat alone, against the other in all the rest, so equals score a half.
+    """
+    alone = 1 - np.eye(seats, dtype=np.int64)
+    return alone if seats == 2 else np.concatenate([alone, 1 - alone])
 
 
 @dataclass(frozen=True)
 class Match:
     names: list[str]
-    outcomes: Integers  # [opening, seat of the first player]: 1, 0 or -1 for that player
-    distinct_games: int
+    returns: Floats  # [opening, seating, seat]
+    histories: list[History]
+
+    @property
+    def games(self) -> int:
+        return len(self.histories)
+
+    @property
+    def distinct_games(self) -> int:
+        return len(set(self.histories))
+
+    def results(self, player: int) -> NDArray[np.float64]:
+        """[opening, seating]: the mean over its seats. In a solitaire, over its one game."""
+        seats = self.returns.shape[2]
+        if seats == 1:
+            return self.returns[:, [player, player], 0].astype(np.float64)
+        own = seatings(seats) == player
+        return np.asarray(self.returns.astype(np.float64).mean(axis=2, where=own))
+
+    def outcomes(self, player: int) -> Integers:
+        """[opening, seating]: 1, 0 or -1, by whose result is better."""
+        return np.sign(self.results(player) - self.results(1 - player)).astype(np.int64)
 
     def by_seat(self, player: int) -> list[list[int]]:
-        """Wins, draws and losses in each seat."""
-        outcomes = -self.outcomes[:, ::-1] if player else self.outcomes
+        """Wins, draws and losses in each seat, where it had that seat alone."""
+        own = seatings(self.returns.shape[2]) == player
+        alone = own & (own.sum(axis=1, keepdims=True) == 1)
+        outcomes = self.outcomes(player)[:, alone.argmax(axis=0)]
         return [[int(np.sum(seat == outcome)) for outcome in (1, 0, -1)] for seat in outcomes.T]
 
-    def pair_scores(self, player: int) -> NDArray[np.float64]:
-        """From 0 to 1, for each opening."""
-        return np.mean(1 + (-1) ** player * self.outcomes, axis=1) / 2  # type: ignore[no-any-return]
+    def opening_scores(self, player: int) -> NDArray[np.float64]:
+        """From 0 to 1."""
+        return np.asarray(np.mean(1 + self.outcomes(player), axis=1) / 2)
 
     def score(self, player: int) -> float:
-        return float(self.pair_scores(player).mean())
+        return float(self.opening_scores(player).mean())
 
 
 def default_opening(game: Game) -> int:
-    return min(4, game.spec.max_moves // 4)
+    """A solitaire has no opponent to vary the games for, and random moves only spoil them."""
+    return 0 if game.spec.players == 1 else min(4, game.spec.max_moves // 4)
 
 
 def play_match(
@@ -50,53 +84,50 @@ def play_match(
     should_stop: ShouldStop = lambda: False,
     on_finished: Callable[[int], object] = lambda count: None,
 ) -> Match:
-    """An odd number of games is rounded up. The games do not depend on `workers`."""
-    if game.spec.players != 2:
-        raise InputError(f"A match needs a game for two, and {game.spec.name} is not one.")
+    """The games are rounded up to whole openings. They do not depend on `workers`."""
     plies = default_opening(game) if opening is None else opening
+    shape = seatings(game.spec.players).shape
+    games = math.ceil(games / shape[0]) * shape[0]
 
-    def play(numbers: Integers, stop: ShouldStop) -> list[tuple[int, bytes]]:
-        choosers = [player.start(stop) for player in players]
-        batches = np.split(numbers, range(_GAMES_AT_ONCE, len(numbers), _GAMES_AT_ONCE))
-        return [
-            x for batch in batches for x in _play(game, choosers, batch, plies, seed, on_finished)
-        ]
+    def play(desk: Desk) -> Finished:
+        choosers, finished = [player.start(desk.should_stop) for player in players], Finished()
+        while len(numbers := desk.take(min(_GAMES_AT_ONCE, math.ceil(games / workers)))):
+            finished |= _play(game, choosers, numbers, plies, seed, desk)
+        return finished
 
-    shares = share_out(play, np.arange(games + games % 2), workers, should_stop)
-    outcomes, records = zip(*(result for share in shares for result in share), strict=True)
-    return Match(
-        [player.name for player in players], np.reshape(outcomes, (-1, 2)), len(set(records))
+    shares = share_out(
+        play,
+        games,
+        workers,
+        threads=game.is_compiled,
+        should_stop=should_stop,
+        on_finished=on_finished,
     )
+    finished = {number: record for share in shares for number, record in share.items()}
+    returns, histories = zip(*map(finished.__getitem__, range(games)), strict=True)
+    names = [player.name for player in players]
+    return Match(names, np.reshape(returns, (-1, *shape)), list(histories))
 
 
 def _play(
-    game: Game,
-    choosers: list[Choose],
-    numbers: Integers,
-    plies: int,
-    seed: int,
-    on_finished: Callable[[int], object],
-) -> list[tuple[int, bytes]]:
-    """Each game's outcome and moves. In game `n`, the first player has seat `n % 2`."""
-    opening_seed, move_seed = derive_all(seed, [0, 1])
-    lengths, opening_seeds = np.full(len(numbers), plies), derive_all(opening_seed, numbers // 2)
-    positions, openings = random_openings(game, lengths, opening_seeds)
-    moves = np.full((len(numbers), game.spec.max_moves), -1, np.int32)
-    moves[:, : openings.shape[1]] = openings
-    seeds, leads = derive_all(move_seed, numbers), np.zeros(len(numbers))
-    rows = np.arange(len(numbers))
-    while len(rows):
-        actions, movers = (
-            np.empty(len(rows), np.int64),
-            (positions.status.to_play + numbers[rows]) % 2,
-        )
+    game: Game, choosers: list[Choose], numbers: Integers, plies: int, seed: int, desk: Desk
+) -> Finished:
+    """The games of one opening also share their luck."""
+    opening_seed, move_seed, luck_seed = derive_all(seed, [0, 1, 2])
+    table, finished = seatings(game.spec.players), Finished()
+    lengths = np.full(len(numbers), plies)
+    positions = random_openings(game, lengths, derive_all(opening_seed, numbers // len(table)))
+    while True:
+        live = positions.live
+        for row in np.flatnonzero(~live):
+            finished[int(numbers[row])] = positions.status.returns[row], positions.histories[row]
+        desk.report(int(np.sum(~live)))
+        numbers, positions = numbers[live], positions[live]
+        if not len(numbers):
+            return finished
+        actions, seeds = np.empty_like(numbers), derive_all(move_seed, numbers)
+        movers = table[numbers % len(table), positions.status.to_play]
         for player, choose in enumerate(choosers):
             if (own := movers == player).any():
-                actions[own] = choose(positions[own], derive_all(seeds[rows], positions.plies)[own])
-        moves[rows, positions.plies] = actions
-        positions = positions.after(actions)
-        leads[rows] = positions.status.returns[:, 0] - positions.status.returns[:, 1]
-        on_finished(int(np.sum(~positions.live)))
-        rows, positions = rows[positions.live], positions[positions.live]
-    outcomes = np.sign(leads) * (-1) ** (numbers % 2)
-    return [(int(outcome), row.tobytes()) for outcome, row in zip(outcomes, moves, strict=True)]
+                actions[own] = choose(positions[own], derive_all(seeds, positions.plies)[own])
+        positions = positions.after(actions).settled(derive_all(luck_seed, numbers // len(table)))

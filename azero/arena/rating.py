@@ -15,13 +15,13 @@ class Rating(NamedTuple):
     high: float
 
 
-def rate(pair_scores: NDArray[np.float64]) -> Rating:
-    """The two games of an opening count as one sample, since they are not independent.
+def rate(opening_scores: NDArray[np.float64]) -> Rating:
+    """The games of an opening count as one sample, since they are not independent.
 
-    Half a pair won and half a pair lost are added, which keeps a clean sweep finite.
+    Half an opening won and half an opening lost are added, which keeps a clean sweep finite.
     """
-    scores = np.r_[pair_scores, 0, 1]
-    weights = np.r_[np.ones(len(pair_scores)), 0.5, 0.5]
+    scores = np.r_[opening_scores, 0, 1]
+    weights = np.r_[np.ones(len(opening_scores)), 0.5, 0.5]
     mean = float(np.average(scores, weights=weights))
     error = math.sqrt(np.average((scores - mean) ** 2, weights=weights) / weights.sum())
     per_logit = 400 / math.log(10)

@@ -2,17 +2,18 @@
 
 import csv
 import io
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from azero import files
-from azero.agent.players import Player, ShouldStop
+from azero.agent.players import Player
 from azero.errors import InputError
-from azero.game.base import Game, Integers, Mask
-from azero.game.positions import Positions, legal_move, position_after
-from azero.threads import share_out
+from azero.game.base import Game, Mask
+from azero.game.positions import Positions, legal_move, position_after, require_decision
+from azero.workers import Desk, share_out
 
 _COLUMNS = "moves", "best"
 
@@ -24,10 +25,16 @@ class Labelled:
 
 
 def accuracy(player: Player, labelled: Labelled, workers: int) -> float:
-    def answer(rows: Integers, stop: ShouldStop) -> Mask:
-        return labelled.best[rows, player.start(stop)(labelled.positions[rows], rows)]
+    count = len(labelled.best)
 
-    return float(np.concatenate(share_out(answer, np.arange(len(labelled.best)), workers)).mean())
+    def count_right(desk: Desk) -> int:
+        choose, right = player.start(desk.should_stop), 0
+        while len(rows := desk.take(math.ceil(count / workers))):
+            right += int(labelled.best[rows, choose(labelled.positions[rows], rows)].sum())
+        return right
+
+    threads = labelled.positions.game.is_compiled
+    return sum(share_out(count_right, count, workers, threads=threads)) / count
 
 
 def read_labelled(path: Path, game: Game) -> Labelled:
@@ -35,6 +42,7 @@ def read_labelled(path: Path, game: Game) -> Labelled:
     for line, moves, best in _read_table(path):
         try:
             position = position_after(game, moves)
+            require_decision(position)
             labels.append([legal_move(position, name) for name in best.replace(",", " ").split()])
             if not labels[-1]:
                 raise InputError("The column 'best' is empty.")

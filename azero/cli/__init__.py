@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from azero.cli.parser import build_parser
-from azero.errors import InputError
+from azero.errors import InputError, RulesError
 
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = getattr(import_module(f"azero.cli.{module}"), function)
         with import_module("azero.cli.output").compile_notice():
             return int(command(options) or 0)
-    except (InputError, OSError, FloatingPointError, MemoryError) as error:
+    except (InputError, RulesError, OSError, FloatingPointError, MemoryError) as error:
         print(f"azero: {str(error) or 'Out of memory.'}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILURE
     except KeyboardInterrupt:

@@ -29,20 +29,25 @@ def arena(options: Namespace) -> None:
             workers=options.workers or core_count(),
             on_finished=advance,
         )
-    rows, entries = [["player", "score", "first W/D/L", "second W/D/L", "Elo (95% interval)"]], []
-    for index, rating in enumerate([rate(match.pair_scores(0)), Rating(0.0, 0.0, 0.0)]):
-        name, share, seats = options.players[index], match.score(index), match.by_seat(index)
+    seats = [f"seat {seat} W/D/L" for seat in range(game.spec.players)]
+    rows, entries = [["player", "score", "result", *seats, "Elo (95% interval)"]], []
+    for index, rating in enumerate([rate(match.opening_scores(0)), Rating(0.0, 0.0, 0.0)]):
+        name, share, by_seat = options.players[index], match.score(index), match.by_seat(index)
+        result = float(match.results(index).mean())
         elo = "0" if index else f"{rating.elo:+.0f} ({rating.low:+.0f} to {rating.high:+.0f})"
-        rows.append([name, f"{share:.3f}", *("/".join(map(str, seat)) for seat in seats), elo])
+        counts = ["/".join(map(str, seat)) for seat in by_seat]
+        rows.append([name, f"{share:.3f}", f"{result:+.3f}", *counts, elo])
         bounds = {"elo": rating.elo, "elo_low": rating.low, "elo_high": rating.high}
-        entries.append({"name": name, "score": share, "by_seat": seats, **bounds})
-    games, distinct = match.outcomes.size, match.distinct_games
-    result = {"games": games, "distinct_games": distinct, "players": entries}
-    show(options, result, [*table(rows), f"{games} games, {distinct} distinct"])
+        entries.append(
+            {"name": name, "score": share, "result": result, "by_seat": by_seat, **bounds}
+        )
+    games, distinct = match.games, match.distinct_games
+    summary = {"games": games, "distinct_games": distinct, "players": entries}
+    show(options, summary, [*table(rows), f"{games} games, {distinct} distinct"])
 
 
 def score(options: Namespace) -> None:
-    agent = load_agent(options.model)
+    agent = load_agent(options.model, options.game and load_game(options.game))
     labelled = read_labelled(options.positions, agent.game)
     share = accuracy(agent_player(agent, options.sims), labelled, options.workers or core_count())
     count = len(labelled.best)
@@ -51,7 +56,7 @@ def score(options: Namespace) -> None:
 
 
 def analyze(options: Namespace) -> None:
-    agent = load_agent(options.model)
+    agent = load_agent(options.model, options.game and load_game(options.game))
     view = analyze_position(
         agent_player(agent, options.sims), position_after(agent.game, options.moves)
     )
@@ -62,6 +67,8 @@ def analyze(options: Namespace) -> None:
             [move.move, f"{move.prior:.3f}", str(move.visits), value, "proven" * move.proven]
         )
     lines = [f"Best move: {view.best}. Value for the mover: {view.value:+.3f}", *table(rows)]
+    if agent.game.spec.players > 2:
+        lines[0] += f". By seat: {' '.join(f'{value:+.3f}' for value in view.values)}"
     if len(view.moves) > _MOVES_SHOWN:
         lines.append(f"and {len(view.moves) - _MOVES_SHOWN} more moves; --json lists them all")
     show(options, view._asdict() | {"moves": [move._asdict() for move in view.moves]}, lines)

@@ -1,6 +1,5 @@
 """The commands `train`, `resume` and `selfplay`."""
 
-import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
@@ -10,10 +9,13 @@ import numpy as np
 from tqdm import tqdm
 
 from azero.agent.agent import MODEL_NAME, Agent, load_agent
-from azero.arena.ladder import GAMES, climb_ladder
+from azero.arena.ladder import climb_ladder
 from azero.arena.match import Match
-from azero.cli.output import counting_games, note, show
+from azero.cli.output import PROGRAM, counting_games, note, show
 from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.positions import Positions, move_names
+from azero.game.registry import load_game
 from azero.limits import DEFAULT_SIMS
 from azero.threads import core_count
 from azero.training.api import given, start_run
@@ -23,7 +25,6 @@ from azero.training.loop import Budget, learn, warm_up
 from azero.training.run import Run, untrained_agent
 from azero.training.selfplay import SelfPlay
 
-_PROGRAM = os.environ.get("AZERO_PROGRAM", "azero")  # what the user types to run us
 _LADDER_SECONDS = 3.0, 10.0  # its least and most
 _LADDER_SHARE = 0.03  # of the budget
 
@@ -55,7 +56,7 @@ def _carry_on(options: Namespace, run: Run) -> None:
         warm_up(run)
         _learn_with_progress(run, Budget(run, reserved))
     except KeyboardInterrupt:
-        note(f"Stopped. Carry on with: {_PROGRAM} resume {folder}")
+        note(f"Stopped. Carry on with: {PROGRAM} resume {folder}")
         raise
     matches = list(climb_ladder(run.agent, max(least, reserved), config.workers))
     player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
@@ -67,12 +68,12 @@ def _carry_on(options: Namespace, run: Run) -> None:
             if run.iteration
             else ["The time ran out in the first iteration: nothing was learnt."]
         ),
-        f"Strength at {DEFAULT_SIMS} simulations, over {GAMES} games with paired openings:",
+        f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:",
         *([_strength(match) for match in matches] or ["  no match finished in time"]),
         "Next:",
-        f"  {_PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
-        f"  {_PROGRAM} analyze {folder}",
-        f"  {_PROGRAM} resume {folder} {doubled}",
+        f"  {PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
+        f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
+        f"  {PROGRAM} resume {folder} {doubled}",
     ]
     result = {
         "run": str(run.folder),
@@ -81,6 +82,12 @@ def _carry_on(options: Namespace, run: Run) -> None:
         "scores": {match.names[1]: match.score(0) for match in matches},
     }
     show(options, result, lines)
+
+
+def _first_rolls(game: Game) -> str:
+    """The flag that leads past any chance at the start."""
+    names = move_names(game, Positions.initial(game, 1).settled(np.arange(1)).histories[0])
+    return f" --moves={shlex.quote(' '.join(names))}" if names else ""
 
 
 def _limits(config: Config) -> dict[str, float]:
@@ -96,8 +103,9 @@ def _learn_with_progress(run: Run, budget: Budget) -> None:
     config = run.config
     length = " or ".join(f"{amount:g} {unit}" for unit, amount in _limits(config).items())
     note(
-        f"Training {config.game} into {run.folder} for {length}: {config.network.kind} with "
-        f"{run.agent.network.count_params():,} weights, {config.workers} workers."
+        f"Training {run.agent.game.spec.name} into {run.folder} for {length}: "
+        f"{config.network.kind} with {run.agent.network.count_params():,} weights, "
+        f"{config.workers} workers."
     )
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=1.0, initial=budget.progress, bar_format=layout, leave=False) as bar:
@@ -129,10 +137,10 @@ def selfplay(options: Namespace) -> None:
     agent, config = _agent_and_config(options)
     options.out.parent.mkdir(parents=True, exist_ok=True)
     with counting_games(options.games) as advance:
-        player = SelfPlay(
-            agent.game, agent.freeze(), config.search, config.selfplay, config.seed, advance
-        )
-        examples = player.play(np.arange(options.games), config.workers).examples
+        player = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
+        examples = player.play(
+            np.arange(options.games), config.workers, on_finished=advance
+        ).examples
     write_examples(options.out, examples, agent.game)
     result = {"file": str(options.out), "games": options.games, "positions": len(examples)}
     show(
@@ -143,15 +151,18 @@ def selfplay(options: Namespace) -> None:
 
 
 def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
-    # In a file, `v` is the plain result of the game unless the user sets otherwise.
-    overrides = {"selfplay.result_weight": 1.0, "workers": core_count()} | _overrides(options)
+    # A file holds the positions played and their games' results, unless the user sets otherwise.
+    plain = {"selfplay.result_weight": 1.0, "selfplay.proofs": 0}
+    overrides = plain | {"workers": core_count()} | _overrides(options)
     path = Path(options.model)
-    is_model = (path / MODEL_NAME).exists() or (path.is_file() and path.suffix.lower() != ".toml")
+    is_model = (path / MODEL_NAME).exists() or (
+        path.is_file() and path.suffix.lower() not in (".toml", ".py")
+    )
     if not is_model and path.suffix != ".safetensors":
         config = load_config(options.model, overrides)
         return untrained_agent(config), config
     for key in overrides:
         if key.partition(".")[0] in ("game", "network"):
             raise InputError(f"'{key}' is fixed by the model {path}, and cannot be set.")
-    agent = load_agent(path)
-    return agent, make_config(agent.config, overrides)
+    agent = load_agent(path, options.game and load_game(options.game))
+    return agent, make_config(agent.config, overrides | {"game": agent.game.source})

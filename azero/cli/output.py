@@ -1,8 +1,8 @@
 """Results go to standard output, and progress to standard error."""
 
 import json
+import os
 import sys
-import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +10,8 @@ from typing import Any
 
 from numba.core import event
 from tqdm import tqdm
+
+PROGRAM = os.environ.get("AZERO_PROGRAM", "azero")  # what the user types to run us
 
 
 def show(options: Namespace, result: dict[str, Any], lines: Sequence[str]) -> None:
@@ -34,23 +36,19 @@ def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> list[str]:
 
 
 @contextmanager
-def counting_games(total: int) -> Iterator[Callable[[int], None]]:
-    """A progress bar that any thread may advance."""
-    lock = threading.Lock()
+def counting_games(total: int) -> Iterator[Callable[[int], object]]:
     with tqdm(total=total, unit="game", leave=False, disable=None, delay=1) as bar:
-
-        def advance(count: int) -> None:
-            with lock:
-                bar.update(count)
-
-        yield advance
+        yield bar.update
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     said = False
 
-    def on_start(self, _event: object) -> None:
-        if not self.said:
+    def on_start(self, started: Any) -> None:
+        # A user's own game compiles at each start, in a second or two.
+        if not self.said and started.data["dispatcher"].__module__.startswith(
+            ("azero.", "azero_games.")
+        ):
             self.said = True
             note("Compiling kernels for this CPU. This takes up to a minute, and only once.")
 

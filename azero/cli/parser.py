@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
 
-_GAME = 'a name such as xo7, or one with options: "xo(rows=5,cols=5,line=4)"'
+_GAME = 'xo7, "xo(rows=5,cols=5,line=4)", FILE.py:Class, module:Class, openspiel:NAME or azg:...'
 _MODEL = "a run folder or a model file"
 
 
@@ -54,6 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("model", metavar="MODEL", help=f"{_MODEL}; or a CONFIG, for an untrained network")
     add("--games", type=_whole(1, MAX_GAMES), required=True, metavar="N", help="games to play")
     add("--out", type=Path, required=True, metavar="FILE", help="a file that does not exist yet")
+    _game(add)
     _settings(add)
 
     add = command("arena", "judging", "play a match between two players")
@@ -61,23 +62,30 @@ def build_parser() -> argparse.ArgumentParser:
     add("players", nargs=2, metavar="PLAYER", help="random, mcts@SIMS or MODEL@SIMS")
     add("--games", type=_whole(1, MAX_GAMES), default=100, metavar="N", help="default: 100")
     add("--opening", type=_whole(0, MAX_OPENING), metavar="PLIES", help="random moves at the start")
-    add("--seed", type=_whole(0, MAX_SEED), default=0, metavar="S", help="default: 0")
+    _seed(add)
     _workers(add)
 
     add = command("score", "judging", "find the share of labelled positions answered right")
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("positions", type=Path, metavar="POSITIONS", help="a table with columns moves and best")
+    _game(add)
     _sims(add)
     _workers(add)
 
     add = command("analyze", "judging", "show the best move, and the search's view of each")
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("--moves", default="", help='the moves so far, such as "d4 c3"')
+    _game(add)
     _sims(add)
 
     add = command("check", "rules", "check a game's rules")
     add("game", metavar="GAME", help=_GAME)
     add("--perft", type=_whole(0, 64), default=0, metavar="DEPTH", help="count move sequences")
+    _seed(add)
+
+    add = command("new", "rules", "write a small game and its config, to start your own from")
+    add("name", metavar="NAME", help="the files are NAME.py and NAME.toml")
+    add("--fast", action="store_true", help="as numba functions, and not as plain Python")
 
     command("games", "rules", "list the games and presets")
     return parser
@@ -94,8 +102,16 @@ def _settings(add: Callable[..., object]) -> None:
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as search.sims=64")
 
 
+def _game(add: Callable[..., object]) -> None:
+    add("--game", metavar="GAME", help="where the rules are, if the model's folder does not say")
+
+
+def _seed(add: Callable[..., object]) -> None:
+    add("--seed", type=_whole(0, MAX_SEED), default=0, metavar="S", help="default: 0")
+
+
 def _workers(add: Callable[..., object]) -> None:
-    add("--workers", type=_whole(1, MAX_WORKERS), metavar="W", help="threads (default: all cores)")
+    add("--workers", type=_whole(1, MAX_WORKERS), metavar="W", help="default: one for each core")
 
 
 def _sims(add: Callable[..., object]) -> None:

@@ -1,21 +1,91 @@
-"""The commands `check` and `games`."""
+"""The commands `new`, `check` and `games`."""
 
+import keyword
+import re
+import shlex
 from argparse import Namespace
+from importlib import resources
+from pathlib import Path
+from typing import Any
 
-from azero.cli.output import show, table
-from azero.game.checker import GAMES, find_problems
+from azero.cli.output import PROGRAM, show, table
+from azero.errors import InputError, RulesError
+from azero.game.base import GameSpec
+from azero.game.check.checker import Verdict, check_rules
 from azero.game.perft import perft
 from azero.game.registry import installed_games, load_game
+from azero.game.survey import Survey, survey
 from azero.training.config import presets
+
+_SURVEYED_GAMES = 64
+
+
+def new(options: Namespace) -> None:
+    path = Path(options.name)
+    stem = path.name.removesuffix(".py")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,99}", stem):
+        raise InputError(
+            f"'{stem}' must start with a letter, and hold only letters, digits, _ and -."
+        )
+    rules, config = path.with_name(f"{stem}.py"), path.with_name(f"{stem}.toml")
+    for file in (rules, config):
+        if file.exists():
+            raise InputError(f"{file} exists, and is not overwritten. Choose another name.")
+    texts = {
+        rules: _template("fast.py" if options.fast else "plain.py"),
+        config: _template("config.toml").replace("new_game", stem),
+    }
+    title = "".join(word[:1].upper() + word[1:] for word in re.split("[_-]", stem))
+    if keyword.iskeyword(title) or re.search(rf"\b{title}\b", texts[rules]):
+        title += "Game"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for file, text in texts.items():
+        file.write_text(text.replace("NewGame", title), "utf-8")
+    game = f"{rules}:{title}"
+    steps = [
+        f"  {PROGRAM} check {shlex.quote(game)}",
+        f"  {PROGRAM} train {shlex.quote(str(config))}",
+    ]
+    result = {"game": game, "rules": str(rules), "config": str(config)}
+    show(options, result, [f"Wrote {rules} and {config}. Next:", *steps])
+
+
+def _template(name: str) -> str:
+    return (resources.files("azero.templates") / name).read_text("utf-8")
 
 
 def check(options: Namespace) -> int:
-    game = load_game(options.game)
-    problems, counts = find_problems(game), perft(game, options.perft)
-    lines = problems or [f"{game.spec.name}: no problem in {GAMES} random games."]
-    counted = table([("length", "move sequences"), *enumerate(counts, 1)], 0) if counts else []
-    show(options, {"ok": not problems, "problems": problems, "perft": counts}, lines + counted)
-    return 1 if problems else 0
+    verdict, counts, facts, lines = Verdict(0, [], []), list[int](), dict[str, Any](), list[str]()
+    try:
+        game = load_game(options.game)
+        verdict = check_rules(game, options.seed)
+        if not verdict.problems:
+            found = survey(game, min(_SURVEYED_GAMES, verdict.games), options.seed)
+            counts, facts = perft(game, options.perft), found._asdict()
+            lines = [f"{game.spec.name}: no problem in {verdict.games} random games."]
+            lines += [f"  {row}" for row in table(_description(game.spec, found), 2)]
+    except RulesError as error:
+        verdict.problems.append(str(error))
+    lines += [f"Problem: {problem}" for problem in verdict.problems]
+    lines += [f"Warning: {warning}" for warning in verdict.warnings]
+    lines += table([("length", "move sequences"), *enumerate(counts, 1)], 0) if counts else []
+    result = {"ok": not verdict.problems, "problems": verdict.problems, "perft": counts}
+    show(options, result | {"warnings": verdict.warnings, "survey": facts}, lines)
+    return 1 if verdict.problems else 0
+
+
+def _description(spec: GameSpec, found: Survey) -> list[tuple[str, str]]:
+    *board, planes = spec.observation_shape
+    view = f"{board[0]}x{board[1]} cells with {planes} planes" if board else f"{planes} numbers"
+    return [
+        ("observation", view),
+        ("symmetries", ", ".join(spec.symmetries.names[1:]) or "none"),
+        ("length", f"{found.mean_length:.1f} moves ({found.shortest} to {found.longest})"),
+        ("actions", str(spec.actions)),
+        ("branching", f"{found.mean_branching:.1f} legal moves (at most {found.most_branching})"),
+        ("mean results", " ".join(f"{result:+.2f}" for result in found.mean_results)),
+        ("speed", f"{found.moves_per_second:,.0f} moves a second on one core"),
+    ]
 
 
 def games(options: Namespace) -> None:
@@ -26,4 +96,5 @@ def games(options: Namespace) -> None:
     lines = []
     for title, entries in (("Games", rules), ("Presets", summaries)):
         lines += [f"{title}:", *(f"  {row}" for row in table(list(entries.items()), 2))]
+    lines.append(f"For a game of your own: {PROGRAM} new NAME. For OpenSpiel's: openspiel:NAME.")
     show(options, {"games": list(rules), "presets": list(summaries)}, lines)

@@ -4,6 +4,7 @@ Shapes here and in the packages above: B positions, A actions, P players.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,30 +12,37 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.game.layout import Layout, Symmetries, Turn, derive_symmetries
-from azero.seeds import Seeds, derive_all, pick_all
+from azero.errors import RulesError
+from azero.game.layout import Layout, Turns
+from azero.seeds import Seeds, derive_all, draw_all, pick_all
 
 States = NDArray[Any]  # any array whose first axis is the batch
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-OVER = -1  # in place of a seat, once the game has ended
+OVER, CHANCE = -1, -2  # in place of a seat
 BEST_RESULT, WORST_RESULT = 1.0, -1.0
+MAX_ROLLS = 1000  # chance events in a row
+ENDLESS_CHANCE = f"leaves it to chance more than {MAX_ROLLS} times in a row"
+
+_STATES_AT_ONCE = 512
+_TOLERANCE = 1e-4  # of a sum of probabilities
 
 
 @dataclass(frozen=True)
 class GameSpec:
     name: str  # with every option, so that it identifies the rules
     actions: int
-    observation_shape: tuple[int, ...]
+    observation_shape: tuple[int, ...]  # (rows, columns, planes), or (features,)
     max_moves: int  # a game that is still running then is a draw
-    players: int = 2
-    zero_sum: bool = True
-    rules_version: int = 1
-    layout: Layout | None = None
-    turns: tuple[Turn, ...] = ()  # of the layout's grid, under which the rules stay the same
-    stone_planes: bool = False  # the observation's planes are: the mover's, the other's, empty
+    players: int
+    zero_sum: bool
+    rules_version: int
+    layout: Layout | None
+    symmetries: Turns  # row 0 changes nothing
+    views: Turns | None  # how each seat turns the board to look at it
+    stone_planes: bool  # the observation's planes are: the mover's, the other's, empty
 
     @property
     def value_count(self) -> int:
@@ -53,13 +61,23 @@ class GameSpec:
         places = (np.arange(self.players) - to_play[:, None]) % self.players
         return np.take_along_axis(values, places, axis=1)
 
+    def viewed_moves(self, moves: NDArray[Any], to_play: Integers) -> NDArray[Any]:
+        """Moves on the real board, as their movers see them."""
+        return np.argsort(self.views.moves)[to_play, moves] if self.views else moves
+
+    def on_real_board(self, scores: Floats, to_play: Integers) -> Floats:
+        """[B, A] for the moves as each mover sees them, in the order of the real board's."""
+        if not self.views:
+            return scores
+        return np.take_along_axis(scores, np.argsort(self.views.moves)[to_play], axis=1)
+
 
 _SIGNS = np.array([[1, -1], [-1, 1]], np.float32)
 
 
 class Status(NamedTuple):
-    to_play: Integers  # [B], or OVER
-    legal: Mask  # [B, A]; none once the game is over
+    to_play: Integers  # [B]: a seat, CHANCE or OVER
+    legal: Mask  # [B, A]; none unless a seat is to play
     returns: Floats  # [B, P]; zero until the game is over
 
 
@@ -69,57 +87,116 @@ class Wins(NamedTuple):
     moves: Mask  # [B, A]
     returns: Floats  # [B, P], after the last of them
 
+    @classmethod
+    def none(cls, status: Status) -> "Wins":
+        return cls(np.zeros(status.legal.shape, np.bool_), np.zeros_like(status.returns))
+
 
 class Game(ABC):
-    """No method alters its arguments. The move limit is applied by `Positions` and by search."""
+    """No method alters its arguments, and each raises RulesError for an impossible answer.
+
+    The move limit is applied by `Positions` and by search.
+    """
 
     spec: GameSpec
+    is_compiled: bool  # so that it is cheap to ask, and threads can share it
+    source: str  # the text from which `load_game` makes it
+    recipe: tuple[Callable[..., "Game"], tuple[Any, ...]]  # how a worker process makes it
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.recipe
+
+    def __repr__(self) -> str:
+        return f"<game {self.spec.name}>"
 
     @abstractmethod
     def initial(self, count: int) -> States: ...
 
     @abstractmethod
-    def step(self, states: States, actions: Integers) -> States: ...
+    def step(self, states: States, actions: Integers) -> States:
+        """Where chance is to play, an action is a column of `chances`."""
 
     @abstractmethod
     def status(self, states: States) -> Status: ...
 
     @abstractmethod
-    def observe(self, states: States) -> Floats:
-        """The mover's view: [B, *observation_shape]."""
-
-    def wins(self, states: States, status: Status) -> Wins:
-        rows, actions = np.nonzero(status.legal)
-        after = self.status(self.step(states[rows], actions))
-        won = after.returns[np.arange(len(rows)), status.to_play[rows]] >= BEST_RESULT
-        wins = Wins(np.zeros_like(status.legal), np.zeros_like(status.returns))
-        wins.moves[rows[won], actions[won]] = True
-        wins.returns[rows[won]] = after.returns[won]
-        return wins
-
     def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         """The result of one random game from each position: [B, P]."""
+
+    @abstractmethod
+    def fault(self, method: str, wrong: str, state: Any) -> RulesError:
+        """An error that says what a method did wrong, and where."""
+
+    @abstractmethod
+    def _observe(self, states: States) -> Floats: ...
+
+    @abstractmethod
+    def _chances(self, states: States) -> Floats: ...
+
+    def observe(self, states: States, to_play: Integers) -> Floats:
+        """The mover's view: [B, *observation_shape]."""
+        boards, views = self._observe(states), self.spec.views
+        if not np.isfinite(boards).all():
+            state = states[np.argwhere(~np.isfinite(boards))[0, 0]]
+            raise self.fault("observe", "gives a number that is not finite", state)
+        for seat, cells in enumerate(views.cells if views else ()):
+            by_cell, rows = boards.reshape(-1, len(cells), boards.shape[-1]), to_play == seat
+            by_cell[rows] = by_cell[rows].take(cells, axis=1)
+        return boards
+
+    def chances(self, states: States) -> Floats:
+        """The probability of each outcome: [B, the most outcomes], padded with zeros."""
+        chances = self._chances(states)
+        sums = chances.sum(axis=1, dtype=np.float64)
+        for row in np.flatnonzero((chances < 0).any(axis=1)):
+            raise self.fault("chance", "gives a negative probability", states[row])
+        for row in np.flatnonzero(~(np.abs(sums - 1) <= _TOLERANCE)):
+            wrong = f"gives probabilities that do not sum to 1 (but to {sums[row]:.6g})"
+            raise self.fault("chance", wrong, states[row])
+        return chances
+
+    def roll(self, states: States, seeds: Seeds) -> Integers:
+        return draw_all(self.chances(states), seeds)
+
+    def wins(self, states: States, status: Status) -> Wins:
+        wins, (rows, actions) = Wins.none(status), np.nonzero(status.legal)
+        for first in range(0, len(rows), _STATES_AT_ONCE):
+            own, moves = (each[first : first + _STATES_AT_ONCE] for each in (rows, actions))
+            returns = self._returns(self.step(states[own], moves))
+            won = returns[np.arange(len(own)), status.to_play[own]] >= BEST_RESULT
+            wins.moves[own[won], moves[won]], wins.returns[own[won]] = True, returns[won]
+        return wins
+
+    def _returns(self, states: States) -> Floats:
+        return self.status(states).returns
+
+    def random_actions(self, states: States, status: Status, seeds: Seeds) -> Integers:
+        """A legal move for each seat to play, and an outcome for chance."""
+        actions = pick_all(status.legal, seeds)
+        if (rolling := status.to_play == CHANCE).any():
+            actions[rolling] = self.roll(states[rolling], seeds[rolling])
+        return actions
+
+    def batched_playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
+        """`playouts`, from the other methods."""
         returns = np.zeros((len(states), self.spec.players), np.float32)
-        rows, made = np.arange(len(states)), 0
+        rows, steps = np.arange(len(states)), 0
         while len(rows):
             status = self.status(states)
-            returns[rows] = status.returns
-            live = (status.to_play != OVER) & (plies[rows] + made < self.spec.max_moves)
-            rows = rows[live]
-            moves = pick_all(status.legal[live], derive_all(seeds[rows], made))
-            states, made = self.step(states[live], moves), made + 1
+            returns[rows], rolling = status.returns, status.to_play == CHANCE
+            live = rolling | ((status.to_play != OVER) & (plies < self.spec.max_moves))
+            actions = self.random_actions(states, status, derive_all(seeds[rows], steps))
+            states, plies = self.step(states[live], actions[live]), (plies + ~rolling)[live]
+            rows, steps = rows[live], steps + 1
         return returns
 
-    def move_name(self, move: int) -> str:
-        return self.spec.layout.move_name(move) if self.spec.layout else str(move)
+    @abstractmethod
+    def move_name(self, move: int) -> str: ...
+
+    @abstractmethod
+    def outcome_names(self, state: Any, outcomes: list[int]) -> list[str]: ...
 
     @cached_property
     def moves_by_name(self) -> dict[str, int]:
         """Names are in lower case."""
         return {self.move_name(move).lower(): move for move in range(self.spec.actions)}
-
-    @cached_property
-    def symmetries(self) -> Symmetries:
-        if self.spec.layout:
-            return derive_symmetries(self.spec.layout, self.spec.turns)
-        return Symmetries(np.zeros((1, 1), np.int64), np.arange(self.spec.actions)[None])

@@ -1,162 +1,178 @@
-"""A game made of four numba functions on one position, and the batch loops that call them."""
+"""`FastRules` in batched form."""
 
+import inspect
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
-from numba import types
-from numpy.typing import NDArray
+from numba.core.errors import NumbaError
 
-from azero.game.base import BEST_RESULT, OVER, Floats, Game, GameSpec, Integers, Mask, Status, Wins
-from azero.jit import Callback, inlined, kernel
-from azero.seeds import Seeds, derive, pick
+from azero.errors import InputError, RulesError
+from azero.game import blame, declaration
+from azero.game import fast_loops as loops
+from azero.game.base import OVER, Floats, Game, Integers, Mask, Status, Wins
+from azero.game.rules import FastRules, Numbers
+from azero.jit import compiled
+from azero.limits import MAX_ACTIONS
+from azero.seeds import Seeds
 
-Position = NDArray[np.int16]  # flat
-Options = NDArray[np.int64]  # the game's own numbers, such as its size
-
-
-class FastRules(NamedTuple):
-    play: Callable[[Position, Options, int], None]  # makes the move, in place
-    judge: Callable[[Position, Options, Floats], int]  # the mover; or OVER, with returns filled in
-    legal: Callable[[Position, Options, Mask], None]  # sets or clears the flag of every action
-    observe: Callable[[Position, Options, Floats], None]  # fills in a flat array of zeros
-
-
-_SHARED = types.int16[::1], types.int64[::1]
-_CALLBACKS = (
-    Callback(types.none, *_SHARED, types.int64),
-    Callback(types.int64, *_SHARED, types.float32[::1]),
-    Callback(types.none, *_SHARED, types.boolean[::1]),
-    Callback(types.none, *_SHARED, types.float32[::1]),
-)
-_play, _judge, _legal, _observe = (callback.call for callback in _CALLBACKS)
-_PLAY, _JUDGE, _LEGAL, _OBSERVE = range(4)
+_compiled_once = cache(compiled)
 
 
 class FastGame(Game):
-    def __init__(
-        self, spec: GameSpec, rules: FastRules, start: Position, options: Sequence[int]
-    ) -> None:
-        self.spec, self._rules, self._start = spec, rules, start
-        self._options = np.array(options, np.int64)
+    """A loop that fails does not say where. The work is then done again, in smaller steps."""
+
+    is_compiled = True
+
+    def __init__(self, rules: FastRules) -> None:
+        self.rules, title = rules, type(rules).__name__
+        self._outcomes = declaration.whole_number("`outcomes`", rules.outcomes, 0, MAX_ACTIONS)
+        names = [name for name in loops.CALLBACKS if name != "chance" or self._outcomes]
+        declaration.require_methods(rules, FastRules, ["start", *names])
+        self._functions = {name: _python_function(rules, name) for name in names}
+        if not isinstance(getattr(rules, "observation_shape", None), tuple | list):
+            raise InputError(
+                f"{title} must set `observation_shape`, as in (rows, columns, planes)."
+            )
+        self.spec = declaration.describe(rules, rules.observation_shape)
+        self._options = _flat_integers("`options`", rules.options, np.int64)
+        try:
+            start = rules.start()
+        except Exception as error:
+            raise RulesError("start", blame.raised(error), blame.after([])) from error
+        self._start = _flat_integers("The position from `start`", start, np.int16)
 
     @cached_property
     def _code(self) -> Integers:
-        """The address of each rule."""
-        return np.array(
-            [c.address_of(rule) for c, rule in zip(_CALLBACKS, self._rules, strict=True)]
-        )
+        addresses = []
+        for name, function in self._functions.items():
+            try:
+                addresses.append(loops.CALLBACKS[name].address_of(_compiled_once(function)))
+            except (NumbaError, TypeError) as error:
+                raise InputError(f"numba cannot compile `{name}`. {error}") from None
+        return np.array(addresses)
 
-    def initial(self, count: int) -> Position:
+    def initial(self, count: int) -> Numbers:
         return np.tile(self._start, (count, 1))
 
-    def step(self, states: Position, actions: Integers) -> Position:
-        after = states.copy()
-        _step_all(self._code, self._options, after, np.ascontiguousarray(actions, np.int64))
+    def step(self, states: Numbers, actions: Integers) -> Numbers:
+        code, after = self._code, states.copy()
+        try:
+            loops.step_all(code, self._options, after, np.ascontiguousarray(actions, np.int64))
+        except Exception:
+            for state, action in zip(states, actions.tolist(), strict=True):
+                self._retrace("play", state, action)
+            raise
         return after
 
-    def status(self, states: Position) -> Status:
-        status = Status(np.empty(len(states), np.int64), *self._blank(len(states)))
-        _status_all(self._code, self._options, states, *status)
-        return status
+    def status(self, states: Numbers) -> Status:
+        code, status = (
+            self._code,
+            Status(np.empty(len(states), np.int64), *self._blank(len(states))),
+        )
+        try:
+            row = loops.status_all(code, self._options, states, *status)
+        except Exception:
+            for state, legal, result in zip(states, *self._blank(len(states)), strict=True):
+                if self._retrace("judge", state, result) >= 0:
+                    self._retrace("legal", state, legal)
+            raise
+        if row < 0:
+            return status
+        if (mover := status.to_play[row]) == OVER:
+            wrong = f"gives a number outside -1 to 1 ({status.returns[row].tolist()})"
+        elif not 0 <= mover < self.spec.players:
+            wrong = f"gives neither a seat, azero.CHANCE nor azero.OVER ({mover})"
+        else:
+            raise self.fault("legal", blame.NO_MOVE, states[row])
+        raise self.fault("judge", wrong, states[row])
 
-    def observe(self, states: Position) -> Floats:
-        views = np.zeros((len(states), *self.spec.observation_shape), np.float32)
-        _observe_all(self._code, self._options, states, views.ravel())
-        return views
+    def wins(self, states: Numbers, status: Status) -> Wins:
+        code, wins = self._code, Wins.none(status)
+        scratch = self._start.copy(), np.zeros(self.spec.players, np.float32)
+        with suppress(Exception):
+            loops.wins_all(code, self._options, states, *status[:2], *scratch, *wins)
+            return wins
+        return super().wins(states, status)
 
-    def wins(self, states: Position, status: Status) -> Wins:
-        wins, scratch = Wins(*self._blank(len(states))), self._start.copy()
-        result = np.empty(self.spec.players, np.float32)
-        _wins_all(self._code, self._options, states, *status[:2], scratch, result, *wins)
-        return wins
+    def playouts(self, states: Numbers, plies: Integers, seeds: Seeds) -> Floats:
+        code, moves_left = self._code, self.spec.max_moves - plies
+        if not self._outcomes:
+            legal, returns = self._blank(1)[0][0], self._blank(len(states))[1]
+            with suppress(Exception):
+                loops.play_out(
+                    code, self._options, states.copy(), moves_left, seeds, legal, returns
+                )
+                return returns
+        return self.batched_playouts(states, plies, seeds)
 
-    def playouts(self, states: Position, plies: Integers, seeds: Seeds) -> Floats:
-        legal, returns = self._blank(len(states))
-        moves_left = self.spec.max_moves - plies
-        _play_out(self._code, self._options, states.copy(), moves_left, seeds, legal, returns)
-        return returns
+    def move_name(self, move: int) -> str:
+        return str(self.rules.move_name(move))
+
+    def outcome_names(self, state: Numbers, outcomes: list[int]) -> list[str]:
+        return [str(self.rules.outcome_name(outcome)) for outcome in outcomes]
+
+    def fault(self, method: str, wrong: str, state: Numbers) -> RulesError:
+        """A position does not know its moves, but `locating` may find them."""
+        error = RulesError(method, wrong, f"in the position {state.tolist()}")
+        error.position = state.copy()
+        return error
+
+    def _observe(self, states: Numbers) -> Floats:
+        shape = self.spec.observation_shape
+        return self._fill("observe", loops.OBSERVE, states, int(np.prod(shape))).reshape(-1, *shape)
+
+    def _chances(self, states: Numbers) -> Floats:
+        if not self._outcomes:
+            raise self.fault("judge", "gives azero.CHANCE, but `outcomes` is 0,", states[0])
+        return self._fill("chance", loops.CHANCES, states, self._outcomes)
+
+    def _fill(self, method: str, index: int, states: Numbers, size: int) -> Floats:
+        code, rows = self._code, np.zeros((len(states), size), np.float32)
+        try:
+            loops.fill_all(code[index], self._options, states, rows)
+        except Exception:
+            for state in states:
+                self._retrace(method, state, np.zeros(size, np.float32))
+            raise
+        return rows
+
+    def _retrace(self, method: str, state: Numbers, last: Any) -> Any:
+        """Make one call. If it fails, make it in Python too, which can tell the line."""
+        function = self._functions[method]
+        try:
+            return _compiled_once(function)(state.copy(), self._options, last)
+        except Exception as error:
+            cause = error
+        try:
+            function(state.copy(), self._options, last)
+        except Exception as error:
+            cause = error if type(error) is type(cause) else cause
+        fault = self.fault(method, blame.raised(cause), state)
+        if method == "play":
+            fault.move, fault.place = last, f"for the move {last} {fault.place}"
+        raise fault from cause
 
     def _blank(self, count: int) -> tuple[Mask, Floats]:
-        spec = self.spec
-        return np.zeros((count, spec.actions), np.bool_), np.zeros(
-            (count, spec.players), np.float32
-        )
+        legal = np.zeros((count, self.spec.actions), np.bool_)
+        return legal, np.zeros((count, self.spec.players), np.float32)
 
 
-@kernel
-def _step_all(code: Integers, options: Options, states: Position, actions: Integers) -> None:
-    for row in range(len(states)):
-        _play(code[_PLAY], (states[row], options, actions[row]))
+def _python_function(rules: FastRules, name: str) -> Callable[..., Any]:
+    function = getattr(type(rules), name)
+    function = getattr(function, "py_func", function)
+    if not inspect.isfunction(function) or function.__code__.co_argcount != 3:
+        arguments = ", ".join(inspect.signature(getattr(FastRules, name)).parameters)
+        raise InputError(f"`{name}` must be a static method that takes ({arguments}).")
+    return function
 
 
-@kernel
-def _status_all(
-    code: Integers,
-    options: Options,
-    states: Position,
-    to_play: Integers,
-    legal: Mask,
-    returns: Floats,
-) -> None:
-    for row in range(len(states)):
-        to_play[row] = _judge(code[_JUDGE], (states[row], options, returns[row]))
-        if to_play[row] != OVER:
-            _legal(code[_LEGAL], (states[row], options, legal[row]))
-
-
-@kernel
-def _observe_all(code: Integers, options: Options, states: Position, views: Floats) -> None:
-    size = len(views) // max(1, len(states))
-    for row in range(len(states)):
-        _observe(code[_OBSERVE], (states[row], options, views[row * size : (row + 1) * size]))
-
-
-@inlined
-def _copy(source: NDArray[np.generic], target: NDArray[np.generic]) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
-@kernel
-def _wins_all(
-    code: Integers,
-    options: Options,
-    states: Position,
-    to_play: Integers,
-    legal: Mask,
-    after: Position,
-    result: Floats,
-    moves: Mask,
-    returns: Floats,
-) -> None:
-    for row in range(len(states)):
-        for move in range(legal.shape[1]):
-            if legal[row, move]:
-                _copy(states[row], after)
-                _play(code[_PLAY], (after, options, move))
-                over = _judge(code[_JUDGE], (after, options, result)) == OVER
-                if over and result[to_play[row]] >= BEST_RESULT:
-                    moves[row, move] = True
-                    _copy(result, returns[row])
-
-
-@kernel
-def _play_out(
-    code: Integers,
-    options: Options,
-    states: Position,
-    moves_left: Integers,
-    seeds: Seeds,
-    legal: Mask,
-    returns: Floats,
-) -> None:
-    for row in range(len(states)):
-        position, made = states[row], 0
-        while _judge(code[_JUDGE], (position, options, returns[row])) != OVER:
-            if made >= moves_left[row]:
-                break
-            _legal(code[_LEGAL], (position, options, legal[row]))
-            _play(code[_PLAY], (position, options, pick(legal[row], derive(seeds[row], made), 0)))
-            made += 1
+def _flat_integers(what: str, values: Sequence[int] | Any, kind: type[np.integer]) -> Any:
+    with suppress(TypeError, ValueError, OverflowError):
+        array = np.array(values, kind)
+        if array.ndim == 1 and np.array_equal(array, values):
+            return array
+    bits = np.iinfo(kind).bits
+    raise InputError(f"{what} must be a flat list of {bits}-bit integers: {blame.brief(values)}.")

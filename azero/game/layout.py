@@ -1,84 +1,174 @@
 """What a game's moves mean on its grid. Move names and symmetries follow from that."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.int64]
-Turn = Callable[[Indices], Indices]  # rearranges a grid
+from azero.errors import InputError, suggestion
 
-MIRROR: Turn = np.fliplr
-FLIP: Turn = np.flipud
-TRANSPOSE: Turn = np.transpose
+Indices = NDArray[np.int64]
+Rearrange = Callable[[Indices], Indices]
+
+TURNS: dict[str, Rearrange] = {
+    "same": np.asarray,
+    "mirror": np.fliplr,
+    "flip": np.flipud,
+    "half-turn": np.flip,
+    "transpose": np.transpose,
+    "anti-transpose": lambda grid: np.flip(grid).T,
+    "quarter-turn": np.rot90,
+    "three-quarter-turn": lambda grid: np.rot90(grid, 3),
+}
+_COMPASS = ("NW", "N", "NE", "W", "", "E", "SW", "S", "SE")
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The moves on the grid come first, and then the `extra` ones, such as `pass`."""
+
     rows: int
     columns: int
+    _: KW_ONLY
+    extra: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(side, int) and side > 0 for side in (self.rows, self.columns)):
+            raise InputError(f"The sides of a layout must be whole numbers above 0: {self}.")
+        if isinstance(self.extra, str):
+            raise InputError(f"`extra` must be a list of names, as in extra=[{self.extra!r}].")
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.columns
+
+    @property
+    def grid_moves(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def actions(self) -> int:
+        return self.grid_moves + len(self.extra)
 
     def move_name(self, move: int) -> str:
+        return self._name(move) if move < self.grid_moves else self.extra[move - self.grid_moves]
+
+    def turned(self, name: str) -> tuple[Indices, Indices]:
+        """For each cell of the turned board, and for each move there: what it was before."""
+        if name not in TURNS:
+            raise InputError(f"Unknown turn {name!r}. {suggestion(str(name), TURNS)}")
+        grid = TURNS[name](np.arange(self.cells).reshape(self.rows, self.columns))
+        if grid.shape != (self.rows, self.columns):
+            raise InputError(f"'{name}' needs a square board, not {self.rows}x{self.columns}.")
+        extra = np.arange(self.grid_moves, self.actions)
+        moves = np.r_[self._turned_moves(grid, TURNS[name]), extra]
+        if sorted(moves) != list(range(self.actions)):
+            raise InputError(f"'{name}' does not turn the moves of {self} into each other.")
+        return grid.ravel(), moves
+
+    def _name(self, move: int) -> str:
         raise NotImplementedError
 
-    def turned_moves(self, turn: Turn) -> Indices:
-        """For each move on the turned board, the move that it was before."""
+    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
         raise NotImplementedError
 
-    def turned_cells(self, turn: Turn) -> Indices:
-        return turn(np.arange(self.rows * self.columns).reshape(self.rows, self.columns)).ravel()
+    def _cell_name(self, cell: int) -> str:
+        row, column = divmod(cell, self.columns)
+        return f"{_letters(column)}{row + 1}"
 
 
 class Cells(Layout):
     """A move is a cell, counted row by row from the top left: `a1`, `b1`, ..."""
 
-    def move_name(self, move: int) -> str:
-        row, column = divmod(move, self.columns)
-        return f"{ascii_lowercase[column]}{row + 1}"
+    @property
+    def grid_moves(self) -> int:
+        return self.cells
 
-    def turned_moves(self, turn: Turn) -> Indices:
-        return self.turned_cells(turn)
+    def _name(self, move: int) -> str:
+        return self._cell_name(move)
+
+    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
+        return grid.ravel()
 
 
 class Columns(Layout):
     """A move is a column: `1`, `2`, ..."""
 
-    def move_name(self, move: int) -> str:
+    @property
+    def grid_moves(self) -> int:
+        return self.columns
+
+    def _name(self, move: int) -> str:
         return str(move + 1)
 
-    def turned_moves(self, turn: Turn) -> Indices:
-        return self.turned_cells(turn)[: self.columns] % self.columns
+    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
+        return grid.ravel()[: self.columns] % self.columns
 
 
+@dataclass(frozen=True)
 class Steps(Layout):
-    """A move is `4 * cell + direction`, written as column, row and direction: `13E`."""
+    """A move is `cell * len(directions) + direction`, written as column, row, direction: `13E`."""
 
-    def move_name(self, move: int) -> str:
-        row, column = divmod(move // 4, self.columns)
-        return f"{column + 1}{row + 1}{'NESW'[move % 4]}"
+    directions: Sequence[str] = ("N", "E", "S", "W")
 
-    def turned_moves(self, turn: Turn) -> Indices:
-        compass = turn(np.array([[-1, 0, -1], [3, -1, 1], [-1, 2, -1]]))
-        directions = compass[[0, 1, 2, 1], [1, 2, 1, 0]]
-        return (4 * self.turned_cells(turn)[:, None] + directions).ravel()
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.directions or not set(self.directions) <= set(_COMPASS) - {""}:
+            raise InputError(f"Directions must be among N, NE, E, SE, S, SW, W and NW: {self}.")
+
+    @property
+    def grid_moves(self) -> int:
+        return self.cells * len(self.directions)
+
+    def _name(self, move: int) -> str:
+        cell, direction = divmod(move, len(self.directions))
+        row, column = divmod(cell, self.columns)
+        # With two digits, 111E could be either of two cells.
+        place = f"{column + 1}{row + 1}" if self.columns < 10 else self._cell_name(cell)
+        return place + self.directions[direction]
+
+    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
+        points = [_COMPASS.index(direction) for direction in self.directions]
+        compass = np.full(len(_COMPASS), -self.grid_moves)  # no move has a direction left out
+        compass[points] = np.arange(len(points))
+        directions = turn(compass.reshape(3, 3)).ravel()[points]
+        return (len(points) * grid.reshape(-1, 1) + directions).ravel()
 
 
-class Symmetries(NamedTuple):
-    """Row `s` turns an example: `board[cells[s]]` and `pi[moves[s]]`. Row 0 changes nothing."""
+def _letters(column: int) -> str:
+    """As in a spreadsheet: a to z, and then aa."""
+    laps, letter = divmod(column, len(ascii_lowercase))
+    return (_letters(laps - 1) if laps else "") + ascii_lowercase[letter]
 
-    cells: Indices  # [symmetry, cell]
-    moves: Indices  # [symmetry, action]
+
+class Turns(NamedTuple):
+    """Row `t` turns an example: `board[cells[t]]` and `pi[moves[t]]`."""
+
+    cells: Indices  # [turn, cell]
+    moves: Indices  # [turn, action]
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, layout: Layout, names: Sequence[str]) -> "Turns":
+        cells, moves = zip(*map(layout.turned, names), strict=True)
+        return cls(np.array(cells), np.array(moves), names)
+
+    @classmethod
+    def none(cls, actions: int) -> "Turns":
+        """The whole observation counts as one cell."""
+        return cls(np.zeros((1, 1), np.int64), np.arange(actions)[None], ["same"])
 
 
-def derive_symmetries(layout: Layout, turns: Sequence[Turn]) -> Symmetries:
-    """Every combination of the turns."""
-    generators = [(layout.turned_cells(turn), layout.turned_moves(turn)) for turn in turns]
-    group = [(layout.turned_cells(np.asarray), layout.turned_moves(np.asarray))]
-    for cells, moves in group:  # grows while it is walked
-        for more_cells, more_moves in generators:
-            if not any((cells[more_cells] == known).all() for known, _ in group):
-                group.append((cells[more_cells], moves[more_moves]))
-    return Symmetries(np.array([cells for cells, _ in group]), np.array([m for _, m in group]))
+def derive_symmetries(layout: Layout, names: Sequence[str]) -> Turns:
+    """Every combination of the named turns. Row 0 changes nothing."""
+    group = list(dict.fromkeys(["same", *Turns.of(layout, names).names]))
+    square = np.arange(4).reshape(2, 2)
+    name_of = {turn(square).tobytes(): name for name, turn in TURNS.items()}
+    for first in group:  # grows while it is walked
+        for second in names:
+            if (both := name_of[TURNS[second](TURNS[first](square)).tobytes()]) not in group:
+                group.append(both)
+    return Turns.of(layout, group)

@@ -1,41 +1,83 @@
-"""Games in progress: states, with the count of moves that the move limit needs."""
+"""Games in progress: states, with the moves that led to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from azero.errors import InputError
-from azero.game.base import OVER, Game, Integers, Mask, States, Status
+from azero.errors import InputError, RulesError
+from azero.game import blame
+from azero.game.base import (
+    CHANCE,
+    ENDLESS_CHANCE,
+    MAX_ROLLS,
+    OVER,
+    Floats,
+    Game,
+    Integers,
+    Mask,
+    States,
+    Status,
+)
 from azero.seeds import Seeds, derive_all, pick_all
+
+History = tuple[int, ...]  # moves, and outcomes of chance
+
+_NAMES_LISTED = 60
 
 
 @dataclass(frozen=True)
 class Positions:
     game: Game
     states: States
-    plies: Integers
+    plies: Integers  # the players' moves so far
+    histories: NDArray[np.object_]
 
     @classmethod
     def initial(cls, game: Game, count: int) -> "Positions":
-        return cls(game, game.initial(count), np.zeros(count, np.int64))
+        return cls(game, game.initial(count), np.zeros(count, np.int64), _objects([()] * count))
 
     @classmethod
     def join(cls, parts: Sequence["Positions"]) -> "Positions":
-        states, plies = zip(*((part.states, part.plies) for part in parts), strict=True)
-        return cls(parts[0].game, np.concatenate(states), np.concatenate(plies))
+        columns = zip(*((part.states, part.plies, part.histories) for part in parts), strict=True)
+        return cls(parts[0].game, *map(np.concatenate, columns))
+
+    @classmethod
+    def replay(cls, game: Game, histories: Sequence[History]) -> "Positions":
+        positions, lengths = cls.initial(game, len(histories)), np.array(list(map(len, histories)))
+        for step in range(lengths.max(initial=0)):
+            rows = np.flatnonzero(lengths > step)
+            before, actions = (
+                positions[rows],
+                np.array([histories[row][step] for row in rows.tolist()]),
+            )
+            positions = positions.replacing(rows, before.after(actions, before.rolling))
+        return positions
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the moves, since a user's states may not pickle."""
+        return Positions.replay, (self.game, list(self.histories))
 
     def __len__(self) -> int:
         return len(self.plies)
 
     def __getitem__(self, rows: Integers | Mask | slice) -> "Positions":
-        return Positions(self.game, self.states[rows], self.plies[rows])
+        return Positions(self.game, self.states[rows], self.plies[rows], self.histories[rows])
+
+    def replacing(self, rows: Integers, others: "Positions") -> "Positions":
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(rows))
+        return Positions.join([self, others])[order]
 
     @cached_property
     def status(self) -> Status:
-        status = self.game.status(self.states)
-        at_limit = self.plies >= self.game.spec.max_moves
+        with self._locating():
+            status = self.game.status(self.states)
+        at_limit = (self.plies >= self.game.spec.max_moves) & (status.to_play != CHANCE)
         if at_limit.any():
             status.to_play[at_limit], status.legal[at_limit] = OVER, False
         return status
@@ -44,48 +86,142 @@ class Positions:
     def live(self) -> Mask:
         return np.not_equal(self.status.to_play, OVER)
 
-    def after(self, actions: Integers) -> "Positions":
-        return Positions(self.game, self.game.step(self.states, actions), self.plies + 1)
+    @property
+    def rolling(self) -> Mask:
+        """Where chance is to play."""
+        return np.equal(self.status.to_play, CHANCE)
 
-    def legal_names(self, row: int = 0) -> list[str]:
-        return [
-            self.game.move_name(move) for move in np.flatnonzero(self.status.legal[row]).tolist()
-        ]
+    def observe(self) -> Floats:
+        with self._locating():
+            return self.game.observe(self.states, self.status.to_play)
+
+    def chances(self) -> Floats:
+        with self._locating():
+            return self.game.chances(self.states)
+
+    def after(self, actions: Integers, by_chance: Mask | bool = False) -> "Positions":
+        with self._locating():
+            states = self.game.step(self.states, actions)
+        pairs = zip(self.histories, actions.tolist(), strict=True)
+        histories = _objects((*history, action) for history, action in pairs)
+        return Positions(self.game, states, self.plies + np.logical_not(by_chance), histories)
+
+    def after_random(self, seeds: Seeds) -> "Positions":
+        """One step on, whether a player or chance makes it."""
+        with self._locating():
+            actions = self.game.random_actions(self.states, self.status, seeds)
+        return self.after(actions, self.rolling)
+
+    def settled(self, seeds: Seeds) -> "Positions":
+        """Once chance has had its turns. The rolls follow from the game's seed and the ply."""
+        positions = self
+        for roll in range(MAX_ROLLS + 1):
+            rows = np.flatnonzero(positions.rolling)
+            if not len(rows):
+                return positions
+            own_seeds = derive_all(derive_all(seeds[rows], self.plies[rows]), roll)
+            positions = positions.replacing(rows, positions[rows].after_random(own_seeds))
+        raise RulesError("to_play", ENDLESS_CHANCE, place(self.game, self.histories[rows[0]]))
+
+    def _locating(self) -> AbstractContextManager[None]:
+        return locating(self.game, lambda: self.states, self.histories.__getitem__)
+
+
+def _objects(items: Iterable[object]) -> NDArray[np.object_]:
+    return np.fromiter(items, object)
+
+
+def move_names(game: Game, history: History) -> list[str]:
+    names, states = list[str](), game.initial(1)
+    for made, action in enumerate(history):
+        if made:  # the last move is not made, since it may be one that fails
+            states = game.step(states, np.array([history[made - 1]]))
+        by_chance = game.status(states).to_play[0] == CHANCE
+        names += game.outcome_names(states[0], [action]) if by_chance else [game.move_name(action)]
+    return names
+
+
+def place(game: Game, history: History) -> str:
+    return blame.after(move_names(game, history))
+
+
+@contextmanager
+def locating(
+    game: Game, states: Callable[[], States], history_of: Callable[[int], History]
+) -> Iterator[None]:
+    """Put the moves into an error that knows only its position, if that is among the states."""
+    try:
+        yield
+    except RulesError as error:
+        if error.position is not None:
+            for row in np.flatnonzero((states() == error.position).all(axis=1))[:1].tolist():
+                last = () if error.move is None else (error.move,)
+                error.place, error.position = place(game, (*history_of(row), *last)), None
+        raise
+
+
+def choices(position: Positions) -> dict[str, int]:
+    """In a batch of one: the legal moves or the possible outcomes, by name."""
+    game = position.game
+    if position.rolling[0]:
+        outcomes = np.flatnonzero(position.chances()[0]).tolist()
+        return dict(zip(game.outcome_names(position.states[0], outcomes), outcomes, strict=True))
+    moves = np.flatnonzero(position.status.legal[0]).tolist()
+    return {game.move_name(move): move for move in moves}
+
+
+def listed(names: Iterable[str]) -> str:
+    words = list(names)
+    return " ".join(words[:_NAMES_LISTED]) + (" ..." if len(words) > _NAMES_LISTED else "")
 
 
 def legal_move(position: Positions, name: str) -> int:
-    """The move of that name, in a batch of one."""
+    """The move or the outcome of that name, in a batch of one."""
     game, move = position.game, position.game.moves_by_name.get(name.lower())
     if move is not None and position.status.legal[0, move]:
         return move
-    place = f"'{name}' (move {position.plies[0] + 1})"
+    where = f"'{name}' (move {len(position.histories[0]) + 1})"
     if not position.live[0]:
-        raise InputError(f"The game is over before {place}.")
+        raise InputError(f"The game is over before {where}.")
+    possible = choices(position)
+    for known, action in possible.items():
+        if known.lower() == name.lower():
+            return action
+    if position.rolling[0]:
+        raise InputError(f"{where} is not an outcome of chance. Possible: {listed(possible)}.")
     fault = f"is not a move of {game.spec.name}" if move is None else "is not legal"
-    raise InputError(f"{place} {fault}. Legal there: {' '.join(position.legal_names())}.")
+    raise InputError(f"{where} {fault}. Legal there: {listed(possible)}.")
 
 
 def position_after(game: Game, moves: str) -> Positions:
-    """A batch of one, from move names with spaces or commas between them."""
+    """A batch of one, from names with spaces or commas between them."""
     position = Positions.initial(game, 1)
     for name in moves.replace(",", " ").split():
-        position = position.after(np.array([legal_move(position, name)]))
+        position = position.after(np.array([legal_move(position, name)]), position.rolling)
     return position
 
 
-def random_openings(game: Game, plies: Integers, seeds: Seeds) -> tuple[Positions, Integers]:
-    """Positions after that many random moves each, and the moves, padded with -1.
+def require_decision(position: Positions) -> None:
+    """In a batch of one."""
+    if not position.live[0]:
+        raise InputError("The game is over after those moves, so there is no move to find.")
+    if position.rolling[0]:
+        outcomes = listed(choices(position))
+        raise InputError(f"Chance is to play there. Add its outcome to the moves: {outcomes}.")
 
-    An opening stops short of a move that would end its game.
+
+def random_openings(game: Game, plies: Integers, seeds: Seeds) -> Positions:
+    """Positions after that many random moves each, and after any chance that follows.
+
+    An opening stops short of a move that would end its game. Only chance at the start can end it.
     """
-    states, made = game.initial(len(seeds)), np.zeros(len(seeds), np.int64)
-    moves = np.full((len(seeds), min(plies.max(initial=0), game.spec.max_moves)), -1)
-    for ply in range(moves.shape[1]):
-        rows = np.flatnonzero((made == ply) & (plies > ply))
-        before = Positions(game, states[rows], made[rows])
-        actions = pick_all(before.status.legal, derive_all(seeds[rows], ply))
-        after = before.after(actions)
-        rows = rows[after.live]
-        states[rows], moves[rows, ply] = after.states[after.live], actions[after.live]
-        made[rows] += 1
-    return Positions(game, states, made), moves
+    luck = derive_all(seeds, -1)
+    positions = Positions.initial(game, len(seeds)).settled(luck)
+    rows = np.flatnonzero(positions.live & (plies > 0))
+    while len(rows):
+        before = positions[rows]
+        actions = pick_all(before.status.legal, derive_all(seeds[rows], before.plies))
+        after = before.after(actions).settled(luck[rows])
+        positions = positions.replacing(rows[after.live], after[after.live])
+        rows = rows[after.live & (after.plies < plies[rows])]
+    return positions

@@ -1,14 +1,25 @@
-"""Games by name. Packages register theirs under the entry-point group `azero.games`."""
+"""Games by name, file, module or object. Packages register theirs as `azero.games` entry points."""
 
-import ast
-import inspect
-from collections.abc import Callable
-from functools import cache
+import uuid
+from functools import cache, lru_cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 from azero.errors import InputError, suggestion
+from azero.game import azg, openspiel
 from azero.game.base import Game
+from azero.game.declaration import options_of, written_options
+from azero.game.fast import FastGame
+from azero.game.options import make_with_options
+from azero.game.plain import PlainGame
+from azero.game.rules import BaseRules, FastRules, Rules
+from azero.game.sources import Reference
+
+GameLike = str | Game | BaseRules | type[BaseRules]
+
+_OPENSPIEL, _AZG = "openspiel:", "azg:"
+_given: dict[str, Game] = {}  # made from objects: their sources may not load, as in a notebook
 
 
 @cache
@@ -16,46 +27,81 @@ def installed_games() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in sorted(entry_points(group="azero.games"))}
 
 
-def split_name(text: str) -> tuple[str, str]:
-    name, bracket, options = text.strip().lower().partition("(")
-    return name.strip(), bracket + options
+def runs_no_user_code(text: str) -> bool:
+    text = text.strip().lower()
+    return text.startswith(_OPENSPIEL) or text.partition("(")[0].strip() in installed_games()
 
 
-def load_game(text: str) -> Game:
-    """From a name, with or without options: `xo7`, `xo(rows=5,cols=5,line=4)` or `xo(5,5,4)`."""
-    (name, options), games = split_name(text), installed_games()
-    if name not in games:
-        raise InputError(f"Unknown game '{text}'. {suggestion(name, games)}")
-    make: Callable[..., Game] = games[name].load()
-    positional, named = _parse_options(options or "()", text)
-    signature = inspect.signature(make)
-    for option in named.keys() - signature.parameters.keys():
-        hint = suggestion(option, signature.parameters) if signature.parameters else "It has none."
-        raise InputError(f"The game '{name}' has no option '{option}'. {hint}")
-    try:
-        signature.bind(*positional, **named)
-    except TypeError as error:
-        raise InputError(f"Wrong options in '{text}': {error}.") from None
-    return make(*positional, **named)
+def is_game(text: str) -> bool:
+    """By its form alone."""
+    return runs_no_user_code(text) or Reference.parse(_split_azg(text)[1]) is not None
 
 
-def check_option(name: str, value: object, lowest: int, highest: int) -> None:
-    if type(value) is not int or not lowest <= value <= highest:
-        raise InputError(
-            f"The option '{name}' must be a whole number from {lowest} to {highest}, not {value!r}."
-        )
+def anchored(text: str, folder: Path = Path()) -> str:
+    """With the full path of any file that it names, as seen from the folder."""
+    prefix, rest = _split_azg(text)
+    reference = None if runs_no_user_code(text) else Reference.parse(rest, folder)
+    return prefix + str(reference) if reference else text.strip()
 
 
-def _parse_options(options: str, text: str) -> tuple[list[Any], dict[str, Any]]:
-    try:
-        call = ast.parse(f"game{options}", mode="eval").body
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-            raise ValueError(options)
-        named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-        if len(named) < len(call.keywords):
-            raise ValueError(options)
-        return [ast.literal_eval(argument) for argument in call.args], named
-    except (SyntaxError, ValueError):
-        raise InputError(
-            f"Cannot read the options in '{text}'. Give each once, as in xo(rows=5,cols=5,line=4)."
-        ) from None
+def load_game(game: GameLike) -> Game:
+    """From a name, `FILE.py:Class`, `module:Class`, `openspiel:NAME` or `azg:module:Class`.
+
+    Any of them may have options, as in `xo(rows=5,cols=5,line=4)`. A subclass of `Rules` or
+    `FastRules` will do too, or an instance of one.
+    """
+    if isinstance(game, Game):
+        return game
+    if not isinstance(game, str):
+        return _from_object(game)
+    source = anchored(game)
+    if source in _given:
+        return _given[source]
+    loaded = _from_text(source)
+    loaded.source, loaded.recipe = source, (_once_in_a_worker, (uuid.uuid4(), source))
+    return loaded
+
+
+@lru_cache(8)
+def _once_in_a_worker(_token: uuid.UUID, source: str) -> Game:
+    """So an edit to the file does not change the rules in the middle of a run."""
+    return load_game(source)
+
+
+def _from_object(given: Any) -> Game:
+    rules = make_with_options(given, given.__name__, "") if isinstance(given, type) else given
+    game = _batched(rules, repr(given))
+    game.source = str(Reference.to(type(rules), written_options(options_of(rules))))
+    game.recipe = _from_object, (rules,)
+    _given[game.source] = game
+    return game
+
+
+def _from_text(text: str) -> Game:
+    if text.lower().startswith(_OPENSPIEL):
+        return openspiel.load(text[len(_OPENSPIEL) :])
+    (name, bracket, options), (prefix, rest) = text.partition("("), _split_azg(text)
+    if (name := name.strip().lower()) in installed_games():
+        make = installed_games()[name].load()
+        return _batched(make_with_options(make, name, bracket + options), name)
+    if (reference := Reference.parse(rest)) is None:
+        hint = "Write azg:module:Class." if prefix else suggestion(name, installed_games())
+        raise InputError(f"Unknown game '{text}'. {hint}")
+    found = reference.find(object if prefix else BaseRules)
+    title = reference.name or found.__name__
+    made = make_with_options(found, title, reference.options) if callable(found) else found
+    return azg.load(made, title + reference.options) if prefix else _batched(made, title)
+
+
+def _split_azg(text: str) -> tuple[str, str]:
+    text = text.strip()
+    return (_AZG, text[len(_AZG) :]) if text.lower().startswith(_AZG) else ("", text)
+
+
+def _batched(rules: object, title: str) -> Game:
+    if isinstance(rules, FastRules):
+        return FastGame(rules)
+    if isinstance(rules, Rules):
+        return PlainGame(rules)
+    hint = " Put azg: before an alpha-zero-general game." if hasattr(rules, "getInitBoard") else ""
+    raise InputError(f"{title} is not a subclass of azero.Rules or azero.FastRules.{hint}")

@@ -33,7 +33,7 @@ class Cache:
 
     def __init__(self, game: Game, predict: Predictor, megabytes: float) -> None:
         self._spec, self._predict = game.spec, predict
-        cells, moves = game.symmetries
+        cells, moves, _ = game.spec.symmetries
         width = self._spec.actions + self._spec.value_count
         slots = max(1, int(megabytes * 2**20) // (4 * width + 12))
         keys = derive_all(0, np.arange(math.prod(self._spec.observation_shape))) | 1

@@ -1,4 +1,4 @@
-"""What a finished search answers."""
+"""Turns finished trees into moves and training targets."""
 
 from azero.game.base import Floats, Integers
 from azero.jit import inlined, kernel
@@ -26,17 +26,36 @@ def conclude(
             best = puct.conclude(edges, weights)
         if not node.proven and node.fallback != NONE:
             best = _weigh_fallback(forest, policy, node, best, weights)
-        total = 0.0
-        for i in range(len(weights)):
-            total += weights[i]
-        for i in range(len(weights)):
-            weights[i] /= total
+        _normalize(weights)
         source = root if node.proven or edges[best].child == NONE else edges[best].child
         for seat in range(values.shape[1]):
             values[root, seat] = forest.values[source, seat]
         if policy.explore and not policy.gumbel and node.plies < policy.sampled_moves:
             best = _sample(weights, uniform(forest.trees[root].seed, -1))
         actions[root] = edges[best].action
+
+
+@kernel
+def conclude_proofs(forest: Forest, nodes: Integers, moves: Integers, targets: Floats) -> None:
+    """For each of the proven nodes, one after the other: its moves, and the policy to learn."""
+    first = 0
+    for index in nodes:
+        edges = edges_of(forest, forest.nodes[index])
+        weights = targets[first : first + len(edges)]
+        _conclude_proven(forest, forest.nodes[index], weights)
+        _normalize(weights)
+        for i in range(len(edges)):
+            moves[first + i] = edges[i].action
+        first += len(edges)
+
+
+@inlined
+def _normalize(weights: Floats) -> None:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    for i in range(len(weights)):
+        weights[i] /= total
 
 
 @inlined

@@ -32,7 +32,8 @@ def rollouts(game: Game) -> Evaluator:
 
 def predictions(game: Game, predict: Predictor) -> Evaluator:
     def evaluate(leaves: Leaves) -> tuple[Floats, Floats]:
-        logits, values = predict(game.observe(leaves.states))
-        return logits, game.spec.by_seat(values, leaves.to_play)
+        logits, values = predict(game.observe(leaves.states, leaves.to_play))
+        spec = game.spec
+        return spec.on_real_board(logits, leaves.to_play), spec.by_seat(values, leaves.to_play)
 
     return evaluate

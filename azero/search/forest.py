@@ -28,6 +28,7 @@ TREE = np.dtype(
 )
 NODE = np.dtype(
     [
+        ("tree", np.int32),
         ("parent", np.int32),
         ("edge", np.int32),  # the parent's edge that leads here
         ("first_edge", np.int32),
@@ -37,7 +38,7 @@ NODE = np.dtype(
         ("visits", np.int32),  # 0 while it waits for its evaluation
         ("estimate", np.float32),  # the evaluator's value for the mover
         ("distance", np.int16),  # to the end of the game, once proven
-        ("mover", np.int8),
+        ("mover", np.int8),  # a seat, CHANCE or OVER
         ("proven", np.bool_),
     ],
     align=True,
@@ -50,7 +51,7 @@ EDGE = np.dtype(
         ("logit", np.float32),
         ("prior", np.float32),
         ("value", np.float32),  # the child's, for the player who makes this move
-        ("score", np.float32),  # Gumbel noise at the root, and working space elsewhere
+        ("score", np.float32),  # Gumbel noise at the root, an outcome's delay, or scratch
         ("in_flight", np.int16),
         ("proven", np.bool_),
     ],

@@ -5,9 +5,9 @@ The leaves of one round are consecutive nodes, starting at `first`.
 
 import math
 
-from azero.game.base import BEST_RESULT, OVER, Floats, Integers, Mask
+from azero.game.base import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
 from azero.jit import inlined, kernel
-from azero.search import gumbel, puct, solver
+from azero.search import chance, gumbel, puct, solver
 from azero.search.forest import NONE, Forest, Policy, Record, edges_of
 from azero.seeds import derive
 
@@ -26,20 +26,42 @@ def select(forest: Forest, policy: Policy, first: int, leaves: Integers) -> int:
             parent, index = _descend(forest, policy, root)
             if index == NONE:
                 break
-            edge = forest.edges[index]
             tree.simulations += 1
-            edge.child = first + count
-            leaf = forest.nodes[edge.child]
-            leaf.parent, leaf.edge, leaf.plies = parent, index, forest.nodes[parent].plies + 1
-            leaf.visits = 0
-            leaves[PARENT, count], leaves[ACTION, count] = parent, edge.action
-            leaves[PLIES, count] = leaf.plies
+            leaf = _add_leaf(forest, parent, index, first, count, leaves)
             leaves[SEED, count] = derive(tree.seed, -1 - tree.simulations)
             count += 1
             while leaf.parent != NONE:
                 forest.edges[leaf.edge].in_flight += 1
                 leaf = forest.nodes[leaf.parent]
     return count
+
+
+@kernel
+def roll(
+    forest: Forest, first: int, used_edges: int, nodes: Integers, chances: Floats, leaves: Integers
+) -> int:
+    """Give new chance nodes their edges, and one leaf each. Returns the edges now in use."""
+    for row in range(len(nodes)):
+        chance.add_outcomes(forest, nodes[row], used_edges, chances[row])
+        edges = edges_of(forest, forest.nodes[nodes[row]])
+        choice = chance.choose(edges)
+        edges[choice].in_flight = 1
+        _add_leaf(forest, nodes[row], used_edges + choice, first, row, leaves)
+        used_edges += len(edges)
+    return used_edges
+
+
+@inlined
+def _add_leaf(
+    forest: Forest, parent: int, edge: int, first: int, row: int, leaves: Integers
+) -> Record:
+    above, leaf = forest.nodes[parent], forest.nodes[first + row]
+    forest.edges[edge].child = first + row
+    leaf.tree, leaf.parent, leaf.edge, leaf.visits = above.tree, parent, edge, 0
+    leaf.plies = above.plies + (above.mover != CHANCE)
+    leaves[PARENT, row], leaves[ACTION, row] = parent, forest.edges[edge].action
+    leaves[PLIES, row] = leaf.plies
+    return leaf
 
 
 @inlined
@@ -52,7 +74,9 @@ def _descend(forest: Forest, policy: Policy, root: int) -> tuple[int, int]:
     while True:
         node = forest.nodes[index]
         edges = edges_of(forest, node)
-        if not policy.gumbel:
+        if node.mover == CHANCE:
+            choice = chance.choose(edges)
+        elif not policy.gumbel:
             choice = puct.choose(forest.values[index, node.mover], edges, policy)
         elif index == root:
             choice = gumbel.choose_at_root(forest.trees[root], node, edges, policy)
@@ -81,11 +105,15 @@ def expand(
 ) -> tuple[int, int]:
     """Give the leaves their edges, and back up those that the rules settle.
 
-    Lists the others in `unsettled`. Returns their number, and the edges now in use.
+    Lists the others in `unsettled`, but for chance nodes. Returns their number, and the
+    edges now in use.
     """
     count = 0
     for row in range(len(to_play)):
         node = forest.nodes[first + row]
+        if to_play[row] == CHANCE:
+            node.mover, node.proven, node.distance = CHANCE, False, 0
+            continue
         over = to_play[row] == OVER or node.plies >= max_moves
         won = not over and win_returns[row, to_play[row]] >= BEST_RESULT
         node.mover, node.proven, node.distance = to_play[row], over or won, won
@@ -157,10 +185,14 @@ def _back_up(forest: Forest, leaf: int) -> None:
         parent = forest.nodes[above]
         parent.visits += 1
         edge.visits, edge.in_flight = edge.visits + 1, edge.in_flight - 1
-        edge.value, edge.proven = values[index, parent.mover], child.proven
-        if child.proven and not parent.proven:
-            solver.try_to_prove(forest, above)
-        if parent.proven:
+        edge.proven = child.proven
+        if parent.mover == CHANCE:
+            chance.average(forest, above)
+        else:
+            edge.value = values[index, parent.mover]
+            if child.proven and not parent.proven:
+                solver.try_to_prove(forest, above)
+        if parent.proven or parent.mover == CHANCE:
             source = above
         else:
             source = parent.fallback if solver.falls_back(forest, parent, edge, 0.0) else source

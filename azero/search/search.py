@@ -1,33 +1,28 @@
 """Searches a batch of positions together: select, step the game, expand, evaluate, learn."""
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from azero.game.base import Floats, Game, Integers, States, Wins
-from azero.game.positions import Positions
+from azero.game.base import CHANCE, Game, Integers, States, Wins
+from azero.game.positions import History, Positions, locating
 from azero.search import phases
-from azero.search.conclusion import conclude
 from azero.search.evaluators import Evaluator, Leaves
-from azero.search.forest import EDGE, NODE, NONE, TREE, Forest, Policy, Records
+from azero.search.findings import Findings, Proofs
+from azero.search.forest import EDGE, NODE, NONE, TREE, Forest, Policy
 from azero.search.settings import SearchSettings
 from azero.seeds import Seeds
 
-_NODES_AT_ONCE = 1 << 16  # bounds the memory of a deep search
+# These bound the memory of a search, by the number of trees that grow together.
+_NODES_AT_ONCE, _EDGES_AT_ONCE, _NUMBERS_IN_A_ROUND = 1 << 16, 1 << 21, 1 << 22
+_FIRST_TREES = 16  # which show how many edges a tree of this game takes
 
 
 class Stopped(Exception):  # noqa: N818
     """The caller's time ran out, or it was interrupted."""
-
-
-class Findings(NamedTuple):
-    actions: Integers  # [B]: the move to play
-    values: Floats  # [B, P]
-    move_counts: Integers  # [B]: how many of the rows below belong to each position
-    edges: Records  # one for each legal move, with its action, prior, visits and value
-    policy: Floats  # for each of those edges: the training target
-    simulations: Integers  # [B]: fewer than allowed where the result was proven
 
 
 class Search:
@@ -40,9 +35,11 @@ class Search:
         settings: SearchSettings,
         *,
         explore: bool = False,
+        proofs: int = 0,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         self._game, self._evaluator, self._should_stop = game, evaluator, should_stop
+        self._most_proofs = proofs
         self._policy = Policy(
             gumbel=settings.kind == "gumbel",
             explore=explore,
@@ -54,74 +51,81 @@ class Search:
             exploration=float(settings.exploration),
             noise=float(settings.noise),
         )
-        self._forest = self._new_forest(0)
+        values = np.zeros((0, game.spec.players), np.float32)
+        self._forest = Forest(np.zeros(0, TREE), np.zeros(0, NODE), np.zeros(0, EDGE), values)
         self._states = game.initial(0)
-        self._used_edges = 0
+        self._used_nodes = self._used_edges = self._edges_a_tree = 0
 
     def __call__(self, positions: Positions, seeds: Seeds) -> Findings:
         """What is found for a position depends on its seed, and not on the rest of the batch."""
-        if not positions.live.all():
-            raise ValueError("Cannot search a game that is over.")
-        size = max(1, _NODES_AT_ONCE // (self._policy.sims + 1))
-        parts = [
-            self._search(positions[first : first + size], seeds[first : first + size])
-            for first in range(0, len(positions), size)
-        ]
-        return (
-            parts[0]
-            if len(parts) == 1
-            else Findings(*map(np.concatenate, zip(*parts, strict=True)))
+        if (positions.status.to_play < 0).any():
+            raise ValueError("Cannot search where no player is to move.")
+        parts, done = [], 0
+        while done < len(positions):
+            rows = slice(done, done := done + self._trees_at_once())
+            with locating(self._game, lambda: self._states[: self._used_nodes], self._history):
+                parts.append(self._search(positions[rows], seeds[rows]))
+        return Findings.join(parts)
+
+    def _trees_at_once(self) -> int:
+        spec, policy = self._game.spec, self._policy
+        numbers_a_leaf = spec.actions + math.prod(spec.observation_shape)
+        limits = (
+            _NODES_AT_ONCE // (policy.sims + 1),
+            _EDGES_AT_ONCE // self._edges_a_tree if self._edges_a_tree else _FIRST_TREES,
+            _NUMBERS_IN_A_ROUND // (numbers_a_leaf * policy.leaves),
         )
+        return max(1, min(limits))
 
     def _search(self, positions: Positions, seeds: Seeds) -> Findings:
         roots = len(positions)
         self._plant(positions, seeds)
-        self._grow(0, positions.states, positions.plies, seeds)
-        root_edges, used_nodes = self._used_edges, roots
+        self._grow(positions.states, positions.plies, seeds)
         leaves = np.empty((4, roots * self._policy.leaves), np.int64)
-        while count := phases.select(self._forest, self._policy, used_nodes, leaves):
-            parents, actions, plies, leaf_seeds = leaves[:, :count]
-            states = self._game.step(self._states[parents], actions)
-            self._grow(used_nodes, states, plies, leaf_seeds)
-            used_nodes += count
-        forest = self._forest
-        findings = Findings(
-            actions=np.empty(roots, np.int64),
-            values=np.empty_like(forest.values[:roots]),
-            move_counts=forest.nodes["edge_count"][:roots].astype(np.int64),
-            edges=forest.edges[:root_edges].copy(),
-            policy=np.empty(root_edges, np.float32),
-            simulations=forest.trees["simulations"].astype(np.int64),
-        )
-        conclude(forest, self._policy, findings.actions, findings.values, findings.policy)
-        return findings
-
-    def _new_forest(self, nodes: int) -> Forest:
-        values = np.zeros((nodes, self._game.spec.players), np.float32)
-        return Forest(np.zeros(0, TREE), np.zeros(nodes, NODE), np.zeros(0, EDGE), values)
+        while True:
+            self._reserve(nodes=leaves.shape[1])
+            if not (count := phases.select(self._forest, self._policy, self._used_nodes, leaves)):
+                break
+            self._visit(leaves[:, :count])
+        self._edges_a_tree = max(self._edges_a_tree, self._used_edges // roots)
+        proofs = Proofs.of(self._forest, self._states[: self._used_nodes], self._most_proofs)
+        return Findings.of(self._forest, self._policy, proofs)
 
     def _plant(self, positions: Positions, seeds: Seeds) -> None:
-        nodes = len(positions) * (self._policy.sims + 1)
-        if nodes > len(self._states):
-            self._forest = self._new_forest(nodes)
-            self._states = np.empty((nodes, *positions.states.shape[1:]), positions.states.dtype)
+        self._used_nodes = self._used_edges = 0
+        self._histories = positions.histories
+        self._reserve(nodes=len(positions))
         trees, roots = np.zeros(len(positions), TREE), self._forest.nodes[: len(positions)]
         trees["seed"] = seeds
+        roots["tree"] = np.arange(len(positions))
         roots["parent"], roots["plies"], roots["visits"] = NONE, positions.plies, 0
-        self._forest, self._used_edges = self._forest._replace(trees=trees), 0
+        self._forest = self._forest._replace(trees=trees)
 
-    def _grow(self, first: int, states: States, plies: Integers, seeds: Seeds) -> None:
-        """Expand and evaluate the leaves, which are the nodes from `first` on."""
+    def _visit(self, leaves: Integers) -> None:
+        """Make the moves that lead to the leaves, and go on through any chance."""
+        while True:
+            (parents, actions, plies, seeds), first = leaves, self._used_nodes
+            to_play = self._grow(self._game.step(self._states[parents], actions), plies, seeds)
+            if not len(rows := np.flatnonzero(to_play == CHANCE)):
+                return
+            chances, leaves = self._game.chances(self._states[first + rows]), leaves.take(rows, 1)
+            self._reserve(nodes=len(rows), edges=np.count_nonzero(chances))
+            self._used_edges = phases.roll(
+                self._forest, self._used_nodes, self._used_edges, first + rows, chances, leaves
+            )
+
+    def _grow(self, states: States, plies: Integers, seeds: Seeds) -> Integers:
+        """Expand and evaluate the newest nodes. Returns who is to play in each."""
         if self._should_stop():
             raise Stopped
-        game = self._game
-        self._states[first : first + len(states)] = states
+        game, first = self._game, self._used_nodes
+        self._used_nodes += len(states)
+        self._states[first : self._used_nodes] = states
         status = game.status(states)
-        if self._policy.sims:
-            wins = game.wins(states, status)
-        else:  # the raw policy gets no help
-            wins = Wins(np.zeros_like(status.legal), np.zeros_like(status.returns))
-        self._reserve_edges(np.count_nonzero(status.legal))
+        # The raw policy gets no help. In Python, a look at each move pays only at the root.
+        looks_ahead = self._policy.sims and (game.is_compiled or not first)
+        wins = game.wins(states, status) if looks_ahead else Wins.none(status)
+        self._reserve(edges=np.count_nonzero(status.legal))
         rows = np.empty(len(states), np.int64)
         count, self._used_edges = phases.expand(
             self._forest, first, self._used_edges, game.spec.max_moves, *status, *wins, rows
@@ -131,10 +135,28 @@ class Search:
             leaves = Leaves(states[rows], status.to_play[rows], plies[rows], seeds[rows])
             if not phases.learn(self._forest, self._policy, first, rows, *self._evaluator(leaves)):
                 raise FloatingPointError("The network gave a value that is not finite.")
+        return status.to_play
 
-    def _reserve_edges(self, count: int | np.integer) -> None:
-        old = self._forest.edges
-        if self._used_edges + count > len(old):
-            new = np.empty(2 * (self._used_edges + count), EDGE)
-            new[: self._used_edges] = old[: self._used_edges]
-            self._forest = self._forest._replace(edges=new)
+    def _reserve(self, nodes: int = 0, edges: int | np.integer = 0) -> None:
+        """Make room for that many more."""
+        forest, nodes, edges = self._forest, self._used_nodes + nodes, self._used_edges + edges
+        if nodes > len(forest.nodes):
+            self._states = _enlarged(self._states, nodes)
+            self._forest = forest._replace(
+                nodes=_enlarged(forest.nodes, nodes), values=_enlarged(forest.values, nodes)
+            )
+        if edges > len(forest.edges):
+            self._forest = self._forest._replace(edges=_enlarged(forest.edges, int(edges)))
+
+    def _history(self, node: int) -> History:
+        nodes, moves = self._forest.nodes, list[int]()
+        while nodes["parent"][node] != NONE:
+            moves.insert(0, int(self._forest.edges["action"][nodes["edge"][node]]))
+            node = nodes["parent"][node]
+        return *self._histories[node], *moves
+
+
+def _enlarged(array: NDArray[Any], needed: int) -> NDArray[Any]:
+    larger = np.empty((2 * needed, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from azero.errors import InputError
+from azero.game import sources
 from azero.game.base import Game
-from azero.game.registry import load_game
+from azero.game.registry import GameLike, load_game
 from azero.training.config import load_config
 from azero.training.example_files import examples_from_tuples, read_examples
 from azero.training.examples import Examples
@@ -19,7 +20,7 @@ Location = str | os.PathLike[str]
 
 
 def train(
-    config: Location,
+    config: Location | GameLike,
     *,
     out: Location | None = None,
     minutes: float | None = None,
@@ -35,7 +36,8 @@ def train(
     (board, pi, v) tuples.
     """
     flags = given(minutes=minutes, iterations=iterations, seed=seed, workers=workers)
-    return _finish(start_run(config, out, {**(overrides or {}), **flags}, examples))
+    source = config if isinstance(config, str | os.PathLike) else load_game(config).source
+    return _finish(start_run(source, out, {**(overrides or {}), **flags}, examples))
 
 
 def resume(run: Location, *, minutes: float | None = None, iterations: int | None = None) -> Path:
@@ -53,6 +55,11 @@ def start_run(
     overrides: Mapping[str, Any],
     examples: Location | Sequence[Any] | None,
 ) -> Run:
+    if sources.loading:
+        raise InputError(
+            f"{sources.loading[-1]} starts training when it is loaded. "
+            'Put that call under `if __name__ == "__main__":`.'
+        )
     source = os.fspath(source)
     no_games = {} if examples is None else {"selfplay.games": 0}
     config = load_config(source, {**overrides, **no_games})
@@ -62,6 +69,9 @@ def start_run(
 
 
 def _slug(source: str) -> str:
+    reference = sources.Reference.parse(source)
+    if reference and reference.place.endswith(".py"):
+        source = Path(reference.place).stem + reference.options
     name = Path(source).stem if Path(source).is_file() else source.lower()
     return re.sub(r"[^\w-]+", "-", name.replace("=", "")).strip("-")
 

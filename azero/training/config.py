@@ -13,11 +13,12 @@ from msgspec import Meta
 from azero import files
 from azero.agent.networks import NetworkSettings
 from azero.errors import InputError, suggestion
-from azero.game.registry import installed_games, split_name
+from azero.game.registry import anchored, installed_games, is_game, load_game
 from azero.limits import MAX_SEED, MAX_WORKERS
 from azero.search.settings import SearchSettings
 from azero.settings import Settings, convert
 from azero.threads import core_count
+from azero.training.defaults import FITTED, fitted_settings
 from azero.training.learner import TrainingSettings
 from azero.training.selfplay import SelfPlaySettings
 
@@ -59,15 +60,14 @@ def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) 
     text, known = str(source), presets()
     if text.lower() in known:
         return make_config(tomllib.loads(known[text.lower()]), overrides)
-    if split_name(text)[0] in installed_games():
+    if is_game(text) and not text.lower().endswith(".toml"):
         return make_config({"game": text}, overrides)
     if not (text.lower().endswith(".toml") or Path(text).is_file()):
         hint = suggestion(text, {*known, *installed_games()})
         raise InputError(f"'{text}' is not a preset, a game or a TOML file. {hint}")
-    try:
-        values = tomllib.loads(files.read_text(Path(text)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{text} is not valid TOML: {error}.") from None
+    values = files.read_toml(Path(text))
+    if isinstance(values.get("game"), str):
+        values["game"] = anchored(values["game"], Path(text).parent)
     files.check_version(text, values.get("format_version", files.FORMAT_VERSION))
     return make_config(values, overrides)
 
@@ -88,7 +88,12 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
     files.check_version("The config", config.format_version)
     if config.search.sims < 1:
         raise InputError("'search.sims' cannot be 0. Self-play learns from search.")
-    return config
+    game = load_game(config.game)
+    merged["game"] = game.source
+    if any(name not in merged.get(table, {}) for table, name in FITTED):
+        for (table, name), value in fitted_settings(game).items():
+            merged[table] = {name: value, **merged.get(table, {})}
+    return convert(merged, Config)
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:

@@ -16,7 +16,7 @@ from azero.game.base import Floats, Game, GameSpec
 from azero.training.examples import Examples
 
 _REQUIRED = "board", "pi", "v"
-_OPTIONAL = "legal", "values", "format_version", "game", "rules_version"
+_OPTIONAL = "legal", "values", "to_play", "format_version", "game", "rules_version"
 _TOLERANCE = 1e-2  # of a policy's sum: enough for half precision
 
 
@@ -32,8 +32,11 @@ def write_examples(path: Path, examples: Examples, game: Game) -> None:
         "game": spec.name,
         "rules_version": spec.rules_version,
     }
-    if spec.value_count > 1:
-        arrays["values"] = examples.values
+    if spec.players > 2 or not np.array_equal(
+        examples.values, _implied(examples.values[:, :1], spec)
+    ):
+        arrays["values"] = spec.by_seat(examples.values, examples.movers)
+        arrays["to_play"] = examples.movers
     with files.replacing(path) as file:
         np.savez_compressed(file, **arrays)
 
@@ -68,6 +71,12 @@ def examples_from_tuples(rows: Sequence[Any], game: Game) -> Examples:
     return _checked(arrays, game.spec, "The list of examples")
 
 
+def _implied(v: Floats, spec: GameSpec) -> Floats:
+    """[N, 1] as [N, value_count], where the other seats share what the mover gains."""
+    others = np.repeat(v / min(-1, 1 - spec.players), spec.value_count - 1, axis=1)
+    return np.concatenate([v, others], axis=1)
+
+
 def _checked(arrays: Mapping[str, NDArray[Any]], spec: GameSpec, source: str) -> Examples:
     def refuse(bad: NDArray[Any], problem: str) -> None:
         if bad.any():
@@ -98,11 +107,16 @@ def _checked(arrays: Mapping[str, NDArray[Any]], spec: GameSpec, source: str) ->
         refuse(~np.isin(boards, (1, -1, 0)), "'board' may hold only 1, -1 and 0")
         boards = (boards[..., None] == (1, -1, 0)).astype(np.float32)
     pi, values = column("pi", (spec.actions,)), column("v", (), (1,)).reshape(-1, 1)
-    if spec.value_count > 1:
-        values = column("values", (spec.value_count,))
+    movers, values = np.zeros(len(boards), np.int64), _implied(values, spec)
+    if "values" in arrays:
+        by_seat, seats = column("values", (spec.players,)), column("to_play", ())
+        refuse(~np.isin(seats, range(spec.players)), "'to_play' is not a seat")
+        movers, v = seats.astype(np.int64), values[:, 0]
+        values = spec.from_mover(by_seat, movers)
+        refuse(np.abs(values[:, 0] - v) > _TOLERANCE, "'v' is not the mover's entry of 'values'")
     legal = column("legal", (spec.actions,)) != 0 if "legal" in arrays else np.ones(pi.shape, bool)
     refuse(pi < 0, "'pi' is negative")
     refuse(np.abs(pi.sum(axis=1) - 1) > _TOLERANCE, "'pi' does not sum to 1")
     refuse((pi > 0) & ~legal, "'pi' gives weight to a move that is not in 'legal'")
     refuse(np.abs(values) > 1, "the value is not between -1 and 1")
-    return Examples.from_dense(boards, values, pi, legal)
+    return Examples.from_dense(boards, movers, values, pi, legal)

@@ -14,7 +14,8 @@ from azero.game.base import Floats, Integers, Mask
 @dataclass(frozen=True)
 class Examples:
     boards: NDArray[Any]  # [N, *observation_shape]
-    values: Floats  # [N, value_count]
+    movers: Integers  # [N]
+    values: Floats  # [N, value_count], from the mover on
     move_counts: Integers  # [N]: how many of the rows below belong to each example
     moves: NDArray[np.int32]  # the legal moves
     shares: Floats  # the policy target of each
@@ -31,9 +32,11 @@ class Examples:
         return cls(*map(np.concatenate, columns))
 
     @classmethod
-    def from_dense(cls, boards: Floats, values: Floats, pi: Floats, legal: Mask) -> "Examples":
+    def from_dense(
+        cls, boards: Floats, movers: Integers, values: Floats, pi: Floats, legal: Mask
+    ) -> "Examples":
         moves = np.nonzero(legal)[1].astype(np.int32)
-        return cls(compact(boards), values, legal.sum(axis=1), moves, pi[legal])
+        return cls(compact(boards), movers, values, legal.sum(axis=1), moves, pi[legal])
 
     def to_dense(self, actions: int) -> tuple[Floats, Mask]:
         """`pi` and `legal`, each [N, A]."""
@@ -51,9 +54,8 @@ class Examples:
         counts = self.move_counts[rows]
         shifts = self.starts[rows] - (np.cumsum(counts) - counts)
         entries = np.repeat(shifts, counts) + np.arange(counts.sum())
-        return Examples(
-            self.boards[rows], self.values[rows], counts, self.moves[entries], self.shares[entries]
-        )
+        own = self.boards[rows], self.movers[rows], self.values[rows]
+        return Examples(*own, counts, self.moves[entries], self.shares[entries])
 
 
 def compact(boards: Floats) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Gradient steps on the replay: batches under random symmetries, and a masked policy loss."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from azero import nn
 from azero.agent.agent import Agent
-from azero.agent.players import ShouldStop
 from azero.game.base import Floats, Integers
 from azero.jit import kernel
 from azero.nn.arrays import Array, namespace
@@ -18,9 +18,10 @@ from azero.nn.masking import LOWEST_LOGIT
 from azero.nn.optimizers import BY_NAME
 from azero.settings import Settings
 from azero.training.replay import Replay
+from azero.workers import ShouldStop
 
 ILLEGAL = -1.0  # in a policy target
-_EXAMPLES_AT_ONCE = 1 << 15
+_NUMBERS_AT_ONCE = 1 << 22  # in the boards that are drawn from the replay together
 _LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
 
 
@@ -79,13 +80,10 @@ class Learner:
     def batches(
         self, replay: Replay, steps: int, rng: np.random.Generator
     ) -> Iterator[tuple[Floats, list[Floats]]]:
-        size, spec, (cells, moves) = (
-            self._settings.batch_size,
-            self._game.spec,
-            self._game.symmetries,
-        )
+        size, spec = self._settings.batch_size, self._game.spec
+        cells, moves, _ = spec.symmetries
         destinations, choices = np.argsort(moves), len(moves) if self._settings.symmetries else 1
-        block = max(1, _EXAMPLES_AT_ONCE // size)
+        block = max(1, _NUMBERS_AT_ONCE // (size * math.prod(spec.observation_shape)))
         for done in range(0, steps, block):
             drawn = replay.sample(min(block, steps - done) * size, rng)
             order = rng.permutation(len(drawn)).reshape(-1, size)

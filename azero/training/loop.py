@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
-from azero.agent.players import rollout_player
-from azero.game.positions import Positions
+from azero.agent.players import agent_player, rollout_player
+from azero.game.positions import random_openings
 from azero.search.search import Stopped
+from azero.training.examples import Examples
 from azero.training.learner import Learner
 from azero.training.replay import Replay
 from azero.training.run import Run, untrained_agent
@@ -19,6 +19,7 @@ from azero.training.selfplay import SelfPlay
 Metrics = dict[str, Any]
 
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100  # in an iteration, which is otherwise one pass over them
+_STARTS = 64  # tried for the warm-up, since chance can end a game before its first move
 
 
 class Budget:
@@ -92,10 +93,14 @@ def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> M
 
 def warm_up(run: Run) -> None:
     """Compile or load every kernel on a throwaway network, so that the budget pays for none."""
-    config, agent, replay = run.config, untrained_agent(run.config), Replay(1)
-    search, start = replace(config.search, sims=1), Positions.initial(agent.game, 1)
-    selfplay = SelfPlay(agent.game, agent.freeze(), search, config.selfplay, config.seed)
-    replay.add(0, selfplay.play(np.arange(2), workers=1).examples)
+    config, game, replay = run.config, run.agent.game, Replay(1)
+    agent = untrained_agent(config, game)
+    starts = random_openings(game, np.zeros(_STARTS, np.int64), np.arange(_STARTS))
+    start = starts[starts.live][:1]
+    for player in (agent_player(agent, 2), rollout_player(game, 2)):
+        player.new_search()(start, np.arange(1))
+    movers, legal, returns = start.status
+    values, pi = game.spec.from_mover(returns, movers), legal.astype(np.float32)
+    replay.add(0, Examples.from_dense(start.observe(), movers, values, pi, legal))
     learner = Learner(agent, config.training, config.workers)
     learner.train(replay, 1, 0.0, np.random.default_rng(0), lambda: False)
-    rollout_player(agent.game, 1).new_search()(start, np.arange(1))

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from azero import files
-from azero.agent.agent import MODEL_NAME, Agent
+from azero.agent.agent import CONFIG_NAME, MODEL_NAME, Agent
 from azero.agent.networks import build_network
 from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.check.checker import require_sound
 from azero.game.registry import load_game
 from azero.nn import storage
 from azero.training.config import Config, load_config
@@ -18,13 +20,13 @@ from azero.training.examples import Examples
 from azero.training.learner import Learner
 from azero.training.replay import Replay
 
-CONFIG_NAME, METRICS_NAME = "config.toml", "metrics.jsonl"
+METRICS_NAME = "metrics.jsonl"
 
 _log = logging.getLogger("azero")
 
 
-def untrained_agent(config: Config) -> Agent:
-    game = load_game(config.game)
+def untrained_agent(config: Config, game: Game | None = None) -> Agent:
+    game = game or load_game(config.game)
     return Agent(game, build_network(game.spec, config.network, config.seed), config.as_dict())
 
 
@@ -44,6 +46,7 @@ class Run:
         if examples is None and not config.selfplay.games:
             raise InputError("'selfplay.games' is 0, so there must be --examples to learn from.")
         run = cls(folder, config)
+        require_sound(run.agent.game)
         if examples is not None:
             run.replay.add(0, examples)
         try:

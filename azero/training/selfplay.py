@@ -3,25 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import chain, islice
-from threading import Lock
+from functools import partial
+from itertools import chain
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
 from azero.agent.agent import network_evaluator
-from azero.agent.players import ShouldStop
-from azero.game.base import Floats, Game, Integers
+from azero.errors import InputError
+from azero.game.base import Floats, Game, Integers, States
 from azero.game.positions import Positions, random_openings
 from azero.limits import MAX_GAMES, MAX_OPENING
 from azero.search.evaluators import Predictor
-from azero.search.search import Findings, Search
+from azero.search.findings import Findings
+from azero.search.search import Search
 from azero.search.settings import SearchSettings
 from azero.seeds import Seeds, derive_all
 from azero.settings import Settings
-from azero.threads import share_out
 from azero.training.examples import Examples, compact
+from azero.workers import Desk, ShouldStop, share_out
+
+_OPENING_LENGTH, _OPENING_MOVES, _LUCK = -1, -2, -3  # children of a game's seed; a ply is its own
 
 
 class SelfPlaySettings(Settings, frozen=True):
@@ -29,12 +32,13 @@ class SelfPlaySettings(Settings, frozen=True):
     parallel: Annotated[int, Meta(ge=1, le=4096)] = 256  # games in flight in each worker
     opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # random moves, at most
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.8  # lambda of the value target
+    proofs: Annotated[int, Meta(ge=0, le=1000)] = 8  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
 
 
 @dataclass(frozen=True)
 class Played:
-    examples: Examples  # game by game, in order of play
+    examples: Examples  # game by game, in order of play, and then the proofs likewise
     simulations: int
 
 
@@ -47,51 +51,74 @@ class SelfPlay:
     search: SearchSettings
     settings: SelfPlaySettings
     seed: int
-    on_finished: Callable[[int], object] = lambda count: None
 
-    def play(self, ids: Integers, workers: int, should_stop: ShouldStop = lambda: False) -> Played:
+    def play(
+        self,
+        ids: Integers,
+        workers: int,
+        should_stop: ShouldStop = lambda: False,
+        on_finished: Callable[[int], object] = lambda count: None,
+    ) -> Played:
         """Workers take games from one queue, so a slow core holds nobody up."""
-        seeds = derive_all(self.seed, ids)
-        openings, queue = self._openings(seeds), iter(range(len(ids)))
-        results = np.zeros((len(ids), self.game.spec.players), np.float32)
-        in_flight, lock = min(self.settings.parallel, math.ceil(len(ids) / workers)), Lock()
+        in_flight = min(self.settings.parallel, math.ceil(len(ids) / workers))
+        shares = share_out(
+            partial(self._work, derive_all(self.seed, ids), in_flight),
+            len(ids),
+            workers,
+            threads=self.game.is_compiled,
+            should_stop=should_stop,
+            on_finished=on_finished,
+        )
+        if not (turns := list(chain(*shares))):
+            raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
+        played = _by_game(self._label(turns, len(ids)), [turn.games for turn in turns])
+        proven = _by_game([turn.proofs for turn in turns], [turn.proof_games for turn in turns])
+        return Played(Examples.join([played, proven]), sum(turn.simulations for turn in turns))
 
-        def work(_worker: Integers, stop: ShouldStop) -> list[_Turn]:
-            evaluator = network_evaluator(self.game, self.predict, self.settings.cache_mb)
-            search = Search(self.game, evaluator, self.search, explore=True, should_stop=stop)
-            positions, games, turns = openings[:0], np.arange(0), list[_Turn]()
-            while True:  # every game is finished, or the examples would favour short ones
-                with lock:
-                    joining = np.fromiter(islice(queue, in_flight - len(games)), np.int64)
-                positions = Positions.join([positions, openings[joining]])
-                games = np.concatenate([games, joining])
-                if not len(games):
-                    return turns
-                findings = search(positions, derive_all(seeds[games], positions.plies))
-                turns.append(_Turn.of(games, positions, findings))
-                positions = positions.after(findings.actions)
-                results[games], live = positions.status.returns, positions.live
-                self.on_finished(len(games) - int(live.sum()))
-                positions, games = positions[live], games[live]
-
-        turns = list(chain(*share_out(work, np.arange(workers), workers, should_stop)))
-        return Played(self._label(turns, results), sum(turn.simulations for turn in turns))
+    def _work(self, seeds: Seeds, in_flight: int, desk: Desk) -> list["_Turn"]:
+        """Every game is finished, or the examples would favour short ones."""
+        evaluator = network_evaluator(self.game, self.predict, self.settings.cache_mb)
+        search = Search(
+            self.game,
+            evaluator,
+            self.search,
+            explore=True,
+            proofs=self.settings.proofs,
+            should_stop=desk.should_stop,
+        )
+        positions, games, turns = Positions.initial(self.game, 0), np.arange(0), list[_Turn]()
+        while True:
+            while len(joining := desk.take(in_flight - len(games))):
+                openings = self._openings(seeds[joining])
+                positions = Positions.join([positions, openings[openings.live]])
+                games = np.concatenate([games, joining[openings.live]])
+            if not len(games):
+                return turns
+            found = search(positions, derive_all(seeds[games], positions.plies))
+            after = positions.after(found.actions).settled(derive_all(seeds[games], _LUCK))
+            turns.append(_Turn.of(games, positions, found, after))
+            desk.report(int(np.sum(~after.live)))
+            positions, games = after[after.live], games[after.live]
 
     def _openings(self, seeds: Seeds) -> Positions:
-        lengths = derive_all(seeds, -1) % (self.settings.opening + 1)
-        return random_openings(self.game, lengths, derive_all(seeds, -2))[0]
+        lengths = derive_all(seeds, _OPENING_LENGTH) % (self.settings.opening + 1)
+        return random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
 
-    def _label(self, turns: list["_Turn"], results: Floats) -> Examples:
+    def _label(self, turns: list["_Turn"], games: int) -> list[Examples]:
         """Going back from the result, each position blends in the value that search gave it."""
-        targets, weight, parts = results, self.settings.result_weight, []
+        targets = np.zeros((games, self.game.spec.players), np.float32)
+        weight, parts = self.settings.result_weight, []
         for turn in reversed(turns):
-            blended = weight * targets[turn.games] + (1 - weight) * turn.examples.values
-            targets[turn.games] = blended = blended.clip(-1, 1)
-            parts.append(
-                replace(turn.examples, values=self.game.spec.from_mover(blended, turn.to_play))
-            )
-        order = np.argsort(np.concatenate([turn.games for turn in turns]), kind="stable")
-        return Examples.join(parts[::-1]).take(order)
+            later = targets[turn.games] + turn.returns  # one of the two is zero
+            targets[turn.games] = (weight * later + (1 - weight) * turn.examples.values).clip(-1, 1)
+            values = self.game.spec.from_mover(targets[turn.games], turn.examples.movers)
+            parts.append(replace(turn.examples, values=values))
+        return parts[::-1]
+
+
+def _by_game(parts: list[Examples], games: list[Integers]) -> Examples:
+    """In an order that does not depend on which worker played what."""
+    return Examples.join(parts).take(np.argsort(np.concatenate(games), kind="stable"))
 
 
 @dataclass(frozen=True)
@@ -99,15 +126,32 @@ class _Turn:
     """One move in each game that was in flight."""
 
     games: Integers
-    to_play: Integers
     examples: Examples  # so far with search's value for each seat
+    returns: Floats  # after the move
     simulations: int
+    proofs: Examples
+    proof_games: Integers
 
     @classmethod
-    def of(cls, games: Integers, positions: Positions, found: Findings) -> "_Turn":
-        boards, moves = (
-            compact(positions.game.observe(positions.states)),
-            found.edges["action"].copy(),
-        )
-        examples = Examples(boards, found.values, found.move_counts, moves, found.policy)
-        return cls(games, positions.status.to_play, examples, int(found.simulations.sum()))
+    def of(cls, games: Integers, before: Positions, found: Findings, after: Positions) -> "_Turn":
+        game, proofs = before.game, found.proofs
+        policies = found.move_counts, found.edges["action"], found.policy
+        played = _examples(game, before.states, before.status.to_play, found.values, *policies)
+        values = game.spec.from_mover(proofs.values, proofs.to_play)
+        policies = proofs.move_counts, proofs.moves, proofs.policy
+        proven = _examples(game, proofs.states, proofs.to_play, values, *policies)
+        simulations = int(found.simulations.sum())
+        return cls(games, played, after.status.returns, simulations, proven, games[proofs.roots])
+
+
+def _examples(
+    game: Game,
+    states: States,
+    movers: Integers,
+    values: Floats,
+    counts: Integers,
+    moves: Integers,
+    policy: Floats,
+) -> Examples:
+    seen = game.spec.viewed_moves(moves, movers.repeat(counts)).astype(np.int32)
+    return Examples(compact(game.observe(states, movers)), movers, values, counts, seen, policy)

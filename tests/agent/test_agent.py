@@ -43,12 +43,24 @@ def test_the_classic_network_layer_by_layer():
     )
 
 
-@pytest.mark.parametrize("preset", ["xo7", "connect4", "xo7-slide", "xo7-classic"])
+@pytest.mark.parametrize(
+    "preset",
+    [
+        "xo7",
+        "connect4",
+        "xo7-slide",
+        "xo7-classic",
+        "othello6",
+        "openspiel:clobber",
+        "openspiel:oware",
+        "openspiel:y(board_size=4)",
+    ],
+)
 def test_a_saved_model_plays_as_the_plain_path_does(preset, tmp_path):
     agent = untrained_agent(load_config(preset))
     randomize(agent.network, np.random.default_rng(0))
     agent.save(tmp_path / "model")
-    boards = agent.game.observe(random_openings(agent.game, np.arange(30), np.arange(30))[0].states)
+    boards = random_openings(agent.game, np.arange(30), np.arange(30)).observe()
     logits, values = load_agent(tmp_path / "model").freeze()(boards)
     policy, expected_values = in_float64(agent.network)(boards)
     assert policy.shape == (30, agent.game.spec.actions)

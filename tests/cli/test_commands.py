@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,8 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from azero.cli import main, rules
-from tests.game.test_checker import Broken
+from azero.cli import main
 
 
 @pytest.fixture
@@ -81,17 +81,55 @@ def test_selfplay_from_a_model(run):
     )
 
 
-def test_check_and_games(run, monkeypatch):
-    assert as_json(run, "check connect4 --perft 2") == {
-        "ok": True,
-        "problems": [],
-        "perft": [7, 49],
-    }
+def test_check_and_games(run):
+    result = as_json(run, "check tests.toy_games:Bet --perft 5")
+    assert (result["ok"], result["problems"], result["perft"]) == (True, [], [2, 4, 4, 8, 0])
+    assert (result["survey"]["mean_length"], result["survey"]["mean_branching"]) == (1, 2)
     listed = as_json(run, "games")
     assert "xo" in listed["games"]
     assert "xo7-classic" in listed["presets"]
-    monkeypatch.setattr(rules, "load_game", lambda name: Broken())
-    assert run("check broken")[0] == 1
+
+
+def test_broken_rules_fail_the_check_and_stop_training_before_it_writes(run, tmp_path):
+    status, out, _ = run("check tests.game.test_checker:Raising --json")
+    assert (status, json.loads(out)["ok"]) == (1, False)
+    status, out, err = run("train tests.game.test_checker:Raising")
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert "# the fault" in err
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("flag", ["", "--fast"])
+def test_a_new_game_trains_and_its_model_is_found_again(run, tmp_path, monkeypatch, flag):
+    made = as_json(run, f"new games/my-game {flag}")
+    assert made["game"] == "games/my-game.py:MyGame"
+    assert run("new games/my-game")[0] == 2
+    assert run(f"train {made['config']} --iterations 1 --workers 1 --set selfplay.games=4")[0] == 0
+    monkeypatch.chdir("runs")
+    threat = "--moves 'a1 a5 b1 b5 c1 c5'"
+    assert as_json(run, f"analyze my-game {threat}")["best"] == "d1"
+    shutil.copy("my-game/model.safetensors", "lone")
+    status, _, err = run("analyze lone")
+    assert (status, "--game FILE.py:Class" in err) == (2, True)
+    assert as_json(run, f"analyze lone --game ../games/my-game.py {threat}")["best"] == "d1"
+    rules = tmp_path / made["rules"]
+    rules.write_text(rules.read_text().replace("= 5, 4", "= 6, 4"))
+    assert "rules have changed" in run("analyze my-game")[2]
+
+
+def test_chance_at_the_start_in_every_command(run, tmp_path):
+    game, small = "tests.toy_games:Bet", "--workers 1 --iterations 1"
+    advice = run(f"train {game} --out bet {small}")[1].split("Next:\n")[1].splitlines()
+    assert run(advice[1].strip().removeprefix("azero "))[0] == 0
+    assert "Add its outcome to the moves: -0.9 0.5." in run("analyze bet")[2]
+    assert "not an outcome of chance" in run("analyze bet --moves take")[2]
+    result = as_json(run, "analyze bet --moves=-0.9")
+    assert (result["best"], result["value"]) == ("bet", -0.5)
+    (tmp_path / "two.csv").write_text("moves,best\n-0.9,bet\n0.5,take\n")
+    assert as_json(run, "score bet two.csv --workers 1")["accuracy"] == 1
+    assert len(as_json(run, f"arena {game} bet random --workers 1")["players"][0]["by_seat"]) == 1
+    assert as_json(run, "selfplay bet --games 5 --out a.npz --workers 1")["positions"] == 5
+    assert run(f"train {game} --examples a.npz {small}")[0] == 0
 
 
 @pytest.mark.parametrize(
@@ -118,6 +156,10 @@ def test_check_and_games(run, monkeypatch):
         ("analyze missing", "missing"),
         ("score MODEL missing.tsv", "missing.tsv"),
         ("check 'xo(rows=0)'", "rows"),
+        ("check 'othello(5)'", "even"),
+        ("train missing.py:Game", "missing.py"),
+        ("train openspiel:kuhn_poker", "hidden information"),
+        ("new 7up", "7up"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_and_writes_nothing(run, tmp_path, line, named):

@@ -1,20 +1,20 @@
 import numpy as np
 import pytest
 
-from azero.errors import InputError
+from azero import InputError, Position
 from azero.game.base import Game
-from azero.game.checker import find_problems
+from azero.game.check.checker import check_rules
 from azero.game.perft import perft
 from azero.game.positions import Positions, position_after, random_openings
 from azero.game.registry import installed_games, load_game
 from azero.seeds import derive_all, pick_all
 
-GAMES = [*installed_games(), "xo(rows=4,cols=6,line=3)"]
+GAMES = [*sorted(installed_games().keys() - {"hex", "xo"}), "xo(rows=4,cols=6,line=3)"]
 
 
 def varied_positions(game, count=200):
-    lengths = np.arange(count) % min(60, game.spec.max_moves)
-    return random_openings(game, lengths, derive_all(0, np.arange(count)))[0]
+    lengths = np.arange(count) % min(70, game.spec.max_moves)
+    return random_openings(game, lengths, derive_all(0, np.arange(count)))
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,7 @@ def varied_positions(game, count=200):
     [
         ("tictactoe", [9, 72, 504, 3024, 15120, 54720, 148176, 200448, 127872]),
         ("connect4", [7, 49, 343, 2401, 16807, 117649, 823536]),
+        ("othello", [4, 12, 56, 244, 1396, 8200, 55092]),
         ("xo7", [49, 49 * 48, 49 * 48 * 47]),
         ("xo7-slide", [7, 60, 613, 6405]),
         ("xo7-slide(max_moves=2)", [7, 60, 0]),
@@ -52,7 +53,7 @@ def test_the_mover_wins_exactly_when_it_makes_a_line(name, line):
     while len(positions):
         rows, movers = np.arange(len(positions)), positions.status.to_play
         after = positions.after(pick_all(positions.status.legal, derive_all(positions.plies, rows)))
-        won = has_line(game.observe(after.states)[..., 1] == 1, line)
+        won = has_line(after.observe()[..., 1] == 1, line)
         np.testing.assert_array_equal(after.status.returns[rows, movers], won)
         np.testing.assert_array_equal(after.status.returns.sum(axis=1), 0)
         assert not after.live[won].any()
@@ -60,7 +61,8 @@ def test_the_mover_wins_exactly_when_it_makes_a_line(name, line):
     assert wins > 3
 
 
-@pytest.mark.parametrize("name", GAMES)
+# The flags in a position of Hex do not turn. The checker tests its symmetry, from the empty board.
+@pytest.mark.parametrize("name", [name for name in GAMES if name != "hex7"])
 def test_turning_then_moving_equals_moving_then_turning(name):
     game = load_game(name)
     positions = varied_positions(game)
@@ -70,7 +72,7 @@ def test_turning_then_moving_equals_moving_then_turning(name):
     def turned(states, cells):
         return np.ascontiguousarray(np.c_[states[:, cells], states[:, len(cells) :]])
 
-    for cells, moves in zip(*game.symmetries, strict=True):
+    for cells, moves, _ in zip(*game.spec.symmetries, strict=True):
         before = turned(states, cells)
         np.testing.assert_array_equal(
             game.status(before).legal, game.status(states).legal[:, moves]
@@ -82,7 +84,7 @@ def test_turning_then_moving_equals_moving_then_turning(name):
 
 def test_the_number_of_symmetries():
     counts = {
-        name: len(load_game(name).symmetries.moves)
+        name: len(load_game(name).spec.symmetries.moves)
         for name in ["xo7", "xo7-slide", "connect4", "xo(4,6,3)"]
     }
     assert list(counts.values()) == [8, 8, 2, 4]
@@ -97,9 +99,9 @@ def test_the_fast_loops_agree_with_the_general_ones(name):
     assert fast.moves.any()
     assert all(map(np.array_equal, fast, general))
     playouts = game.playouts(states, positions.plies, seeds)
-    np.testing.assert_array_equal(playouts, Game.playouts(game, states, positions.plies, seeds))
+    np.testing.assert_array_equal(playouts, game.batched_playouts(states, positions.plies, seeds))
     np.testing.assert_array_equal(states, copy)
-    assert find_problems(game) == []
+    assert check_rules(game, games=8).problems == []
 
 
 @pytest.mark.parametrize("seat", [0, 1])
@@ -115,7 +117,7 @@ def test_a_stuck_player_loses_in_either_seat(seat):
 
 def test_move_names():
     slide = load_game("xo7-slide")
-    assert set(position_after(slide, "").legal_names()) == {
+    assert set(Position(slide).legal) == {
         "13E",
         "15E",
         "17E",
@@ -124,11 +126,11 @@ def test_move_names():
         "76W",
         "76S",
     }
-    assert slide.observe(position_after(slide, "13e").states)[0, 2, 1, 1] == 1
+    assert position_after(slide, "13e").observe()[0, 2, 1, 1] == 1
     xo = load_game("xo(4,6,3)")
-    assert xo.observe(position_after(xo, "F2").states)[0, 1, 5, 1] == 1
+    assert position_after(xo, "F2").observe()[0, 1, 5, 1] == 1
     connect4 = load_game("connect4")
-    assert connect4.observe(position_after(connect4, "7, 7").states)[0, 4:, 6, 0].tolist() == [0, 1]
+    assert position_after(connect4, "7, 7").observe()[0, 4:, 6, 0].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from azero.game.positions import random_openings
 from azero.game.registry import load_game
 from azero.search.cache import Cache
-from tests.toy_games import TwoBoxes, fake_network, solve
+from tests.toy_games import fake_network, solve, two_boxes
 
 
 def counting(predict, counts):
@@ -12,7 +12,7 @@ def counting(predict, counts):
 
 
 def test_tictactoe_needs_one_evaluation_for_each_class_of_symmetric_positions(tictactoe):
-    counts, boards = [], tictactoe.observe(solve(tictactoe)[0].states)
+    counts, boards = [], solve(tictactoe)[0].observe()
     cache = Cache(tictactoe, counting(fake_network(tictactoe), counts), 200)
     first, second = cache(boards), cache(boards)
     assert counts == [627]  # the 765 essentially different positions, less 138 final ones
@@ -22,7 +22,7 @@ def test_tictactoe_needs_one_evaluation_for_each_class_of_symmetric_positions(ti
 @pytest.mark.parametrize("name", ["xo7-slide", "connect4", "xo(3,5,3)"])
 def test_answers_do_not_depend_on_hits_or_evictions(name):
     game, seeds = load_game(name), np.arange(400)
-    boards = game.observe(random_openings(game, seeds % 4, seeds)[0].states)
+    boards = random_openings(game, seeds % 4, seeds).observe()
     roomy, tiny = (Cache(game, fake_network(game), megabytes) for megabytes in (8, 0.002))
     expected = roomy(boards)
     for rows in np.random.default_rng(0).integers(400, size=(20, 50)):
@@ -32,18 +32,18 @@ def test_answers_do_not_depend_on_hits_or_evictions(name):
 
 def test_logits_are_turned_back_to_the_real_board():
     game, seeds = load_game("xo7-slide"), np.arange(100)
-    positions = random_openings(game, seeds % 40, seeds)[0]
+    positions = random_openings(game, seeds % 40, seeds)
 
     def legality(boards):
         states = game.initial(len(boards))
         states[:, :49] = boards.reshape(-1, 49, 3) @ [1, 2, 0]
         return game.status(states).legal.astype(np.float32), np.zeros((len(boards), 1), np.float32)
 
-    logits, _ = Cache(game, legality, 1)(game.observe(positions.states))
+    logits, _ = Cache(game, legality, 1)(positions.observe())
     np.testing.assert_array_equal(logits, positions.status.legal)
 
 
 def test_the_key_covers_every_value_of_a_flat_observation():
-    game = TwoBoxes()
-    boards, predict = game.observe(solve(game)[0].states), fake_network(game)
+    game = two_boxes
+    boards, predict = solve(game)[0].observe(), fake_network(game)
     assert all(map(np.array_equal, Cache(game, predict, 1)(boards), predict(boards)))

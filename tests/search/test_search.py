@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,13 +10,13 @@ from azero.search.evaluators import predictions, rollouts
 from azero.search.search import Search, Stopped
 from azero.search.settings import SearchSettings
 from tests.toy_games import (
-    Sparse,
-    ThreeWayNim,
-    TwoBoxes,
     best_moves,
     exact_values,
     fake_network,
+    nim,
     solve,
+    sparse,
+    two_boxes,
 )
 
 STYLES = [{"kind": "gumbel"}, {"kind": "puct"}, {"kind": "puct", "leaves": 8}]
@@ -45,18 +47,16 @@ def test_with_exact_values_every_tictactoe_move_is_best(tictactoe, style):
 
 
 @every_style
-@pytest.mark.parametrize("game", [TwoBoxes(), ThreeWayNim()], ids=["extra turns", "three players"])
+@pytest.mark.parametrize("game", [two_boxes, nim], ids=["extra turns", "three players"])
 def test_the_solver_overrules_a_wrong_evaluator(game, style):
     (positions, best), table = best_moves(game), solve(game)[1]
     rows, movers = np.arange(len(positions)), positions.status.to_play
-    found = search(positions, sims=3000, **style)
+    found = search(positions, sims=14_000, **style)
     assert best[rows, found.actions].all()
     exact = np.nanmax(table[rows, :, movers], axis=1)
-    proven = found.simulations < 3000
-    assert proven.mean() > 0.9
-    np.testing.assert_array_equal(found.values[rows, movers][proven], exact[proven])
+    np.testing.assert_array_equal(found.values[rows, movers], exact)
     on_best = best[np.repeat(rows, found.move_counts), found.edges["action"]]
-    assert not found.policy[~on_best & np.repeat(proven, found.move_counts)].any()
+    assert not found.policy[~on_best].any()
 
 
 @every_style
@@ -94,6 +94,7 @@ def test_noise_stays_at_the_root_and_out_of_the_cache_and_of_matches(kind):
     assert (found.edges["action"] != 0).all()
     np.testing.assert_allclose(found.edges["prior"].reshape(50, 6).sum(axis=1), 1, rtol=1e-5)
     assert (found.edges["prior"] != calm.edges["prior"]).any() == (kind == "puct")
+    noisy(positions, np.arange(50))  # now in one forest
     below_root = noisy._forest.edges[300 : noisy._used_edges]
     np.testing.assert_allclose(below_root["prior"], np.exp(below_root["logit"]), rtol=1e-5)
     np.testing.assert_array_equal(search(positions, evaluator, kind=kind).policy, calm.policy)
@@ -110,12 +111,10 @@ def test_shuffling_ends_at_the_move_limit(style):
         deepest.append(leaves.plies.max())
         return constant(game, logits)(leaves)
 
-    start = Positions(game, game.initial(1), np.array([1400]))
+    start = replace(Positions.initial(game, 1), plies=np.array([1400]))
     search(start, shuffler, sims=1000, **style)
     assert max(deepest) == 1499
-    last = search(
-        Positions(game, start.states, np.array([1499])), constant(game, logits, 0.9), **style
-    )
+    last = search(replace(start, plies=np.array([1499])), constant(game, logits, 0.9), **style)
     assert last.values.tolist() == [[0, 0]]
 
 
@@ -123,7 +122,7 @@ def test_shuffling_ends_at_the_move_limit(style):
 @pytest.mark.parametrize("explore", [False, True])
 def test_an_untrained_search_takes_a_win_in_one(style, explore):
     game = load_game("xo7")
-    positions = random_openings(game, np.full(300, 20), np.arange(300))[0]
+    positions = random_openings(game, np.full(300, 20), np.arange(300))
     wins = game.wins(positions.states, positions.status).moves
     rows = np.flatnonzero(wins.any(axis=1))
     assert len(rows) > 30
@@ -147,7 +146,7 @@ def test_no_simulations_is_the_raw_policy(tictactoe):
 
 
 def test_tree_size_follows_the_legal_moves():
-    game = Sparse()
+    game = sparse
     searcher = Search(game, predictions(game, fake_network(game)), SearchSettings(sims=100))
     assert searcher(Positions.initial(game, 2), np.arange(2)).move_counts.tolist() == [30, 30]
     assert sum(array.nbytes for array in searcher._forest) < 2 * 101 * 30 * 80
@@ -160,7 +159,7 @@ def test_sequential_halving_and_its_target():
     visits, prior, value = (found.edges[name] for name in ("visits", "prior", "value"))
     assert sorted(visits, reverse=True)[:17] == [15, 15, 7, 7, 3, 3, 3, 3, *[1] * 8, 0]
     assert prior[visits > 0].min() >= prior[visits == 0].max()
-    own_value = fake_network(game)(game.observe(game.initial(1)))[1][0, 0]
+    own_value = fake_network(game)(Positions.initial(game, 1).observe())[1][0, 0]
     mixed = (own_value + 64 * np.average(value, weights=prior * (visits > 0))) / 65
     target = prior * np.exp((50 + 15) * 0.1 * np.where(visits, value, mixed))
     np.testing.assert_allclose(found.policy, target / target.sum(), rtol=1e-3)
@@ -180,7 +179,7 @@ def test_puct_visits_follow_the_priors_when_all_values_are_equal():
 @pytest.mark.parametrize("name", ["connect4", "xo7-slide"])
 def test_rows_of_a_batch_do_not_affect_each_other(name, style):
     game, seeds = load_game(name), np.arange(12)
-    positions = random_openings(game, 2 * seeds, seeds)[0]
+    positions = random_openings(game, 2 * seeds, seeds)
     for evaluator in (rollouts(game), predictions(game, fake_network(game))):
         together = search(positions, evaluator, True, sims=40, **style)
         alone = [

@@ -48,3 +48,12 @@ def test_a_file_saved_on_windows(tmp_path):
 def test_mistakes_are_named(assignment, message):
     with pytest.raises(InputError, match=message):
         load_config("xo7", dict([parse_assignment(assignment)]))
+
+
+def test_defaults_follow_the_size_of_the_game_unless_they_are_set():
+    small, large, flat = map(load_config, ["hex(3)", "hex(19)", "tests.toy_games:Nim"])
+    assert (small.network.blocks, small.selfplay.games, small.selfplay.opening) == (3, 256, 2)
+    assert (large.network.blocks, large.selfplay.games, large.selfplay.opening) == (5, 4, 6)
+    assert large.training.replay_size < small.training.replay_size == 300_000
+    assert (flat.network.blocks, flat.network.channels) == (2, 64)
+    assert load_config("hex(19)", {"selfplay.games": 99}).selfplay.games == 99

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from azero.cli import main
 from azero.errors import InputError
 from azero.game.registry import load_game
 from azero.training.example_files import examples_from_tuples, read_examples, write_examples
-from tests.toy_games import ThreeWayNim
+from tests.toy_games import dice, nim
 from tests.training.test_selfplay import play, same
 
 
@@ -39,18 +41,34 @@ def test_saved_examples_make_a_raw_policy_that_beats_random(saved, tmp_path, tic
     elif form == "tuples":
         examples = list(zip(signed.tolist(), arrays["pi"], arrays["v"], strict=True))
     run = azero.train("tictactoe", out=tmp_path / "run", iterations=2, examples=examples)
-    players = [load_player(f"{run}@0", tictactoe), RandomPlayer()]
+    players = [load_player(f"{run}@0", tictactoe), RandomPlayer(tictactoe)]
     assert play_match(tictactoe, players, 400, opening=0).score(0) > 0.75
     assert len((azero.resume(run, iterations=3) / "metrics.jsonl").read_text().splitlines()) == 3
 
 
-@pytest.mark.parametrize(
-    "game", [load_game("xo7-slide(max_moves=9)"), ThreeWayNim()], ids=["slide", "nim"]
-)
+@pytest.mark.parametrize("game", [load_game("xo7-slide(max_moves=9)"), nim], ids=["slide", "nim"])
 def test_a_round_trip_loses_nothing(game, tmp_path):
     examples = play(game, range(3))
     write_examples(tmp_path / "examples", examples, game)
-    assert same(read_examples(tmp_path / "examples", game), examples)
+    read = read_examples(tmp_path / "examples", game)
+    assert same(read if game is nim else replace(read, movers=examples.movers), examples)
+
+
+def test_values_are_written_by_seat_and_only_where_v_does_not_imply_them(tmp_path):
+    for game in (dice, nim):
+        write_examples(tmp_path / "a.npz", play(game, range(3), result_weight=1.0), game)
+        with np.load(tmp_path / "a.npz") as arrays:
+            assert ("values" in arrays) == ("to_play" in arrays) == (game is nim)
+            values, seats, v = map(arrays.get, ("values", "to_play", "v"))
+    assert set(seats) == {0, 1, 2}
+    np.testing.assert_array_equal(values[np.arange(len(v)), seats], v)
+    assert (values[0] == values[1]).all()  # in one game
+
+
+def test_with_v_alone_the_other_seats_share_its_opposite():
+    assert examples_from_tuples([((0, 9), (1, 0), 0.5)], nim).values.tolist() == [
+        [0.5, -0.25, -0.25]
+    ]
 
 
 def test_signed_boards_become_the_observation(saved, tictactoe):

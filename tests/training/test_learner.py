@@ -18,7 +18,11 @@ def replay_of(examples):
 def numbered(first, count):
     boards = np.arange(first, first + count, dtype=np.float32)[:, None]
     return Examples.from_dense(
-        boards, boards, np.ones((count, 1), np.float32), np.ones((count, 1), bool)
+        boards,
+        np.zeros(count, int),
+        boards,
+        np.ones((count, 1), np.float32),
+        np.ones((count, 1), bool),
     )
 
 
@@ -47,7 +51,7 @@ def test_batches_turn_the_board_and_the_policy_together():
     np.testing.assert_array_equal(pi != ILLEGAL, game.status(states).legal)
     # The favourite move leads to the same position in every turn, up to symmetry.
     after = game.step(states, pi.argmax(axis=1))[:, :49]
-    assert len({min(map(bytes, cells[game.symmetries.cells])) for cells in after}) == 1
+    assert len({min(map(bytes, cells[game.spec.symmetries.cells])) for cells in after}) == 1
     assert (values == example.values).all()
 
 

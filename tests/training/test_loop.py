@@ -19,7 +19,7 @@ from tests.toy_games import best_moves
 SMALL = {
     "network.blocks": 1,
     "network.channels": 8,
-    "search.sims": 8,
+    "search.sims": 24,
     "selfplay.games": 12,
     "training.batch_size": 32,
 }
@@ -73,7 +73,7 @@ CHANGES = {
     "network.blocks": 2,
     "network.channels": 9,
     "search.kind": "puct",
-    "search.sims": 9,
+    "search.sims": 25,
     "search.candidates": 3,
     "search.value_scale": 1.0,
     "search.leaves": 4,
@@ -83,6 +83,7 @@ CHANGES = {
     "selfplay.games": 13,
     "selfplay.opening": 1,
     "selfplay.result_weight": 0.1,
+    "selfplay.proofs": 0,
     "selfplay.cache_mb": 0,  # the cache evaluates one turn of each board
     "training.optimizer": "rmsprop",
     "training.learning_rate": 0.1,

@@ -4,12 +4,14 @@ import pytest
 from azero.game.registry import load_game
 from azero.search.settings import SearchSettings
 from azero.training.selfplay import SelfPlay, SelfPlaySettings
-from tests.toy_games import Sparse, ThreeWayNim, TwoBoxes, fake_network, solve
+from tests.toy_games import best_moves, fake_network, key_of, nim, solve, sparse, two_boxes
 
 
 def play(game, ids, workers=1, sims=8, kind="gumbel", **settings):
     search = SearchSettings(sims=sims, kind=kind)
-    selfplay = SelfPlay(game, fake_network(game), search, SelfPlaySettings(**settings), seed=3)
+    selfplay = SelfPlay(
+        game, fake_network(game), search, SelfPlaySettings(**{"proofs": 0} | settings), seed=3
+    )
     return selfplay.play(np.array(ids), workers).examples
 
 
@@ -20,9 +22,10 @@ def same(first, second):
 @pytest.mark.parametrize("kind", ["gumbel", "puct"])
 def test_workers_play_different_games_and_the_same_ones_as_one_worker(kind):
     game = load_game("connect4")
-    one = play(game, range(12), kind=kind, opening=0)
+    one = play(game, range(12), kind=kind, opening=0, proofs=2)
     assert same(
-        one, play(game, range(12), workers=2, kind=kind, opening=0, parallel=4, cache_mb=0.01)
+        one,
+        play(game, range(12), workers=2, kind=kind, opening=0, proofs=2, parallel=4, cache_mb=0.01),
     )
     games = np.split(one.boards, np.flatnonzero(one.boards[..., :2].sum(axis=(1, 2, 3)) == 0)[1:])
     assert len({boards.tobytes() for boards in games}) == len(games) == 12
@@ -37,7 +40,7 @@ def test_plain_results_alternate_and_end_with_the_winner():
 
 
 @pytest.mark.parametrize("result_weight", [1.0, 0.5])
-@pytest.mark.parametrize("game", [TwoBoxes(), ThreeWayNim()], ids=["extra turns", "three players"])
+@pytest.mark.parametrize("game", [two_boxes, nim], ids=["extra turns", "three players"])
 def test_value_targets_agree_with_brute_force(game, result_weight):
     examples = play(game, range(20), sims=20_000, kind="puct", result_weight=result_weight)
     known = solve(game)[2]
@@ -47,12 +50,26 @@ def test_value_targets_agree_with_brute_force(game, result_weight):
     assert len(np.unique(examples.values)) > 1
 
 
+@pytest.mark.parametrize("game", [two_boxes, nim], ids=["extra turns", "three players"])
+def test_proofs_are_exact_examples(game):
+    counts = [len(play(game, range(20), sims=30, opening=0, proofs=most)) for most in (0, 1, 50)]
+    assert counts[0] < counts[1] <= min(2 * counts[0], counts[2] - 1)
+    examples = play(game, range(20), sims=30, opening=0, proofs=50).take(np.arange(*counts[::2]))
+    (positions, best), known = best_moves(game), solve(game)[2]
+    rows = {key_of(state): row for row, state in enumerate(positions.states)}
+    pi, legal = examples.to_dense(game.spec.actions)
+    for i, state in enumerate(map(tuple, examples.boards.astype(int).tolist())):
+        assert examples.values[i, 0] == known[state][state[0]]
+        assert pi[i, best[rows[state]]].sum() == pytest.approx(1)
+        assert legal[i].tolist() == positions.status.legal[rows[state]].tolist()
+
+
 def test_a_game_that_reaches_the_move_limit_is_a_draw():
     examples = play(load_game("xo7-slide(max_moves=6)"), range(3), opening=0, result_weight=1.0)
     assert examples.values.tolist() == [[0]] * 18
 
 
 def test_examples_grow_with_the_legal_moves_and_not_with_the_actions():
-    examples = play(Sparse(), range(2), opening=0)
+    examples = play(sparse, range(2), opening=0)
     assert len(examples) == 8
     assert sum(array.nbytes for array in examples.arrays().values()) < 8 * 30 * 10

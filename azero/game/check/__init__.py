@@ -1,0 +1,1 @@
+"""Plays seeded random games, and reports where the rules contradict themselves."""

@@ -1,0 +1,124 @@
+"""From the facts that a game states to its spec, with a clear refusal of those that are wrong."""
+
+import inspect
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from azero.errors import InputError
+from azero.game.base import GameSpec
+from azero.game.layout import Layout, Turns, derive_symmetries
+from azero.game.rules import BaseRules
+from azero.limits import MAX_ACTIONS, MAX_MOVES, MAX_OBSERVATION, MAX_PLAYERS
+
+HIDDEN_INFORMATION = (
+    "azero cannot play games of hidden information: its search looks ahead from the true state, "
+    "so it would see what the player may not."
+)
+SIMULTANEOUS_MOVES = (
+    "azero cannot play simultaneous moves: its search lets each player answer the move before."
+)
+
+
+def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= value <= highest:  # type: ignore[operator]
+        raise InputError(
+            f"{what} must be a whole number from {lowest} to {highest}, not {value!r}."
+        )
+    return int(value)
+
+
+def check_option(name: str, value: object, lowest: int, highest: int) -> None:
+    whole_number(f"The option '{name}'", value, lowest, highest)
+
+
+def require_methods(rules: BaseRules, base: type, names: Sequence[str]) -> None:
+    for name in names:
+        if inspect.getattr_static(rules, name) is inspect.getattr_static(base, name):
+            raise InputError(f"{type(rules).__name__} has no method `{name}`.")
+
+
+def counts(rules: BaseRules) -> tuple[int, int, int]:
+    """Its actions, most moves and players."""
+
+    def stated(name: str, highest: int, default: int | None = None) -> int:
+        if (value := getattr(rules, name, default)) is None:
+            raise InputError(f"{type(rules).__name__} does not set `{name}`.")
+        return whole_number(f"{type(rules).__name__}.{name}", value, 1, highest)
+
+    layout = rules.layout
+    if layout is not None and not isinstance(layout, Layout):
+        raise InputError(f"`layout` must be azero.Cells, Columns or Steps, not {layout!r}.")
+    actions = stated("actions", MAX_ACTIONS, layout.actions if layout else None)
+    if layout and actions != layout.actions:
+        raise InputError(
+            f"`actions` is {actions}, but the layout has {layout.actions} moves. "
+            "A layout names any further ones, as in extra=['pass']."
+        )
+    return actions, stated("max_moves", MAX_MOVES), stated("players", MAX_PLAYERS)
+
+
+def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
+    """`observed` is the shape of its observations."""
+    (actions, max_moves, players), layout = counts(rules), rules.layout
+    shape = _network_shape(tuple(observed))
+    symmetries, views = (_turn_names(rules, fact, shape) for fact in ("symmetries", "views"))
+    if views and len(views) != players:
+        raise InputError(f"`views` must name a turn for each of the {players} seats.")
+    return GameSpec(
+        name=(rules.name or type(rules).__name__) + written_options(options_of(rules)),
+        actions=actions,
+        observation_shape=shape,
+        max_moves=max_moves,
+        players=players,
+        zero_sum=bool(rules.zero_sum),
+        rules_version=whole_number("`rules_version`", rules.rules_version, 0, 10**9),
+        layout=layout,
+        symmetries=(
+            derive_symmetries(layout, symmetries) if layout and symmetries else Turns.none(actions)
+        ),
+        views=Turns.of(layout, views) if layout and views else None,
+        stone_planes=rules.stone_planes,
+    )
+
+
+def options_of(rules: BaseRules) -> dict[str, Any]:
+    """The arguments that it was made with, by name, and with the defaults."""
+    if type(rules).__init__ is object.__init__:
+        return {}
+    (positional, named), signature = rules._arguments, inspect.signature(type(rules).__init__)
+    bound = signature.bind(rules, *positional, **named)
+    bound.apply_defaults()
+    options: dict[str, Any] = {}
+    for name, value in list(bound.arguments.items())[1:]:
+        is_many = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
+        options.update(value if is_many else {name: value})
+    return options
+
+
+def written_options(options: Mapping[str, Any]) -> str:
+    return f"({','.join(f'{k}={v!r}' for k, v in options.items())})" if options else ""
+
+
+def _network_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    if not 1 <= len(shape) <= 3 or not 1 <= math.prod(shape) <= MAX_OBSERVATION:
+        raise InputError(
+            f"The observation has shape {shape}. It must be [rows, columns, planes], "
+            f"[rows, columns] or [features], with 1 to {MAX_OBSERVATION} numbers."
+        )
+    return (*shape, 1) if len(shape) == 2 else shape
+
+
+def _turn_names(rules: BaseRules, fact: str, shape: tuple[int, ...]) -> list[str]:
+    names, layout = getattr(rules, fact), rules.layout
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"`{fact}` must be a list of names such as 'mirror', not {names!r}.")
+    if names and not layout:
+        raise InputError(f"`{fact}` needs a `layout`, such as azero.Cells(rows, columns).")
+    if names and layout and shape[:-1] != (layout.rows, layout.columns):
+        raise InputError(
+            f"`{fact}` needs an observation of shape ({layout.rows}, {layout.columns}, planes), "
+            f"with the planes last, and not {shape}."
+        )
+    return [name.lower() for name in names]

@@ -1,0 +1,74 @@
+"""One position, as a Python program meets it."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from azero.errors import InputError
+from azero.game.plain import Node
+from azero.game.positions import Positions, choices, legal_move, move_names
+from azero.game.registry import GameLike, load_game
+
+Move = str | int  # its name, or its number in the rules
+
+
+class Position:
+    """A game after some moves, given as a list or as one string. It never changes."""
+
+    def __init__(self, game: GameLike, moves: str | Iterable[Move] = ()) -> None:
+        self.game = load_game(game)
+        self._batch = Positions.initial(self.game, 1)
+        for move in moves.replace(",", " ").split() if isinstance(moves, str) else moves:
+            self._batch = self.play(move)._batch
+
+    @classmethod
+    def _of(cls, batch: Positions) -> "Position":
+        position = cls.__new__(cls)
+        position.game, position._batch = batch.game, batch
+        return position
+
+    def __repr__(self) -> str:
+        return f"Position({self.game.spec.name!r}, {' '.join(self.moves)!r})"
+
+    @property
+    def moves(self) -> list[str]:
+        """Those made so far, with the outcomes of chance."""
+        return move_names(self.game, self._batch.histories[0])
+
+    @property
+    def to_play(self) -> int:
+        """A seat, `azero.CHANCE` or `azero.OVER`."""
+        return int(self._batch.status.to_play[0])
+
+    @property
+    def legal(self) -> list[str]:
+        """Where chance is to play, its outcomes."""
+        return list(choices(self._batch))
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """The probability of each outcome. Empty unless chance is to play."""
+        if not self._batch.rolling[0]:
+            return {}
+        chances = self._batch.chances()[0].tolist()
+        return {name: chances[outcome] for name, outcome in choices(self._batch).items()}
+
+    @property
+    def result(self) -> list[float] | None:
+        return None if self._batch.live[0] else list(self._batch.status.returns[0].tolist())
+
+    @property
+    def state(self) -> Any:
+        """As the rules have it."""
+        state = self._batch.states[0]
+        return state.state if isinstance(state, Node) else state.copy()
+
+    def play(self, move: Move) -> "Position":
+        batch = self._batch
+        if isinstance(move, Integral) and not batch.rolling[0]:
+            if not 0 <= (number := int(move)) < self.game.spec.actions:
+                raise InputError(f"Moves are 0 to {self.game.spec.actions - 1}, not {move}.")
+            move = self.game.move_name(number)
+        return self._of(batch.after(np.array([legal_move(batch, str(move))]), batch.rolling))

@@ -1,0 +1,112 @@
+"""What the author of a game writes: rules for one position at a time, in Python or for numba."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from azero.game.layout import Layout
+
+Numbers = NDArray[np.int16]  # a position of a fast game
+Options = NDArray[np.int64]
+
+
+class BaseRules:
+    """The facts that every game states."""
+
+    actions: int  # moves are 0 to actions - 1; a layout implies it
+    max_moves: int  # a game that is still running then is a draw; chance does not count
+    players: int = 2
+    zero_sum: bool = False  # True lets the network of a game for two give one value
+    layout: Layout | None = None
+    symmetries: Sequence[str] = ()  # turns of the layout's grid that leave the rules the same
+    views: Sequence[str] = ()  # for each seat, the turn under which the network sees the board
+    stone_planes: bool = False  # the observation's planes are: the mover's, the other's, empty
+    name: str = ""  # the default is the name of the class
+    rules_version: int = 1
+
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *positional: Any, **named: Any) -> Self:
+        """Keeps the arguments, since they tell one form of a game from another."""
+        rules = super().__new__(cls)
+        object.__setattr__(rules, "_arguments", (positional, named))  # also in a frozen dataclass
+        return rules
+
+    def move_name(self, move: int) -> str:
+        return self.layout.move_name(move) if self.layout else str(move)
+
+    def outcome_name(self, outcome: Any) -> str:
+        """The outcome `(3, 5)` is called `3-5`."""
+        return "-".join(re.findall(r"[^\s,()\[\]']+", str(outcome)))
+
+
+class Rules(BaseRules):
+    """A game in plain Python. A state is any value that no method alters."""
+
+    def start(self) -> Any:
+        """The first state. Anything random about it is left to `chance`."""
+        raise NotImplementedError
+
+    def to_play(self, state: Any) -> int:
+        """A seat from 0, or `azero.CHANCE`."""
+        raise NotImplementedError
+
+    def legal(self, state: Any) -> Iterable[int]:
+        """One move or more. A player who must pass needs a move for that."""
+        raise NotImplementedError
+
+    def play(self, state: Any, move: Any) -> Any:
+        """The next state, after a move or an outcome of chance."""
+        raise NotImplementedError
+
+    def result(self, state: Any) -> Sequence[float] | None:
+        """None while the game goes on, and then a number from -1 to 1 for each seat."""
+        raise NotImplementedError
+
+    def observe(self, state: Any) -> ArrayLike:
+        """The mover's view: [rows, columns, planes], [rows, columns] or [features]."""
+        raise NotImplementedError
+
+    def chance(self, state: Any) -> Iterable[tuple[Any, float]]:
+        """Each outcome with its probability. Only a game with chance needs this."""
+        raise NotImplementedError
+
+
+class FastRules(BaseRules):
+    """A game that numba compiles. A position is a flat array of 16-bit integers.
+
+    The last argument of `judge`, `legal`, `observe` and `chance` arrives as zeros.
+    """
+
+    observation_shape: tuple[int, ...]
+    options: Sequence[int] = ()  # the game's own numbers, such as its size
+    outcomes: int = 0  # of chance, which are 0 to outcomes - 1
+
+    def start(self) -> ArrayLike:
+        raise NotImplementedError
+
+    @staticmethod
+    def play(position: Numbers, options: Options, move: int) -> None:
+        """Make the move, or the outcome of chance, in place."""
+        raise NotImplementedError
+
+    @staticmethod
+    def judge(position: Numbers, options: Options, result: NDArray[np.float32]) -> int:
+        """The seat to play, `azero.CHANCE`, or `azero.OVER` with the result filled in."""
+        raise NotImplementedError
+
+    @staticmethod
+    def legal(position: Numbers, options: Options, allowed: NDArray[np.bool_]) -> None:
+        raise NotImplementedError
+
+    @staticmethod
+    def observe(position: Numbers, options: Options, view: NDArray[np.float32]) -> None:
+        """`view` is flat: a board has its planes at `view[cell * planes + plane]`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def chance(position: Numbers, options: Options, probabilities: NDArray[np.float32]) -> None:
+        raise NotImplementedError

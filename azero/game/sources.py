@@ -1,0 +1,99 @@
+"""Finds a user's class, from `FILE.py:Class` or `module:Class`."""
+
+import hashlib
+import re
+import sys
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from azero import files
+from azero.errors import InputError, suggestion
+from azero.game import blame
+
+_FILE = re.compile(r"(.+?\.py)(?::\s*([\w.<>]*))?\s*(\(.*)?", re.IGNORECASE | re.DOTALL)
+_MODULE = re.compile(r"([\w.]+):\s*([\w.<>]+)\s*(\(.*)?", re.DOTALL)
+
+loading: list[str] = []  # the files and modules that are being run just now
+
+
+class Reference(NamedTuple):
+    place: str  # the full path of a file, or a module
+    name: str
+    options: str
+
+    @classmethod
+    def parse(cls, text: str, folder: Path = Path()) -> "Reference | None":
+        """A file is looked for from `folder`."""
+        if found := _FILE.fullmatch(text):
+            place, name, options = found.groups("")
+            return cls(str((folder / Path(place).expanduser()).resolve()), name, options)
+        return cls(*found.groups("")) if (found := _MODULE.fullmatch(text)) else None
+
+    @classmethod
+    def to(cls, kind: type, options: str) -> "Reference":
+        """By file where it has one that can be run alone, since that works from any folder."""
+        module = sys.modules.get(kind.__module__)
+        file = "" if "." in kind.__module__ else getattr(module, "__file__", "")
+        is_file = file and file.endswith(".py")
+        return cls(
+            str(Path(file).resolve()) if is_file else kind.__module__, kind.__name__, options
+        )
+
+    def __str__(self) -> str:
+        return f"{self.place}{':' if self.name else ''}{self.name}{self.options}"
+
+    def find(self, base: type) -> Any:
+        """With no name, it is the only subclass of `base` that the file defines."""
+        module = self._module()
+        classes = {
+            name: value
+            for name, value in vars(module).items()
+            if isinstance(value, type) and value.__module__ == module.__name__
+        }
+        if not self.name:
+            games = [name for name, value in classes.items() if issubclass(value, base)]
+            if len(games) == 1:
+                return classes[games[0]]
+            hint = suggestion("", games or classes)
+            raise InputError(f"Name the game's class, as in {self.place}:Class. {hint}")
+        try:
+            return reduce(getattr, self.name.split("."), module)
+        except AttributeError:
+            hint = suggestion(self.name, classes)
+            raise InputError(f"{self.place} has no '{self.name}'. {hint}") from None
+
+    def _module(self) -> ModuleType:
+        is_file = self.place.lower().endswith(".py")
+        folder = str(Path(self.place).parent if is_file else Path.cwd())
+        if folder not in sys.path:  # last, so that the user's files shadow no library
+            sys.path.append(folder)
+        loading.append(self.place)
+        try:
+            return _run_file(Path(self.place)) if is_file else import_module(self.place)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"Loading {self.place} {blame.raised(error)}.") from error
+        finally:
+            loading.pop()
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Once for each text of the file, so that an edit takes effect and nothing else runs twice."""
+    main = sys.modules["__main__"]
+    if Path(getattr(main, "__file__", None) or "").resolve() == path:
+        return main
+    text = files.read_bytes(path)
+    name = f"azero_file_{hashlib.sha256(bytes(path) + text).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

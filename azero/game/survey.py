@@ -1,0 +1,49 @@
+"""What a game is like, from seeded random games."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.game.base import Game
+from azero.game.positions import Positions
+from azero.seeds import derive_all
+
+
+class Survey(NamedTuple):
+    games: int
+    shortest: int  # in moves
+    mean_length: float
+    longest: int
+    mean_branching: float
+    most_branching: int
+    share_at_limit: float
+    mean_results: list[float]  # by seat
+    moves_per_second: float  # with an observation of each position, on one core
+
+
+def survey(game: Game, games: int, seed: int = 0) -> Survey:
+    luck, choice = (derive_all(child, np.arange(games)) for child in derive_all(seed, [0, 1]))
+    positions, rows = Positions.initial(game, games).settled(luck), np.arange(games)
+    ended, branching, started = [], list[int](), time.perf_counter()
+    while len(rows):
+        live = positions.live
+        ended.append(positions[~live])
+        branching += np.count_nonzero(positions.status.legal, axis=1)[live].tolist()
+        if not live.all():
+            positions, rows = positions[live], rows[live]
+        positions.observe()
+        positions = positions.after_random(derive_all(choice[rows], positions.plies))
+        positions = positions.settled(luck[rows])
+    seconds, final = time.perf_counter() - started, Positions.join(ended)
+    return Survey(
+        games=games,
+        shortest=int(final.plies.min()),
+        mean_length=float(final.plies.mean()),
+        longest=int(final.plies.max()),
+        mean_branching=sum(branching) / max(1, len(branching)),
+        most_branching=max(branching, default=0),
+        share_at_limit=float(np.mean(game.status(final.states).to_play >= 0)),
+        mean_results=final.status.returns.mean(axis=0).tolist(),
+        moves_per_second=len(branching) / seconds,
+    )

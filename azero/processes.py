@@ -1,0 +1,95 @@
+"""Helper processes, for work that holds the GIL. They stay warm from one job to the next.
+
+A job runs in the helper and asks its questions of a function in the parent. multiprocessing's
+`spawn` would run the user's main script again, and cannot send a class from a notebook.
+"""
+
+import atexit
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import IO, Any
+
+import cloudpickle
+
+Ask = Callable[..., Any]
+
+_QUESTION, _RESULT, _ERROR = range(3)
+_START = "import sys; sys.path[:] = sys.argv[1:]; from azero.processes import serve; serve()"
+_idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
+
+
+def run_in_helper(job: Callable[[Ask], Any], answer: Ask) -> Any:
+    """Waits for `job(ask)`, where `ask` calls `answer` here."""
+    request = cloudpickle.dumps(job)
+    try:
+        helper = _idle.get_nowait()
+    except Empty:
+        command = [sys.executable, "-c", _START, *sys.path]
+        helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    try:
+        kind, content = _exchange(helper, (sys.path, os.getcwd(), request))  # noqa: PTH109
+        while kind == _QUESTION:
+            kind, content = _exchange(helper, answer(*content))
+    except BaseException:
+        _dismiss(helper)
+        raise
+    _idle.put(helper)
+    if kind == _ERROR:
+        raise content
+    return content
+
+
+def _exchange(helper: "subprocess.Popen[bytes]", message: Any) -> Any:
+    assert helper.stdin and helper.stdout
+    try:
+        _send(helper.stdin, message)
+        return pickle.load(helper.stdout)
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        raise ChildProcessError(f"A worker process died, with status {helper.wait()}.") from None
+
+
+def _send(stream: IO[bytes], message: Any) -> None:
+    stream.write(cloudpickle.dumps(message))
+    stream.flush()
+
+
+def _dismiss(helper: "subprocess.Popen[bytes]") -> None:
+    with suppress(BrokenPipeError), helper:
+        helper.kill()
+
+
+@atexit.register
+def dismiss_helpers() -> None:
+    while not _idle.empty():
+        _dismiss(_idle.get())
+
+
+def serve() -> None:
+    """The life of a helper. It ends when the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a user's game prints must not get into the messages
+
+    def exchange(message: Any) -> Any:
+        try:
+            _send(outgoing, message)
+            return pickle.load(incoming)
+        except (EOFError, BrokenPipeError):
+            os._exit(0)
+
+    sys.path[:], folder, request = pickle.load(incoming)
+    while True:
+        try:
+            os.chdir(folder)
+            reply = _RESULT, pickle.loads(request)(lambda *words: exchange((_QUESTION, words)))
+        except Exception as error:
+            error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+            reply = _ERROR, error
+        sys.path[:], folder, request = exchange(reply)

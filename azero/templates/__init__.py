@@ -1,0 +1,1 @@
+"""What `azero new` copies."""

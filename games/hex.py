@@ -1,0 +1,73 @@
+"""Hex: the first player joins top and bottom with a chain of stones, the second left and right.
+
+a1 b1 c1
+ a2 b2 c2       b2 touches b1, c1, a2, c2, a3 and b3.
+  a3 b3 c3      There is no swap rule.
+
+After the cells, a position has a flag for each: its stone is joined to the top or to the left.
+"""
+
+import numpy as np
+
+import azero
+from azero.game.base import Mask
+from azero.game.declaration import check_option
+from azero.game.rules import Numbers, Options
+
+from .stones import EMPTY, LARGEST_SIDE, MOVER, WINNER, StoneGame
+
+NEIGHBOURS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
+
+
+class Hex(StoneGame):
+    name = "hex"
+    symmetries = ("half-turn",)
+    views = ("same", "transpose")  # so the network always plays from top to bottom
+
+    def __init__(self, size: int = 7) -> None:
+        check_option("size", size, 1, LARGEST_SIDE)
+        self.set_board(size, size)
+        self.max_moves, self.layout = size * size, azero.Cells(size, size)
+
+    def start(self) -> Numbers:
+        return np.concatenate([np.zeros(self.max_moves, np.int16), super().start()])
+
+    @staticmethod
+    def play(position: Numbers, options: Options, move: int) -> None:
+        size, seat = options[0], position[MOVER]
+        position[move], position[MOVER] = 1 + seat, 1 - seat
+        row, column = divmod(move, size)
+        joined = (column if seat else row) == 0
+        for down, right in NEIGHBOURS:
+            if has_stone(position, size, seat, row + down, column + right):
+                joined |= position[size * size + move + down * size + right] != 0
+        if joined:
+            spread(position, size, seat, move)
+
+    @staticmethod
+    def legal(position: Numbers, options: Options, allowed: Mask) -> None:
+        for cell in range(len(allowed)):
+            allowed[cell] = position[cell] == EMPTY
+
+
+@azero.compiled
+def has_stone(position: Numbers, size: int, seat: int, row: int, column: int) -> bool:
+    return bool(
+        0 <= row < size and 0 <= column < size and position[row * size + column] == 1 + seat
+    )
+
+
+@azero.compiled
+def spread(position: Numbers, size: int, seat: int, start: int) -> None:
+    """Flag a stone and all of its chain. A flag on the far side wins."""
+    flags, pending = position[size * size :], [start]
+    flags[start] = 1
+    while pending:
+        row, column = divmod(pending.pop(), size)
+        if (column if seat else row) == size - 1:
+            position[WINNER] = 1 + seat
+        for down, right in NEIGHBOURS:
+            cell = (row + down) * size + column + right
+            if has_stone(position, size, seat, row + down, column + right) and not flags[cell]:
+                flags[cell] = 1
+                pending.append(cell)

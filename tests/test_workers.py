@@ -1,0 +1,80 @@
+import os
+import time
+
+import numpy as np
+import pytest
+
+import azero
+from azero.agent.players import RandomPlayer, rollout_player
+from azero.arena.match import play_match
+from azero.arena.scoring import Labelled, accuracy
+from azero.search.search import Stopped
+from azero.workers import share_out
+from tests.game.test_checker import Raising
+from tests.toy_games import best_moves, dice
+from tests.training.test_selfplay import play, same
+
+
+def test_processes_share_one_queue_and_may_print():
+    def job(desk):
+        taken = []
+        while len(numbers := desk.take(2)):
+            print("noise", flush=True)
+            taken += numbers.tolist()
+            desk.report(len(numbers))
+        return os.getpid(), taken
+
+    finished = []
+    shares = share_out(job, 21, 2, threads=False, on_finished=finished.append)
+    assert os.getpid() not in dict(shares)
+    assert sorted(shares[0][1] + shares[1][1]) == list(range(21))
+    assert sum(finished) == 21
+
+
+def test_processes_play_the_same_games_as_one_worker():
+    assert same(play(dice, range(9)), play(dice, range(9), workers=2, parallel=2))
+    players = [RandomPlayer(dice), rollout_player(dice, 20)]
+    one, two = (play_match(dice, players, 12, workers=count) for count in (1, 2))
+    assert one.histories == two.histories
+    labelled = Labelled(*best_moves(dice))
+    assert accuracy(players[1], labelled, 1) == accuracy(players[1], labelled, 2) > 0.6
+
+
+def test_processes_train_the_same_network_each_time(tmp_path):
+    overrides = {"selfplay.games": 8}
+    runs = [
+        azero.train(dice, out=tmp_path / name, iterations=2, workers=2, overrides=overrides)
+        for name in "ab"
+    ]
+    first, second = (azero.load_player(run).analyze("0") for run in runs)
+    assert first == second
+
+
+def wait_for_the_stop(desk):
+    while not desk.should_stop():
+        time.sleep(0.001)
+    raise Stopped
+
+
+@pytest.mark.parametrize("threads", [True, False])
+def test_an_error_stops_the_others_and_is_the_one_raised(threads):
+    def job(desk):
+        return 1 / 0 if desk.take(1) == 1 else wait_for_the_stop(desk)
+
+    with pytest.raises(ZeroDivisionError):
+        share_out(job, 2, 2, threads=threads)
+    with pytest.raises(Stopped):
+        share_out(wait_for_the_stop, 2, 2, threads=threads, should_stop=lambda: True)
+
+
+def test_a_fault_in_the_rules_crosses_from_a_process():
+    with pytest.raises(azero.RulesError, match=r"# the fault`\) after the moves"):
+        play(azero.load_game(Raising), np.arange(4), workers=2, sims=50)
+
+
+def test_a_process_that_dies_is_reported():
+    def job(desk):
+        return os._exit(7) if desk.take(1) == 1 else wait_for_the_stop(desk)
+
+    with pytest.raises(ChildProcessError, match="status 7"):
+        share_out(job, 2, 2, threads=False)
