@@ -45,7 +45,7 @@ class Match:
         """[opening, seating]: the mean over its seats. In a solitaire, over its one game."""
         seats = self.returns.shape[2]
         if seats == 1:
-            return self.returns[:, [player, player], 0].astype(np.float64)
+            return self.returns[:, [player], 0].astype(np.float64)
         own = seatings(seats) == player
         return np.asarray(self.returns.astype(np.float64).mean(axis=2, where=own))
 
@@ -57,7 +57,7 @@ class Match:
         """Wins, draws and losses in each seat, where it had that seat alone."""
         own = seatings(self.returns.shape[2]) == player
         alone = own & (own.sum(axis=1, keepdims=True) == 1)
-        outcomes = self.outcomes(player)[:, alone.argmax(axis=0)]
+        outcomes = self.outcomes(player).take(alone.argmax(axis=0), axis=1, mode="clip")
         return [[int(np.sum(seat == outcome)) for outcome in (1, 0, -1)] for seat in outcomes.T]
 
     def opening_scores(self, player: int) -> NDArray[np.float64]:

@@ -58,7 +58,8 @@ def _carry_on(options: Namespace, run: Run) -> None:
     except KeyboardInterrupt:
         note(f"Stopped. Carry on with: {PROGRAM} resume {folder}")
         raise
-    matches = list(climb_ladder(run.agent, max(least, reserved), config.workers))
+    seconds = max(least, reserved) if config.minutes else most
+    matches = list(climb_ladder(run.agent, seconds, config.workers))
     player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
     doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
     lines = [
@@ -124,7 +125,7 @@ def _iteration_line(metrics: dict[str, Any], batch_size: int) -> str:
 
 
 def _strength(match: Match) -> str:
-    wins, draws, losses = np.sum(match.by_seat(0), axis=0)
+    losses, draws, wins = np.bincount(1 + match.outcomes(0).ravel(), minlength=3)
     return (
         f"  against {match.names[1]:9}  {match.score(0):.2f}  "
         f"({wins} won, {draws} drawn, {losses} lost)"

@@ -13,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.errors import RulesError
+from azero.game import blame
 from azero.game.layout import Layout, Turns
+from azero.game.rules import BaseRules
 from azero.seeds import Seeds, derive_all, draw_all, pick_all
 
 States = NDArray[Any]  # any array whose first axis is the batch
@@ -98,6 +100,7 @@ class Game(ABC):
     The move limit is applied by `Positions` and by search.
     """
 
+    rules: BaseRules
     spec: GameSpec
     is_compiled: bool  # so that it is cheap to ask, and threads can share it
     source: str  # the text from which `load_game` makes it
@@ -190,11 +193,22 @@ class Game(ABC):
             rows, steps = rows[live], steps + 1
         return returns
 
-    @abstractmethod
-    def move_name(self, move: int) -> str: ...
+    def move_name(self, move: int) -> str:
+        return self._name("move_name", move)
+
+    def outcome_name(self, outcome: Any) -> str:
+        """Of an outcome as the rules have it."""
+        return self._name("outcome_name", outcome)
 
     @abstractmethod
-    def outcome_names(self, state: Any, outcomes: list[int]) -> list[str]: ...
+    def outcome_names(self, state: Any, outcomes: list[int]) -> list[str]:
+        """Of some columns of its `chances`."""
+
+    def _name(self, method: str, thing: Any) -> str:
+        try:
+            return str(getattr(self.rules, method)(thing))
+        except Exception as error:
+            raise RulesError(method, blame.raised(error), f"for {blame.brief(thing)}") from error
 
     @cached_property
     def moves_by_name(self) -> dict[str, int]:

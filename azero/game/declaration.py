@@ -2,9 +2,11 @@
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from azero.errors import InputError
 from azero.game.base import GameSpec
@@ -66,8 +68,12 @@ def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
     symmetries, views = (_turn_names(rules, fact, shape) for fact in ("symmetries", "views"))
     if views and len(views) != players:
         raise InputError(f"`views` must name a turn for each of the {players} seats.")
+    group = derive_symmetries(layout, symmetries) if layout and symmetries else Turns.none(actions)
+    turned_views = Turns.of(layout, views) if layout and views else None
+    if turned_views and symmetries:
+        _require_same_in_every_view(group, turned_views)
     return GameSpec(
-        name=(rules.name or type(rules).__name__) + written_options(options_of(rules)),
+        name=(rules.name or type(rules).__name__) + written_options(rules),
         actions=actions,
         observation_shape=shape,
         max_moves=max_moves,
@@ -75,30 +81,51 @@ def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
         zero_sum=bool(rules.zero_sum),
         rules_version=whole_number("`rules_version`", rules.rules_version, 0, 10**9),
         layout=layout,
-        symmetries=(
-            derive_symmetries(layout, symmetries) if layout and symmetries else Turns.none(actions)
-        ),
-        views=Turns.of(layout, views) if layout and views else None,
+        symmetries=group,
+        views=turned_views,
         stone_planes=rules.stone_planes,
     )
 
 
-def options_of(rules: BaseRules) -> dict[str, Any]:
-    """The arguments that it was made with, by name, and with the defaults."""
+def _require_same_in_every_view(symmetries: Turns, views: Turns) -> None:
+    """The network's symmetries apply to what it sees, whichever seat it is in."""
+    known = {cells.tobytes() for cells in symmetries.cells}
+    for seat, view in enumerate(views.names):
+        for cells, name in zip(
+            symmetries.seen_by(views, seat).cells, symmetries.names, strict=True
+        ):
+            if cells.tobytes() not in known:
+                raise InputError(
+                    f"In the view '{view}', the symmetry '{name}' becomes a turn that is not in "
+                    "`symmetries`. Add that one if it holds, or else leave this one out."
+                )
+
+
+def written_options(rules: BaseRules) -> str:
+    """The arguments that it was made with, by name, and those defaults that can be written."""
     if type(rules).__init__ is object.__init__:
-        return {}
+        return ""
     (positional, named), signature = rules._arguments, inspect.signature(type(rules).__init__)
-    bound = signature.bind(rules, *positional, **named)
-    bound.apply_defaults()
-    options: dict[str, Any] = {}
-    for name, value in list(bound.arguments.items())[1:]:
-        is_many = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
-        options.update(value if is_many else {name: value})
-    return options
+    given, options = signature.bind(rules, *positional, **named).arguments, dict[str, Any]()
+    for name, parameter in list(signature.parameters.items())[1:]:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            options |= given.get(name, {})
+        elif name in given or _is_literal(parameter.default):
+            options[name] = given.get(name, parameter.default)
+    written = ",".join(f"{name}={_written(value)}" for name, value in options.items())
+    return written and f"({written})"
 
 
-def written_options(options: Mapping[str, Any]) -> str:
-    return f"({','.join(f'{k}={v!r}' for k, v in options.items())})" if options else ""
+def _written(value: Any) -> str:
+    value = value.item() if isinstance(value, np.generic) else value
+    return repr(value) if _is_literal(value) else f"<{type(value).__name__}>"
+
+
+def _is_literal(value: Any) -> bool:
+    """Whether its `repr` can be read back, and is the same in every process."""
+    if type(value) in (list, tuple, dict):
+        return all(map(_is_literal, value.items() if isinstance(value, dict) else value))
+    return value is None or type(value) in (bool, int, float, str)
 
 
 def _network_shape(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -108,11 +108,8 @@ class FastGame(Game):
                 return returns
         return self.batched_playouts(states, plies, seeds)
 
-    def move_name(self, move: int) -> str:
-        return str(self.rules.move_name(move))
-
     def outcome_names(self, state: Numbers, outcomes: list[int]) -> list[str]:
-        return [str(self.rules.outcome_name(outcome)) for outcome in outcomes]
+        return list(map(self.outcome_name, outcomes))
 
     def fault(self, method: str, wrong: str, state: Numbers) -> RulesError:
         """A position does not know its moves, but `locating` may find them."""

@@ -161,6 +161,16 @@ class Turns(NamedTuple):
         """The whole observation counts as one cell."""
         return cls(np.zeros((1, 1), np.int64), np.arange(actions)[None], ["same"])
 
+    def seen_by(self, views: "Turns | None", seat: int) -> "Turns":
+        """These turns of the real board, as they act on a seat's view of it."""
+        if views is None:
+            return self
+        cells, moves = views.cells[seat], views.moves[seat]
+        return self._replace(
+            cells=np.argsort(cells)[self.cells[:, cells]],
+            moves=np.argsort(moves)[self.moves[:, moves]],
+        )
+
 
 def derive_symmetries(layout: Layout, names: Sequence[str]) -> Turns:
     """Every combination of the named turns. Row 0 changes nothing."""

@@ -69,7 +69,7 @@ class _OpenSpielRules(Rules):
         self.actions = game.num_distinct_actions()
         self.max_moves = min(game.max_game_length(), MAX_MOVES)
         self._game, self._range = game, (game.min_utility(), game.max_utility())
-        self.zero_sum = game.utility_sum() == sum(self._range)
+        self.zero_sum = self.players == 2 and game.utility_sum() == sum(self._range)
         # Its tensor is filled in place, which is many times faster than a list.
         self._observer = import_module("open_spiel.python.observation").make_observation(game)
         self._board = _channels_last(self._observer.tensor, game)

@@ -1,6 +1,7 @@
 """`Rules` in batched form. Every answer is checked, since kernels trust what they are given."""
 
 import inspect
+import operator
 from collections.abc import Iterable, Iterator
 from numbers import Integral
 from random import Random
@@ -38,6 +39,7 @@ class PlainGame(Game):
     """States are nodes, in arrays of objects."""
 
     is_compiled = False
+    rules: Rules
 
     def __init__(self, rules: Rules) -> None:
         declaration.require_methods(rules, Rules, _REQUIRED)
@@ -77,15 +79,9 @@ class PlainGame(Game):
         results = map(self._play_out, states, moves_left, map(Random, seeds.tolist()))
         return np.array(list(results), np.float32).reshape(-1, self._players)
 
-    def move_name(self, move: int) -> str:
-        try:
-            return str(self.rules.move_name(move))
-        except Exception as error:
-            raise RulesError("move_name", blame.raised(error), f"for the move {move}") from error
-
     def outcome_names(self, state: Node, outcomes: list[int]) -> list[str]:
         own = self._outcomes(state)[0]
-        return [str(self.rules.outcome_name(own[outcome])) for outcome in outcomes]
+        return [self.outcome_name(own[outcome]) for outcome in outcomes]
 
     def fault(self, method: str, wrong: str, state: Node) -> RulesError:
         return RulesError(method, wrong, blame.after(reversed(list(self._names_back(state)))))
@@ -94,7 +90,7 @@ class PlainGame(Game):
         trail = node.trail
         while trail:
             trail, by_chance, move = trail
-            yield str(self.rules.outcome_name(move)) if by_chance else self.move_name(move)
+            yield self.outcome_name(move) if by_chance else self.move_name(move)
 
     def _observe(self, states: States) -> Floats:
         boards = np.empty((len(states), *self._shape), np.float32)
@@ -172,7 +168,8 @@ class PlainGame(Game):
         try:
             if (given := self.rules.result(node.state)) is None:
                 return None
-            result = list(map(float, given)) if isinstance(given, Iterable) else []
+            is_list = isinstance(given, Iterable) and not isinstance(given, dict | set | str)
+            result = list(map(float, given)) if is_list else []
         except Exception as error:
             raise self._blame("result", error, node) from error
         if len(result) != self._players:
@@ -198,27 +195,30 @@ class PlainGame(Game):
 
     def _legal(self, node: Node) -> list[int]:
         try:
-            moves = list(self.rules.legal(node.state))
-            in_range = self._all_moves.issuperset(moves)
+            given = list(self.rules.legal(node.state))
+            is_mask = bool(given) and isinstance(given[0], bool | np.bool_)
+            moves = [] if is_mask else list(map(operator.index, given))
         except Exception as error:
             raise self._blame("legal", error, node) from error
+        if is_mask or (len(moves) == len(self._all_moves) > 2 and set(moves) <= {0, 1}):
+            raise self.fault("legal", "gives a mask, and not a list of moves,", node)
         if not moves:
             raise self.fault("legal", blame.NO_MOVE, node)
-        if not in_range:
+        if not self._all_moves.issuperset(moves):
             stray = blame.brief(next(move for move in moves if move not in self._all_moves))
             wrong = (
                 f"gives a move out of range ({stray}; moves are 0 to {len(self._all_moves) - 1})"
             )
             raise self.fault("legal", wrong, node)
-        if len(moves) == len(self._all_moves) > 2 and max(moves) <= 1:
-            raise self.fault("legal", "gives a mask, and not a list of moves,", node)
         return moves
 
     def _observation(self, node: Node) -> Floats:
         try:
-            return np.asarray(self.rules.observe(node.state), np.float32)
+            if (given := self.rules.observe(node.state)) is not None:
+                return np.asarray(given, np.float32)
         except Exception as error:
             raise self._blame("observe", error, node) from error
+        raise self.fault("observe", "gives None, and not an array,", node)
 
     def _outcomes(self, node: Node) -> tuple[list[Any], list[float]]:
         if type(self.rules).chance is Rules.chance:

@@ -11,7 +11,7 @@ from azero.game.plain import Node
 from azero.game.positions import Positions, choices, legal_move, move_names
 from azero.game.registry import GameLike, load_game
 
-Move = str | int  # its name, or its number in the rules
+Move = Any  # its name, or as the rules have it
 
 
 class Position:
@@ -52,8 +52,12 @@ class Position:
         """The probability of each outcome. Empty unless chance is to play."""
         if not self._batch.rolling[0]:
             return {}
-        chances = self._batch.chances()[0].tolist()
-        return {name: chances[outcome] for name, outcome in choices(self._batch).items()}
+        (chances,), totals = self._batch.chances(), dict.fromkeys(self.legal, 0.0)
+        outcomes = np.flatnonzero(chances).tolist()
+        names = self.game.outcome_names(self._batch.states[0], outcomes)
+        for name, outcome in zip(names, outcomes, strict=True):  # one may be listed twice
+            totals[name] += float(chances[outcome])
+        return totals
 
     @property
     def result(self) -> list[float] | None:
@@ -67,7 +71,9 @@ class Position:
 
     def play(self, move: Move) -> "Position":
         batch = self._batch
-        if isinstance(move, Integral) and not batch.rolling[0]:
+        if batch.rolling[0]:
+            move = move if isinstance(move, str) else self.game.outcome_name(move)
+        elif isinstance(move, Integral):
             if not 0 <= (number := int(move)) < self.game.spec.actions:
                 raise InputError(f"Moves are 0 to {self.game.spec.actions - 1}, not {move}.")
             move = self.game.move_name(number)

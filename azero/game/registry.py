@@ -9,7 +9,7 @@ from typing import Any
 from azero.errors import InputError, suggestion
 from azero.game import azg, openspiel
 from azero.game.base import Game
-from azero.game.declaration import options_of, written_options
+from azero.game.declaration import written_options
 from azero.game.fast import FastGame
 from azero.game.options import make_with_options
 from azero.game.plain import PlainGame
@@ -71,7 +71,7 @@ def _once_in_a_worker(_token: uuid.UUID, source: str) -> Game:
 def _from_object(given: Any) -> Game:
     rules = make_with_options(given, given.__name__, "") if isinstance(given, type) else given
     game = _batched(rules, repr(given))
-    game.source = str(Reference.to(type(rules), written_options(options_of(rules))))
+    game.source = str(Reference.to(type(rules), written_options(rules)))
     game.recipe = _from_object, (rules,)
     _given[game.source] = game
     return game

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from azero import files
-from azero.agent.agent import CONFIG_NAME, MODEL_NAME, Agent
+from azero.agent.agent import CONFIG_NAME, MODEL_NAME, Agent, check_same_game
 from azero.agent.networks import build_network
 from azero.errors import InputError
 from azero.game.base import Game
@@ -66,12 +66,13 @@ class Run:
         run = cls(folder, load_config(folder / CONFIG_NAME, budget))
         for path in reversed(run._checkpoint_files()):
             try:
-                run._restore(path)
+                header = run._restore(path)
                 break
             except InputError as error:
                 _log.warning("%s Going back to the checkpoint before.", error)
         else:
             raise InputError(f"{folder} has no checkpoint that can be read.")
+        check_same_game(folder, header["game"], header["rules_version"], run.agent.game)
         if budget:
             run._write_text(CONFIG_NAME, run.config.as_toml())
         # A kill may have come between the writes of one iteration.
@@ -92,6 +93,8 @@ class Run:
             if number not in self._saved_parts:
                 files.save(self._part_file(number), "replay", part.arrays(), {})
         header = {
+            "game": self.agent.game.spec.name,
+            "rules_version": self.agent.game.spec.rules_version,
             "iteration": self.iteration,
             "seconds": self.seconds,
             "steps": self.agent.network.optimizer.iterations,
@@ -109,11 +112,13 @@ class Run:
                 path.unlink()
         self._saved_parts = list(self.replay.parts)
 
-    def _restore(self, path: Path) -> None:
+    def _restore(self, path: Path) -> dict[str, Any]:
         arrays, header = files.load(path, "checkpoint")
         own = self._arrays()
         if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in arrays.items()}:
-            raise InputError(f"{path} does not fit the network and optimizer in {CONFIG_NAME}.")
+            raise InputError(
+                f"{path} does not fit the game, network and optimizer in {CONFIG_NAME}."
+            )
         self._saved_parts = header["replay"]
         self.replay.parts = {
             number: Examples(**files.load(self._part_file(number), "replay")[0])
@@ -124,6 +129,7 @@ class Run:
             array[...] = arrays[name]
         self.agent.network.optimizer.iterations = header["steps"]
         self.iteration, self.seconds = header["iteration"], header["seconds"]
+        return header
 
     def _arrays(self) -> files.Arrays:
         network = self.agent.network

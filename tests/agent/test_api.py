@@ -1,7 +1,7 @@
 import pytest
 
 import azero
-from tests.toy_games import bet
+from tests.toy_games import Bet, bet
 
 
 def test_a_position_by_names_or_numbers():
@@ -20,6 +20,14 @@ def test_a_position_with_chance():
     assert (position.to_play, position.state) == (azero.CHANCE, (0.5, 1))
     assert position.chances == {"heads": 0.5, "tails": 0.5}
     assert position.play("Heads").play("tails").result == [-1]
+
+
+def test_an_outcome_may_be_a_tuple_and_may_be_listed_twice():
+    class Twice(Bet):
+        offers = ((1, 2), (1, 2))
+
+    assert azero.Position(Twice).chances == {"1-2": 1}
+    assert azero.Position(Twice, [(1, 2)]).moves == ["1-2"]
 
 
 def test_a_loaded_model_draws_with_itself(trained_run):

@@ -47,8 +47,12 @@ def test_sound_games_have_no_problem_and_no_warning(game):
         ("legal", [], "gives no move"),
         ("legal", [0, 2], "out of range (2; moves are 0 to 1)"),
         ("legal", [-1], "out of range (-1;"),
-        ("legal", [0.5], "out of range (0.5;"),
-        ("legal", [(0, 1)], "out of range ((0, 1);"),
+        ("legal", [0.5], "cannot be used"),
+        ("legal", [(0, 1)], "cannot be used"),
+        ("legal", [1.0], "cannot be used"),
+        ("legal", [False, True], "gives a mask"),
+        ("observe", None, "gives None"),
+        ("result", {0: 1, 1: 0, 2: 0}, "a number for each seat"),
         ("legal", None, "cannot be used"),
         ("observe", [1, 2, 3], "changes shape (from (2,) to (3,))"),
         ("observe", [1], "changes shape"),
@@ -224,6 +228,53 @@ def test_gravity_does_not_flip():
     (problem,) = verdict(broken(rules, symmetries=["flip"])).problems
     assert "give another board) after the moves" in problem
     assert len(problem.split('"')[1].split()) == 1
+
+
+def test_symmetries_are_those_of_the_real_board_in_any_view():
+    views = ["same", "transpose"]
+    assert verdict(broken(plain.NewGame, views=views, symmetries=["mirror", "flip"])).problems == []
+    with pytest.raises(azero.InputError, match="In the view 'transpose', the symmetry 'mirror'"):
+        verdict(broken(plain.NewGame, views=views, symmetries=["mirror"]))
+
+
+def play_and_remember(self, state, move):
+    self.last = move
+    return Nim.play(self, state, move)
+
+
+def observe_in_place(self, state):
+    state[2][0] *= 1 - 2 * (state[0] == 1)
+    return state[:2]
+
+
+@pytest.mark.parametrize(
+    ("rules", "words"),
+    [
+        (broken(Nim, zero_sum=True), "`zero_sum` is set, but the results do not sum to 0"),
+        (broken(Bet, outcome_name=lambda self, x: "r" + x), "`outcome_name` raised TypeError"),
+        (
+            broken(
+                Nim,
+                last=0,
+                play=play_and_remember,
+                observe=lambda self, s: [s[1] == 7 and self.last, s[1]],
+            ),
+            "`play` changes what is said of another state",
+        ),
+        (
+            broken(
+                Nim,
+                start=lambda self: (0, 9, [1]),
+                play=lambda self, state, move: (*Nim.play(self, state, move), [1]),
+                observe=observe_in_place,
+            ),
+            "`observe` or another method that should only read",
+        ),
+    ],
+    ids=["zero sum", "outcome name", "state on self", "observe in place"],
+)
+def test_further_mistakes(rules, words):
+    assert verdict(rules).problems[0].startswith(words)
 
 
 def test_warnings():

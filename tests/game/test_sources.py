@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import azero
@@ -130,6 +131,27 @@ def test_wrong_facts_are_refused(facts, message):
 def test_wrong_fast_games_are_refused(facts, message):
     with pytest.raises(azero.InputError, match=message):
         assert azero.Position(type("Game", (FastDice,), facts)).legal
+
+
+def test_a_name_holds_only_options_that_read_the_same_in_every_process():
+    class Odd(Nim):
+        def __init__(self, size=(1, 2), sides=frozenset("ab"), score=len, **more):
+            pass
+
+    assert azero.load_game(Odd).spec.name == "Odd(size=(1, 2))"
+    assert azero.load_game(Odd(np.int8(3), score=abs, x="y")).spec.name == (
+        "Odd(size=3,score=<builtin_function_or_method>,x='y')"
+    )
+
+
+def test_a_run_does_not_resume_under_other_rules(folder):
+    (folder / "game.py").write_text(TEMPLATE)
+    run = azero.train("game.py", iterations=1, workers=1, overrides={"selfplay.games": 2})
+    before = {path: path.read_bytes() for path in run.glob("*.*")}
+    (folder / "game.py").write_text(TEMPLATE + "\n    rules_version = 2")
+    with pytest.raises(azero.InputError, match="version 1 of the rules"):
+        azero.resume(run, iterations=2)
+    assert {path: path.read_bytes() for path in run.glob("*.*")} == before
 
 
 def test_a_script_with_no_main_guard_trains_its_own_class_in_processes(folder):

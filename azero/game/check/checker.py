@@ -23,6 +23,7 @@ GAMES, STEPS = (
 _QUICK_GAMES, _QUICK_STEPS = 32, 600
 
 _USE_CHANCE = "(leave anything random to azero.CHANCE)"
+_ALTERS_IN_READING = "or another method that should only read the state alters it"
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class _Checker:
         symmetries = len(self._game.spec.symmetries.names) - 1
         self._twin = Twin(self._game, 1 + self.games % symmetries) if symmetries else None
         self._history: History = ()
+        self._is_unreliable = False  # its states change, so that all else would be blamed too
         self.games += 1
         with self._noting_faults():
             self._walk(seed)
@@ -76,12 +78,14 @@ class _Checker:
     def _walk(self, seed: int) -> None:
         game, rolls = self._game, 0
         position = Positions.initial(game, 1)
-        self._check_start(position.states)
+        self._check_start(game.initial(1))
         for step in count():
             self.steps, self._history = self.steps + 1, position.histories[0]
             states, look = position.states, None
             with self._noting_faults(states):  # the game can go on without an observation
-                look = self._look_twice(states)
+                look = Look.at(game, states) if step else self._look_twice(states)
+            if self._is_unreliable:
+                return
             if look and look.to_play != CHANCE:
                 self._compare(look)
             if not position.live[0]:
@@ -89,11 +93,16 @@ class _Checker:
                 return
             if (rolls := rolls + 1 if position.rolling[0] else 0) > MAX_ROLLS:
                 raise RulesError("to_play", ENDLESS_CHANCE, place(game, self._history[:-MAX_ROLLS]))
-            action = game.random_actions(states, position.status, derive_all(seed, step))
-            position = self._play_twice(position, action, look)
+            action, other = (
+                game.random_actions(states, position.status, derive_all(seed, 2 * step + draw))
+                for draw in (0, 1)
+            )
+            if position.rolling[0]:
+                game.outcome_names(states[0], action.tolist())
+            position = self._play_twice(position, action, other, look)
             if self._twin and look and look.to_play >= 0:
                 with self._noting_faults():
-                    self._twin.play(look.to_play, int(action[0]))
+                    self._twin.play(int(action[0]))
 
     def _check_start(self, states: States) -> None:
         with self._noting_faults(states):
@@ -104,17 +113,18 @@ class _Checker:
 
     def _look_twice(self, states: States) -> Look:
         before, look = contents(states), Look.at(self._game, states)
-        again = Look.at(self._game, states)
         if contents(states) != before:
-            self._note("observe", "or another method that should only read the state alters it")
-        elif not look.same(again):
+            raise RulesError("observe", _ALTERS_IN_READING, "")
+        if not look.same(again := Look.at(self._game, states)):
             method = {CHANCE: "chance", OVER: "result"}.get(look.to_play, "observe")
             method = method if np.array_equal(look.legal, again.legal) else "legal"
             method = method if look.to_play == again.to_play else "to_play"
             self._note(method, f"gives two answers for one state {_USE_CHANCE}")
         return look
 
-    def _play_twice(self, position: Positions, action: Integers, look: Look | None) -> Positions:
+    def _play_twice(
+        self, position: Positions, action: Integers, other: Integers, look: Look | None
+    ) -> Positions:
         game, states, before = self._game, position.states, contents(position.states)
         after = position.after(action, position.rolling)
         self._history = after.histories[0]
@@ -123,10 +133,19 @@ class _Checker:
             raise RulesError("play", wrong, place(game, self._history))
         again = position.after(action, position.rolling).states
         is_same = contents(again) == contents(after.states)
+        is_steady = True
         with self._noting_faults(after.states):
-            is_same = is_same and Look.at(game, again).same(Look.at(game, after.states))
+            first_look = self._look_twice(after.states)
+            is_same = is_same and Look.at(game, again).same(first_look)
+            position.after(other, position.rolling)
+            is_steady = Look.at(game, after.states).same(first_look)
+        if self._is_unreliable:
+            return after
         if not is_same:
             raise RulesError("play", f"is not repeatable {_USE_CHANCE}", place(game, self._history))
+        if not is_steady:
+            wrong = "changes what is said of another state (keep all in the state, and not on self)"
+            raise RulesError("play", wrong, place(game, self._history))
         return after
 
     def _compare(self, look: Look) -> None:
@@ -135,6 +154,10 @@ class _Checker:
             if self._twin and (difference := self._twin.follow(look)):
                 wrong = f"has '{self._twin.name}', which does not commute with the moves"
                 self._note("symmetries", f"{wrong} (turned, they give another {difference})")
+        if look.to_play == OVER and self._game.spec.zero_sum and abs(look.numbers.sum()) > 1e-5:
+            self._note(
+                "zero_sum", f"is set, but the results do not sum to 0 ({look.numbers.tolist()})"
+            )
         if look.to_play >= 0:
             legal = hash(look.legal.tobytes())
             known, first = self._seen.setdefault(
@@ -183,6 +206,7 @@ class _Checker:
         self._keep(RulesError(method, wrong, ""))
 
     def _keep(self, error: RulesError) -> None:
+        self._is_unreliable |= error.wrong == _ALTERS_IN_READING
         kind, length = (error.method, error.wrong.partition("(")[0]), len(self._history)
         if kind not in self._problems or length < self._problems[kind][0]:
             error.place = error.place or place(self._game, self._history)

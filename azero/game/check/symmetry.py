@@ -12,6 +12,8 @@ class Twin:
     def __init__(self, game: Game, symmetry: int) -> None:
         self._game, (cells, moves, names) = game, game.spec.symmetries
         self._cells, self._moves, self.name = cells[symmetry], moves[symmetry], names[symmetry]
+        spec, self._symmetry = game.spec, symmetry
+        self._seen = [spec.symmetries.seen_by(spec.views, seat) for seat in range(spec.players)]
         self._states: States | None = game.initial(1)
         self.moves_tested = self._moves_made = 0
 
@@ -29,12 +31,9 @@ class Twin:
         self.moves_tested += bool(self._moves_made and self._states is not None)
         return difference
 
-    def play(self, mover: int, move: int) -> None:
+    def play(self, move: int) -> None:
         if self._states is not None:
-            spec, seat = self._game.spec, np.array([mover])
-            turned = np.argsort(self._moves)[spec.viewed_moves(np.array([move]), seat)]
-            real = spec.views.moves[seat, turned] if spec.views else turned
-            self._states = self._game.step(self._states, real)
+            self._states = self._game.step(self._states, np.flatnonzero(self._moves == move))
             self._moves_made += 1
 
     def _settle(self, states: States, look: Look) -> str | None:
@@ -58,9 +57,10 @@ class Twin:
         if OVER in (own.to_play, look.to_play):
             same = own.to_play == look.to_play and np.allclose(own.numbers, look.numbers)
             return None if same else "result"
-        image = look.numbers.reshape(len(self._cells), -1)[self._cells]
+        cells, moves = (column[self._symmetry] for column in self._seen[look.to_play][:2])
+        image = look.numbers.reshape(len(cells), -1)[cells]
         if not np.allclose(own.numbers.ravel(), image.ravel(), atol=1e-6):
             return "board"
         if own.to_play != look.to_play:
             return "player to move"
-        return None if np.array_equal(own.legal, look.legal[self._moves]) else "set of legal moves"
+        return None if np.array_equal(own.legal, look.legal[moves]) else "set of legal moves"
