@@ -35,15 +35,15 @@ def kernel(function: Function) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function of a game's rules. It may allocate, and its indices are checked.
+    """Compile a function of a game's rules. Unlike a kernel, it may allocate.
 
-    Only the built-in games are kept on disk. numba would not notice an edit to a constant or a
-    helper in another file, and a user's game would silently play by its old rules.
+    A user's game has its indices checked, which about doubles its time. It is not kept on disk:
+    numba would miss an edit to a constant in another file, and silently play by the old rules.
     """
-    flags = {"nogil": True, "boundscheck": True, "no_cfunc_wrapper": True}
+    flags = {"nogil": True, "forceinline": True, "no_cfunc_wrapper": True}
     if str(function.__module__).startswith("azero_games."):
         return _cached(function, b"azero", flags)
-    return cast(Function, numba.njit(**flags)(function))
+    return cast(Function, numba.njit(boundscheck=True, **flags)(function))
 
 
 def _cached(function: Function, marker: bytes, flags: dict[str, Any]) -> Function:

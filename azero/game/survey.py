@@ -17,7 +17,7 @@ class Survey(NamedTuple):
     longest: int
     mean_branching: float
     most_branching: int
-    share_at_limit: float
+    mean_outcomes: float  # of the roll that follows a move, with 0 where there is none
     mean_results: list[float]  # by seat
     moves_per_second: float  # with an observation of each position, on one core
 
@@ -25,7 +25,7 @@ class Survey(NamedTuple):
 def survey(game: Game, games: int, seed: int = 0) -> Survey:
     luck, choice = (derive_all(child, np.arange(games)) for child in derive_all(seed, [0, 1]))
     positions, rows = Positions.initial(game, games).settled(luck), np.arange(games)
-    ended, branching, started = [], list[int](), time.perf_counter()
+    ended, branching, outcomes, started = [], list[int](), 0, time.perf_counter()
     while len(rows):
         live = positions.live
         ended.append(positions[~live])
@@ -34,7 +34,9 @@ def survey(game: Game, games: int, seed: int = 0) -> Survey:
             positions, rows = positions[live], rows[live]
         positions.observe()
         positions = positions.after_random(derive_all(choice[rows], positions.plies))
-        positions = positions.settled(luck[rows])
+        if positions.rolling.any():
+            outcomes += int(np.count_nonzero(positions[positions.rolling].chances()))
+            positions = positions.settled(luck[rows])
     seconds, final = time.perf_counter() - started, Positions.join(ended)
     return Survey(
         games=games,
@@ -43,7 +45,7 @@ def survey(game: Game, games: int, seed: int = 0) -> Survey:
         longest=int(final.plies.max()),
         mean_branching=sum(branching) / max(1, len(branching)),
         most_branching=max(branching, default=0),
-        share_at_limit=float(np.mean(game.status(final.states).to_play >= 0)),
+        mean_outcomes=outcomes / max(1, len(branching)),
         mean_results=final.status.returns.mean(axis=0).tolist(),
         moves_per_second=len(branching) / seconds,
     )

@@ -28,7 +28,7 @@ def fitted_settings(game: Game) -> dict[tuple[str, str], int]:
         blocks, channels = 2, 64 if numbers <= 32 else 128
     else:
         blocks, channels = min(5, max(3, max(shape[:2]) // 3)), 32
-    cells = max(_LEAST_CELLS, math.prod(shape[:-1]))
+    cells = max(_LEAST_CELLS, math.prod(shape[:-1])) + found.mean_outcomes  # which cost alike
     games = 2 ** int(math.log2(max(1, _CELLS_AN_ITERATION / (cells * length))))
     values = (
         blocks,
