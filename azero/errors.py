@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class RulesError(Exception):
-    """A game's own code raised an exception, or gave an impossible answer. The exit status is 1."""
+    """A user's game or player raised an exception, or gave an impossible answer."""
 
     position: Any = None  # of a fast game, until the moves that lead to it are known
     move: int | None = None  # that failed there
@@ -37,6 +37,5 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"This needs {error.name}. In azero's folder, run: pip install '.[{extra}]'"
-        ) from None
+        missing, command = str(error.name).partition(".")[0], f"pip install '.[{extra}]'"
+        raise InputError(f"This needs {missing}. In azero's folder, run: {command}") from None

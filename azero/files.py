@@ -70,8 +70,8 @@ def pack(kind: str, arrays: Arrays, header: Mapping[str, Any]) -> bytes:
     return bytes(safetensors.numpy.save(arrays, {"azero": json.dumps(header)}))
 
 
-def unpack(kind: str, data: bytes, source: object) -> tuple[Arrays, dict[str, Any]]:
-    """Undo `pack`. `source` names the data in messages."""
+def unpack(kind: str, data: bytes, source: object, also: str = "") -> tuple[Arrays, dict[str, Any]]:
+    """Undo `pack`. `source` names the data in messages, and `also` is another kind that will do."""
     try:
         arrays = safetensors.numpy.load(data)
         table = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
@@ -80,7 +80,7 @@ def unpack(kind: str, data: bytes, source: object) -> tuple[Arrays, dict[str, An
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
         raise InputError(f"{source} is damaged, or is not an azero {kind} file.") from None
     check_version(source, version)
-    if found != kind:
+    if found not in (kind, also or kind):
         raise InputError(f"{source} is a {found} file, not a {kind} file.")
     if checksum != _checksum(arrays, header):
         raise InputError(f"{source} is damaged: its checksum is wrong.")
@@ -92,8 +92,8 @@ def save(path: Path, kind: str, arrays: Arrays, header: Mapping[str, Any]) -> No
         file.write(pack(kind, arrays, header))
 
 
-def load(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
-    return unpack(kind, read_bytes(path), path)
+def load(path: Path, kind: str, also: str = "") -> tuple[Arrays, dict[str, Any]]:
+    return unpack(kind, read_bytes(path), path, also)
 
 
 def _checksum(arrays: Arrays, header: Mapping[str, Any]) -> int:

@@ -46,9 +46,12 @@ def test_every_public_name_is_in_the_docs():
 
 def test_the_documented_defaults_are_the_real_ones():
     text, config = (DOCS / "configuration.md").read_text(), load_config("xo(4,4,3)").as_dict()
-    for table in ("network", "search", "selfplay", "training"):
+    for table in ("network", "search", "selfplay", "training", "rating"):
         section = text.split(f"## `[{table}]`")[1].split("\n## ")[0]
         found = dict(re.findall(r"^\| `(\w+)` \| `?([^|`]+)`? \|", section, re.M))
-        real = {key: str(value).lower().removesuffix(".0") for key, value in config[table].items()}
+        real = {
+            key: str(value).lower().removesuffix(".0") or "none"
+            for key, value in config[table].items()
+        }
         real |= {key: "by game" for own, key in FITTED if own == table}
         assert {key: value.replace(",", "") for key, value in found.items()} == real

@@ -14,7 +14,8 @@ from azero.search.evaluators import Evaluator, Predictor, predictions
 from azero.search.settings import SearchSettings
 from azero.settings import convert
 
-MODEL_NAME, CONFIG_NAME = "model.safetensors", "config.toml"  # in a run folder
+# In a run folder:
+MODEL_NAME, CONFIG_NAME, CHECKPOINTS_NAME = "model.safetensors", "config.toml", "checkpoints"
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,16 @@ class Agent:
         return _Frozen(self.network)
 
     def save(self, path: Path) -> None:
+        files.save(path, "model", storage.weight_arrays(self.network), self.header())
+
+    def header(self) -> dict[str, Any]:
         spec = self.game.spec
-        header = {
+        return {
             "game": spec.name,
             "rules_version": spec.rules_version,
             "config": self.config,
             "network": storage.describe(self.network),
         }
-        files.save(path, "model", storage.weight_arrays(self.network), header)
 
 
 class _Frozen:
@@ -60,12 +63,12 @@ def _frozen_from(layers: list[dict[str, Any]], weights: files.Arrays) -> _Frozen
 
 
 def load_agent(path: Path, game: Game | None = None) -> Agent:
-    """From a run folder or a model file."""
+    """From a run folder, a model file or a checkpoint."""
     if path.is_dir():
         if not (path / MODEL_NAME).exists():
             raise InputError(f"{path} is not a run folder: it has no {MODEL_NAME}.")
         path /= MODEL_NAME
-    arrays, header = files.load(path, "model")
+    arrays, header = files.load(path, "model", also="checkpoint")
     try:
         name, version, config = header["game"], header["rules_version"], header["config"]
         network, source = storage.rebuild(header["network"], arrays), str(config["game"])
@@ -86,9 +89,10 @@ def load_agent(path: Path, game: Game | None = None) -> Agent:
 
 def _game_beside(model: Path, name: str) -> str:
     """A model never says what code to run. Only a config does, or the user."""
-    config = model.with_name(CONFIG_NAME)
+    folder = model.parent.parent if model.parent.name == CHECKPOINTS_NAME else model.parent
+    config = folder / CONFIG_NAME
     if config.is_file() and isinstance(source := files.read_toml(config).get("game"), str):
-        return anchored(source, model.parent)
+        return anchored(source, folder)
     raise InputError(
         f"{model} is for the game {name}, which is not installed. "
         "Say where its rules are, as in --game FILE.py:Class."

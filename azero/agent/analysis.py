@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.agent.players import SearchPlayer
-from azero.game.positions import Positions, require_decision
+from azero.game.positions import Positions, move_names, require_decision
 
 
 class MoveView(NamedTuple):
@@ -35,3 +35,30 @@ def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
     ]
     moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
     return Analysis(best, value, found.values[0].tolist(), moves)
+
+
+class Step(NamedTuple):
+    number: int  # in the list of moves, from 1
+    seat: int
+    move: str
+    best: str
+    value: float  # before the move, for its player
+
+
+def review_game(player: SearchPlayer, final: Positions) -> list[Step]:
+    """Each move that led to a batch of one, beside the one that search prefers."""
+    game, history = final.game, final.histories[0]
+    before = Positions.replay(game, [history[:length] for length in range(len(history))])
+    if not len(rows := np.flatnonzero(before.status.to_play >= 0)):
+        return []
+    found, names = player.new_search()(before[rows], rows), move_names(game, history)
+    columns = (
+        rows.tolist(),
+        before.status.to_play[rows].tolist(),
+        found.actions.tolist(),
+        found.values,
+    )
+    return [
+        Step(row + 1, seat, names[row], game.move_name(best), float(values[seat]))
+        for row, seat, best, values in zip(*columns, strict=True)
+    ]

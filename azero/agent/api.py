@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from azero.agent import players
+from azero.agent import lookup, players
 from azero.agent.agent import check_same_game
 from azero.agent.analysis import Analysis, analyze_position
 from azero.errors import InputError
@@ -56,4 +56,4 @@ def load_player(
     `random`, `mcts` and a lone model of a user's game need the game.
     """
     text = os.fspath(player) + ("" if sims is None else f"@{sims}")
-    return LoadedPlayer(players.load_player(text, None if game is None else load_game(game)), seed)
+    return LoadedPlayer(lookup.load_player(text, None if game is None else load_game(game)), seed)

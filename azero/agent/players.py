@@ -1,17 +1,22 @@
-"""Players by name: `random`, `mcts@1000`, `MODEL@200`."""
+"""Players. `start` gives one worker a way to choose moves for a batch of positions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from typing import Any, ClassVar
 
+import numpy as np
 from msgspec.structs import replace
 
-from azero.agent.agent import Agent, load_agent, network_evaluator
-from azero.errors import InputError
+from azero.agent.agent import Agent, network_evaluator
+from azero.errors import InputError, RulesError
+from azero.game import blame
 from azero.game.base import Game, Integers
-from azero.game.positions import Positions
-from azero.limits import DEFAULT_SIMS, MAX_SIMS
+from azero.game.options import make_with_options
+from azero.game.position import Position
+from azero.game.positions import Positions, place
+from azero.game.sources import Reference
+from azero.search.alphabeta import alphabeta
 from azero.search.evaluators import Evaluator, rollouts
 from azero.search.search import Search
 from azero.search.settings import SearchSettings
@@ -28,6 +33,7 @@ Choose = Callable[[Positions, Seeds], Integers]
 class RandomPlayer:
     game: Game
     name: str = "random"
+    holds_gil: ClassVar = False
 
     def start(self, should_stop: ShouldStop) -> Choose:
         return lambda positions, seeds: pick_all(positions.status.legal, seeds)
@@ -39,16 +45,69 @@ class SearchPlayer:
     game: Game
     settings: SearchSettings
     make_evaluator: Callable[[], Evaluator]
+    seconds: float | None = None  # a move; `settings.sims` is then only the most
+    holds_gil: ClassVar = False
 
     def new_search(self, should_stop: ShouldStop = lambda: False) -> Search:
-        return Search(self.game, self.make_evaluator(), self.settings, should_stop=should_stop)
+        evaluator = self.make_evaluator()
+        return Search(
+            self.game, evaluator, self.settings, seconds=self.seconds, should_stop=should_stop
+        )
 
     def start(self, should_stop: ShouldStop) -> Choose:
         search = self.new_search(should_stop)
         return lambda positions, seeds: search(positions, seeds).actions
 
 
-Player = RandomPlayer | SearchPlayer  # `start` gives one thread a way to choose moves
+@dataclass(frozen=True)
+class AlphaBetaPlayer:
+    name: str
+    game: Game
+    depth: int
+    holds_gil: ClassVar = True
+
+    def start(self, should_stop: ShouldStop) -> Choose:
+        return partial(alphabeta, depth=self.depth, should_stop=should_stop)
+
+
+@dataclass(frozen=True)
+class PythonPlayer:
+    """A user's function of a `Position`, or a class with such a method `move`."""
+
+    name: str
+    game: Game
+    reference: Reference
+    holds_gil: ClassVar = True
+
+    def start(self, should_stop: ShouldStop) -> Choose:
+        if not self.reference.name:
+            raise InputError(f"Name the player's function or class, as in {self.name}:Name.")
+        found = self.reference.find(object)
+        if isinstance(found, type):
+            found = make_with_options(found, found.__name__, self.reference.options)
+        elif self.reference.options:
+            raise InputError(f"Only a class takes options, and {self.name} is not one.")
+        if not callable(move := getattr(found, "move", found)):
+            raise InputError(f"{self.name} is neither a function nor a class with a method `move`.")
+        return lambda positions, seeds: np.array(
+            [self._ask(move, positions[row : row + 1]) for row in range(len(positions))]
+        )
+
+    def _ask(self, move: Callable[[Position], Any], batch: Positions) -> int:
+        position = Position._of(batch)
+        try:
+            answer = move(position)
+        except Exception as error:
+            where = place(self.game, batch.histories[0])
+            raise RulesError(self.name, blame.raised(error), where) from error
+        try:
+            return int(position.play(answer)._batch.histories[0][-1])
+        except InputError as error:
+            where = place(self.game, batch.histories[0])
+            raise RulesError(self.name, f"gives a wrong move ({error})", where) from None
+
+
+Player = RandomPlayer | SearchPlayer | AlphaBetaPlayer | PythonPlayer
 
 
 def agent_player(agent: Agent, sims: int, name: str = "model") -> SearchPlayer:
@@ -59,26 +118,3 @@ def agent_player(agent: Agent, sims: int, name: str = "model") -> SearchPlayer:
 def rollout_player(game: Game, sims: int) -> SearchPlayer:
     settings = SearchSettings(kind="puct", sims=sims, exploration=_ROLLOUT_EXPLORATION)
     return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game))
-
-
-def load_player(text: str, game: Game | None) -> Player:
-    source, count = text, str(DEFAULT_SIMS)
-    if "@" in text and not Path(text).exists():
-        source, count = text.rsplit("@", 1)
-    if game is None and source.lower() in ("random", "mcts"):
-        raise InputError(f"The player '{text}' needs a game.")
-    if game and text.lower() == "random":
-        return RandomPlayer(game)
-    lowest = 1 if source.lower() == "mcts" else 0
-    if not (count.isdecimal() and len(count) < 10 and lowest <= int(count) <= MAX_SIMS):
-        raise InputError(
-            f"The simulations in '{text}' must be a whole number from {lowest} to {MAX_SIMS}."
-        )
-    if game and source.lower() == "mcts":
-        return rollout_player(game, int(count))
-    if not source or not Path(source).exists():
-        raise InputError(
-            f"Unknown player '{text}'. Use random, mcts@N, or a run folder or model file "
-            "with @N for its simulations."
-        )
-    return agent_player(load_agent(Path(source), game), int(count), text)

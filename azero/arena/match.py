@@ -13,7 +13,7 @@ from azero.game.positions import History, random_openings
 from azero.seeds import derive_all
 from azero.workers import Desk, ShouldStop, share_out
 
-_GAMES_AT_ONCE = 256  # in each worker
+_GAMES_AT_ONCE = 512  # in each worker; a player is to move in about half of them
 
 Finished = dict[int, tuple[Floats, History]]  # by the number of the game
 
@@ -60,9 +60,16 @@ class Match:
         outcomes = self.outcomes(player).take(alone.argmax(axis=0), axis=1, mode="clip")
         return [[int(np.sum(seat == outcome)) for outcome in (1, 0, -1)] for seat in outcomes.T]
 
+    def scores(self, player: int) -> NDArray[np.float64]:
+        """[opening, seating]: 1, 0.5 or 0."""
+        return (1 + self.outcomes(player)) / 2
+
     def opening_scores(self, player: int) -> NDArray[np.float64]:
-        """From 0 to 1."""
-        return np.asarray(np.mean(1 + self.outcomes(player), axis=1) / 2)
+        return np.asarray(self.scores(player).mean(axis=1))
+
+    def then(self, later: "Match") -> "Match":
+        returns = np.concatenate([self.returns, later.returns])
+        return Match(self.names, returns, self.histories + later.histories)
 
     def score(self, player: int) -> float:
         return float(self.opening_scores(player).mean())
@@ -78,13 +85,17 @@ def play_match(
     players: Sequence[Player],
     games: int,
     *,
+    first: int = 0,
     opening: int | None = None,
     seed: int = 0,
     workers: int = 1,
     should_stop: ShouldStop = lambda: False,
     on_finished: Callable[[int], object] = lambda count: None,
 ) -> Match:
-    """The games are rounded up to whole openings. They do not depend on `workers`."""
+    """The games are rounded up to whole openings. They do not depend on `workers`.
+
+    `first` is the number of games that an earlier part of the match has played.
+    """
     plies = default_opening(game) if opening is None else opening
     shape = seatings(game.spec.players).shape
     games = math.ceil(games / shape[0]) * shape[0]
@@ -92,19 +103,19 @@ def play_match(
     def play(desk: Desk) -> Finished:
         choosers, finished = [player.start(desk.should_stop) for player in players], Finished()
         while len(numbers := desk.take(min(_GAMES_AT_ONCE, math.ceil(games / workers)))):
-            finished |= _play(game, choosers, numbers, plies, seed, desk)
+            finished |= _play(game, choosers, first + numbers, plies, seed, desk)
         return finished
 
     shares = share_out(
         play,
         games,
         workers,
-        threads=game.is_compiled,
+        threads=game.is_compiled and not any(player.holds_gil for player in players),
         should_stop=should_stop,
         on_finished=on_finished,
     )
     finished = {number: record for share in shares for number, record in share.items()}
-    returns, histories = zip(*map(finished.__getitem__, range(games)), strict=True)
+    returns, histories = zip(*map(finished.__getitem__, range(first, first + games)), strict=True)
     names = [player.name for player in players]
     return Match(names, np.reshape(returns, (-1, *shape)), list(histories))
 

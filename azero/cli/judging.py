@@ -1,49 +1,19 @@
-"""The commands `arena`, `score` and `analyze`."""
+"""The commands `score` and `analyze`."""
 
 from argparse import Namespace
 
 from azero.agent.agent import load_agent
-from azero.agent.analysis import analyze_position
-from azero.agent.players import agent_player, load_player
-from azero.arena.match import play_match
-from azero.arena.rating import Rating, rate
+from azero.agent.analysis import analyze_position, review_game
+from azero.agent.players import SearchPlayer, agent_player
 from azero.arena.scoring import accuracy, read_labelled
-from azero.cli.output import counting_games, show, table
+from azero.arena.tournament import saved_moves
+from azero.cli.output import show, table
+from azero.errors import InputError
 from azero.game.positions import position_after
 from azero.game.registry import load_game
 from azero.threads import core_count
 
 _MOVES_SHOWN = 12
-
-
-def arena(options: Namespace) -> None:
-    game = load_game(options.game)
-    players = [load_player(text, game) for text in options.players]
-    with counting_games(options.games) as advance:
-        match = play_match(
-            game,
-            players,
-            options.games,
-            opening=options.opening,
-            seed=options.seed,
-            workers=options.workers or core_count(),
-            on_finished=advance,
-        )
-    seats = [f"seat {seat} W/D/L" for seat in range(game.spec.players)]
-    rows, entries = [["player", "score", "result", *seats, "Elo (95% interval)"]], []
-    for index, rating in enumerate([rate(match.opening_scores(0)), Rating(0.0, 0.0, 0.0)]):
-        name, share, by_seat = options.players[index], match.score(index), match.by_seat(index)
-        result = float(match.results(index).mean())
-        elo = "0" if index else f"{rating.elo:+.0f} ({rating.low:+.0f} to {rating.high:+.0f})"
-        counts = ["/".join(map(str, seat)) for seat in by_seat]
-        rows.append([name, f"{share:.3f}", f"{result:+.3f}", *counts, elo])
-        bounds = {"elo": rating.elo, "elo_low": rating.low, "elo_high": rating.high}
-        entries.append(
-            {"name": name, "score": share, "result": result, "by_seat": by_seat, **bounds}
-        )
-    games, distinct = match.games, match.distinct_games
-    summary = {"games": games, "distinct_games": distinct, "players": entries}
-    show(options, summary, [*table(rows), f"{games} games, {distinct} distinct"])
 
 
 def score(options: Namespace) -> None:
@@ -57,18 +27,40 @@ def score(options: Namespace) -> None:
 
 def analyze(options: Namespace) -> None:
     agent = load_agent(options.model, options.game and load_game(options.game))
-    view = analyze_position(
-        agent_player(agent, options.sims), position_after(agent.game, options.moves)
-    )
+    player = agent_player(agent, options.sims)
+    if options.saved:
+        _review(options, player)
+        return
+    view = analyze_position(player, position_after(agent.game, options.moves))
     rows = [["move", "prior", "visits", "value", ""]]
     for move in view.moves[:_MOVES_SHOWN]:
-        value = f"{move.value:+.3f}" if move.visits or move.proven else "-"
+        value = f"{move.value:+z.3f}" if move.visits or move.proven else "-"
         rows.append(
             [move.move, f"{move.prior:.3f}", str(move.visits), value, "proven" * move.proven]
         )
-    lines = [f"Best move: {view.best}. Value for the mover: {view.value:+.3f}", *table(rows)]
+    lines = [f"Best move: {view.best}. Value for the mover: {view.value:+z.3f}", *table(rows)]
     if agent.game.spec.players > 2:
         lines[0] += f". By seat: {' '.join(f'{value:+.3f}' for value in view.values)}"
     if len(view.moves) > _MOVES_SHOWN:
         lines.append(f"and {len(view.moves) - _MOVES_SHOWN} more moves; --json lists them all")
     show(options, view._asdict() | {"moves": [move._asdict() for move in view.moves]}, lines)
+
+
+def _review(options: Namespace, player: SearchPlayer) -> None:
+    if options.moves:
+        raise InputError("Give either --moves or --saved.")
+    steps = review_game(
+        player, position_after(player.game, saved_moves(options.saved, options.number))
+    )
+    rows = [
+        [
+            step.number,
+            step.seat,
+            step.move,
+            step.best * (step.best != step.move),
+            f"{step.value:+z.3f}",
+        ]
+        for step in steps
+    ]
+    header = ["", "seat", "move", "search prefers", "value for the mover"]
+    show(options, {"steps": [step._asdict() for step in steps]}, table([header, *rows], 4))

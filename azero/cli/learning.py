@@ -14,17 +14,24 @@ from azero.arena.match import Match
 from azero.cli.output import PROGRAM, counting_games, note, show
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.positions import Positions, move_names
+from azero.game.positions import move_names, sample_start
 from azero.game.registry import load_game
 from azero.limits import DEFAULT_SIMS
 from azero.threads import core_count
 from azero.training.api import given, start_run
 from azero.training.config import Config, load_config, make_config, parse_assignment
+from azero.training.diagnosis import diagnose
 from azero.training.example_files import write_examples
 from azero.training.loop import Budget, learn, warm_up
 from azero.training.run import Run, untrained_agent
 from azero.training.selfplay import SelfPlay
 
+_EXTRAS = {
+    "sims_per_second": "  {sims_per_second:7,.0f} sims/s",
+    "elo": "  Elo {elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})",
+    "accuracy": "  accuracy {accuracy:.3f}",
+    "gate_score": "  gate {gate_score:.2f}",
+}
 _LADDER_SECONDS = 3.0, 10.0  # its least and most
 _LADDER_SHARE = 0.03  # of the budget
 
@@ -59,21 +66,21 @@ def _carry_on(options: Namespace, run: Run) -> None:
         note(f"Stopped. Carry on with: {PROGRAM} resume {folder}")
         raise
     seconds = max(least, reserved) if config.minutes else most
-    matches = list(climb_ladder(run.agent, seconds, config.workers))
+    matches = list(climb_ladder(run.best, seconds, config.workers))
+    diagnosis = diagnose(config, run.history)
     player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
     doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
     lines = [
         f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
-        *(
-            []
-            if run.iteration
-            else ["The time ran out in the first iteration: nothing was learnt."]
-        ),
+        *["The time ran out in the first iteration: nothing was learnt."] * (not run.iteration),
         f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:",
         *([_strength(match) for match in matches] or ["  no match finished in time"]),
+        diagnosis.summary,
+        *(f"  {problem}" for problem in diagnosis.problems.values()),
         "Next:",
         f"  {PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
         f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
+        f"  {PROGRAM} report {folder}",
         f"  {PROGRAM} resume {folder} {doubled}",
     ]
     result = {
@@ -81,13 +88,14 @@ def _carry_on(options: Namespace, run: Run) -> None:
         "iterations": run.iteration,
         "seconds": run.seconds,
         "scores": {match.names[1]: match.score(0) for match in matches},
+        "diagnosis": diagnosis._asdict(),
     }
     show(options, result, lines)
 
 
 def _first_rolls(game: Game) -> str:
     """The flag that leads past any chance at the start."""
-    names = move_names(game, Positions.initial(game, 1).settled(np.arange(1)).histories[0])
+    names = move_names(game, sample_start(game).histories[0])
     return f" --moves={shlex.quote(' '.join(names))}" if names else ""
 
 
@@ -121,7 +129,9 @@ def _iteration_line(metrics: dict[str, Any], batch_size: int) -> str:
         f"policy loss {metrics['policy_loss']:.3f}  value loss {metrics['value_loss']:.3f}  "
         f"{metrics['steps'] * batch_size / metrics['training_seconds']:6,.0f} examples/s"
     )
-    return f"{line}  {metrics['sims_per_second']:7,.0f} sims/s" if metrics["games"] else line
+    return line + "".join(
+        form.format(**metrics) for name, form in _EXTRAS.items() if name in metrics
+    )
 
 
 def _strength(match: Match) -> str:

@@ -8,7 +8,8 @@ from typing import NoReturn
 from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
 
 _GAME = 'xo7, "xo(rows=5,cols=5,line=4)", FILE.py:Class, module:Class, openspiel:NAME or azg:...'
-_MODEL = "a run folder or a model file"
+_MODEL = "a run folder, a model file or a checkpoint"
+_PLAYER = "random, mcts@SIMS, alphabeta@DEPTH, MODEL@SIMS, MODEL@50ms or FILE.py:Name"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -57,11 +58,22 @@ def build_parser() -> argparse.ArgumentParser:
     _game(add)
     _settings(add)
 
-    add = command("arena", "judging", "play a match between two players")
+    add = command("arena", "arena", "play every pair of players, and rate them")
     add("game", metavar="GAME", help=_GAME)
-    add("players", nargs=2, metavar="PLAYER", help="random, mcts@SIMS or MODEL@SIMS")
-    add("--games", type=_whole(1, MAX_GAMES), default=100, metavar="N", help="default: 100")
+    add("players", nargs="+", metavar="PLAYER", help=_PLAYER)
+    add(
+        "--games", type=_whole(1, MAX_GAMES), default=100, metavar="N", help="a pair (default: 100)"
+    )
     add("--opening", type=_whole(0, MAX_OPENING), metavar="PLIES", help="random moves at the start")
+    add(
+        "--stop-early",
+        nargs="?",
+        const=20,
+        type=_whole(1, 1000),
+        metavar="ELO",
+        help="end a match once it is clear who leads, for leads of at least ELO (default: 20)",
+    )
+    add("--save", type=Path, metavar="FILE", help="write the games to a new CSV file")
     _seed(add)
     _workers(add)
 
@@ -75,8 +87,19 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("analyze", "judging", "show the best move, and the search's view of each")
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("--moves", default="", help='the moves so far, such as "d4 c3"')
+    add("--saved", type=Path, metavar="FILE", help="go through a game from `arena --save`")
+    add("--number", type=_whole(1, 10**9), default=1, metavar="N", help="of that game (default: 1)")
     _game(add)
     _sims(add)
+
+    add = command("sweep", "experiments", "train a grid of settings, and rank them")
+    add("file", type=Path, metavar="FILE", help="a TOML file with base, seeds, a budget and [grid]")
+    add("--out", type=Path, required=True, metavar="DIR", help="the same one carries on")
+    _workers(add)
+
+    add = command("report", "experiments", "write an HTML page about runs")
+    add("runs", nargs="+", type=Path, metavar="RUN", help="a run folder, or a sweep's folder")
+    add("--out", type=Path, default="report.html", metavar="FILE", help="default: report.html")
 
     add = command("check", "rules", "check a game's rules")
     add("game", metavar="GAME", help=_GAME)

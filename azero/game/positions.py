@@ -28,6 +28,7 @@ from azero.seeds import Seeds, derive_all, pick_all
 History = tuple[int, ...]  # moves, and outcomes of chance
 
 _NAMES_LISTED = 60
+_STARTS_TRIED = 64  # since chance can end a game before its first move
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,12 @@ class Positions:
 
     @classmethod
     def replay(cls, game: Game, histories: Sequence[History]) -> "Positions":
-        positions, lengths = cls.initial(game, len(histories)), np.array(list(map(len, histories)))
+        positions = cls.initial(game, len(histories))
+        lengths = np.fromiter(map(len, histories), int)
         for step in range(lengths.max(initial=0)):
             rows = np.flatnonzero(lengths > step)
-            before, actions = (
-                positions[rows],
-                np.array([histories[row][step] for row in rows.tolist()]),
-            )
+            before = positions[rows]
+            actions = np.array([histories[row][step] for row in rows.tolist()])
             positions = positions.replacing(rows, before.after(actions, before.rolling))
         return positions
 
@@ -66,7 +66,10 @@ class Positions:
         return len(self.plies)
 
     def __getitem__(self, rows: Integers | Mask | slice) -> "Positions":
-        return Positions(self.game, self.states[rows], self.plies[rows], self.histories[rows])
+        part = Positions(self.game, self.states[rows], self.plies[rows], self.histories[rows])
+        if known := vars(self).get("status"):  # spares asking the rules again
+            vars(part)["status"] = Status(*(column[rows] for column in known))
+        return part
 
     def replacing(self, rows: Integers, others: "Positions") -> "Positions":
         order = np.arange(len(self))
@@ -208,6 +211,12 @@ def require_decision(position: Positions) -> None:
     if position.rolling[0]:
         outcomes = listed(choices(position))
         raise InputError(f"Chance is to play there. Add its outcome to the moves: {outcomes}.")
+
+
+def sample_start(game: Game) -> Positions:
+    """A batch of one in which a player is to move, with a seeded roll for any chance before."""
+    starts = Positions.initial(game, _STARTS_TRIED).settled(np.arange(_STARTS_TRIED))
+    return starts[starts.live][:1]
 
 
 def random_openings(game: Game, plies: Integers, seeds: Seeds) -> Positions:

@@ -48,11 +48,12 @@ class Reference(NamedTuple):
     def find(self, base: type) -> Any:
         """With no name, it is the only subclass of `base` that the file defines."""
         module = self._module()
-        classes = {
+        own = {
             name: value
             for name, value in vars(module).items()
-            if isinstance(value, type) and value.__module__ == module.__name__
+            if callable(value) and getattr(value, "__module__", "") == module.__name__
         }
+        classes = {name: value for name, value in own.items() if isinstance(value, type)}
         if not self.name:
             games = [name for name, value in classes.items() if issubclass(value, base)]
             if len(games) == 1:
@@ -62,7 +63,7 @@ class Reference(NamedTuple):
         try:
             return reduce(getattr, self.name.split("."), module)
         except AttributeError:
-            hint = suggestion(self.name, classes)
+            hint = suggestion(self.name, own)
             raise InputError(f"{self.place} has no '{self.name}'. {hint}") from None
 
     def _module(self) -> ModuleType:

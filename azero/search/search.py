@@ -1,6 +1,7 @@
 """Searches a batch of positions together: select, step the game, expand, evaluate, learn."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ from azero.seeds import Seeds
 # These bound the memory of a search, by the number of trees that grow together.
 _NODES_AT_ONCE, _EDGES_AT_ONCE, _NUMBERS_IN_A_ROUND = 1 << 16, 1 << 21, 1 << 22
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
+_TIMED_SIMS = 32
 
 
 class Stopped(Exception):  # noqa: N818
@@ -36,10 +38,12 @@ class Search:
         *,
         explore: bool = False,
         proofs: int = 0,
+        seconds: float | None = None,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         self._game, self._evaluator, self._should_stop = game, evaluator, should_stop
-        self._most_proofs = proofs
+        self._most_proofs, self._most_sims, self._seconds = proofs, settings.sims, seconds
+        self._sims_a_second = 0.0
         self._policy = Policy(
             gumbel=settings.kind == "gumbel",
             explore=explore,
@@ -60,12 +64,23 @@ class Search:
         """What is found for a position depends on its seed, and not on the rest of the batch."""
         if (positions.status.to_play < 0).any():
             raise ValueError("Cannot search where no player is to move.")
+        if self._seconds and not self._sims_a_second:
+            self._time_a_first_search(positions[:1], seeds[:1])
         parts, done = [], 0
         while done < len(positions):
+            if self._seconds:  # Gumbel must know its simulations in advance
+                sims = min(math.ceil(self._seconds * self._sims_a_second), self._most_sims)
+                self._policy = self._policy._replace(sims=sims)
             rows = slice(done, done := done + self._trees_at_once())
             with locating(self._game, lambda: self._states[: self._used_nodes], self._history):
                 parts.append(self._search(positions[rows], seeds[rows]))
         return Findings.join(parts)
+
+    def _time_a_first_search(self, positions: Positions, seeds: Seeds) -> None:
+        self._policy = self._policy._replace(sims=_TIMED_SIMS)
+        for _ in range(2):  # the first loads the kernels
+            self._sims_a_second = 0.0
+            self._search(positions, seeds)
 
     def _trees_at_once(self) -> int:
         spec, policy = self._game.spec, self._policy
@@ -78,7 +93,8 @@ class Search:
         return max(1, min(limits))
 
     def _search(self, positions: Positions, seeds: Seeds) -> Findings:
-        roots = len(positions)
+        roots, started = len(positions), time.monotonic()
+        deadline = started + roots * (self._seconds or math.inf)  # the trees share one core
         self._plant(positions, seeds)
         self._grow(positions.states, positions.plies, seeds)
         leaves = np.empty((4, roots * self._policy.leaves), np.int64)
@@ -87,6 +103,11 @@ class Search:
             if not (count := phases.select(self._forest, self._policy, self._used_nodes, leaves)):
                 break
             self._visit(leaves[:, :count])
+            if time.monotonic() > deadline:
+                break
+        made = roots + int(self._forest.trees["simulations"].sum())
+        speed = made / max(1e-6, time.monotonic() - started)
+        self._sims_a_second = (speed + (self._sims_a_second or speed)) / 2
         self._edges_a_tree = max(self._edges_a_tree, self._used_edges // roots)
         proofs = Proofs.of(self._forest, self._states[: self._used_nodes], self._most_proofs)
         return Findings.of(self._forest, self._policy, proofs)

@@ -20,6 +20,7 @@ from azero.settings import Settings, convert
 from azero.threads import core_count
 from azero.training.defaults import FITTED, fitted_settings
 from azero.training.learner import TrainingSettings
+from azero.training.rater import RatingSettings
 from azero.training.selfplay import SelfPlaySettings
 
 DEFAULT_MINUTES = 2.0
@@ -33,10 +34,12 @@ class Config(Settings, frozen=True, kw_only=True):
     minutes: Annotated[float, Meta(gt=0, le=1e6)] | None = None
     iterations: Annotated[int, Meta(ge=1, le=10**9)] | None = None
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = msgspec.field(default_factory=core_count)
+    tensorboard: bool = False
     network: NetworkSettings = NetworkSettings()
     search: SearchSettings = SearchSettings()
     selfplay: SelfPlaySettings = SelfPlaySettings()
     training: TrainingSettings = TrainingSettings()
+    rating: RatingSettings = RatingSettings()
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}
@@ -57,24 +60,52 @@ def presets() -> dict[str, str]:
 
 def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Overrides have dotted keys."""
-    text, known = str(source), presets()
+    return make_config(read_values(str(source)), overrides)
+
+
+def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """Of a CONFIG as seen from the folder, on top of whatever it extends."""
+    known, path = presets(), folder / text
     if text.lower() in known:
-        return make_config(tomllib.loads(known[text.lower()]), overrides)
+        return tomllib.loads(known[text.lower()])
     if is_game(text) and not text.lower().endswith(".toml"):
-        return make_config({"game": text}, overrides)
-    if not (text.lower().endswith(".toml") or Path(text).is_file()):
+        return {"game": anchored(text, folder)}
+    if not (text.lower().endswith(".toml") or path.is_file()):
         hint = suggestion(text, {*known, *installed_games()})
         raise InputError(f"'{text}' is not a preset, a game or a TOML file. {hint}")
-    values = files.read_toml(Path(text))
-    if isinstance(values.get("game"), str):
-        values["game"] = anchored(values["game"], Path(text).parent)
-    files.check_version(text, values.get("format_version", files.FORMAT_VERSION))
-    return make_config(values, overrides)
+    if path.resolve() in within:
+        raise InputError(f"{path} extends itself.")
+    values = files.read_toml(path)
+    files.check_version(path, values.get("format_version", files.FORMAT_VERSION))
+    values = anchor_paths(dotted(values), path.parent)
+    if (base := values.pop("extends", None)) is None:
+        return _overlay({}, values)
+    if not isinstance(base, str):
+        raise InputError(f"'extends' in {path} must name a preset or a file, not {base!r}.")
+    return _overlay(read_values(base, path.parent, (*within, path.resolve())), values)
 
 
-def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Config:
+def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= (
+            dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def anchor_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Files that dotted settings name are looked for from the folder."""
+    game, positions = values.get("game"), values.get("rating.positions")
+    if isinstance(game, str):
+        values = values | {"game": anchored(game, folder)}
+    if positions and isinstance(positions, str):
+        values = values | {"rating.positions": str(folder / positions)}
+    return values
+
+
+def _overlay(values: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """A budget among the overrides replaces the whole of the earlier budget."""
-    overrides = overrides or {}
     replaced = _BUDGET if any(key in overrides for key in _BUDGET) else ()
     merged = {key: value for key, value in values.items() if key not in replaced}
     for key, value in overrides.items():
@@ -82,6 +113,11 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
         if dot and not isinstance(merged.get(table, {}), dict):
             raise InputError(f"Unknown setting '{key}': '{table}' is not a table.")
         merged[table] = {**merged.get(table, {}), name: value} if dot else value
+    return merged
+
+
+def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Config:
+    merged = _overlay(values, overrides or {})
     if not any(key in merged for key in _BUDGET):
         merged["minutes"] = DEFAULT_MINUTES
     config = convert(merged, Config)
@@ -90,6 +126,10 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
         raise InputError("'search.sims' cannot be 0. Self-play learns from search.")
     game = load_game(config.game)
     merged["game"] = game.source
+    if config.rating.positions:
+        merged["rating"] = merged["rating"] | {
+            "positions": str(Path(config.rating.positions).resolve())
+        }
     if any(name not in merged.get(table, {}) for table, name in FITTED):
         for (table, name), value in fitted_settings(game).items():
             merged[table] = {name: value, **merged.get(table, {})}

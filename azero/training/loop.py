@@ -1,25 +1,24 @@
-"""The learning loop: play, store, train, save."""
+"""The learning loop: play, store, train, rate, save."""
 
 import math
 import time
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
 
 import numpy as np
 
 from azero.agent.players import agent_player, rollout_player
-from azero.game.positions import random_openings
+from azero.game.positions import sample_start
 from azero.search.search import Stopped
 from azero.training.examples import Examples
 from azero.training.learner import Learner
+from azero.training.measures import Metrics, describe_fit, describe_games
 from azero.training.replay import Replay
 from azero.training.run import Run, untrained_agent
 from azero.training.selfplay import SelfPlay
 
-Metrics = dict[str, Any]
-
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100  # in an iteration, which is otherwise one pass over them
-_STARTS = 64  # tried for the warm-up, since chance can end a game before its first move
+_TIME_MARGIN = 0.85  # leaves room for the round that is about to start
 
 
 class Budget:
@@ -38,6 +37,18 @@ class Budget:
         iterations = self._run.config.iterations
         return self._run.iteration / iterations if iterations else self.elapsed / self._seconds
 
+    def rating_share(self) -> float:
+        """Of the run so far. It starts high, while the rating moves fast, and ends as it is set.
+
+        Against the clock, it is 0 while rating has taken more than that share of the time.
+        """
+        run, config = self._run, self._run.config
+        if config.iterations:
+            return config.rating.share / math.sqrt((run.iteration + 1) / config.iterations)
+        share = config.rating.share / math.sqrt(self.progress)
+        spent = sum(line["rating_seconds"] for line in run.history if "matches" in line)
+        return share if spent <= _TIME_MARGIN * share * self.elapsed else 0.0
+
     def is_spent(self) -> bool:
         return self.elapsed >= self._seconds or self.progress >= 1
 
@@ -55,6 +66,7 @@ def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
             run.save()
             return
         metrics |= _train(run, budget, metrics.get("positions"), rate)
+        metrics |= _judge(run, budget, metrics)
         run.iteration, run.seconds = run.iteration + 1, budget.elapsed
         metrics["seconds"] = run.seconds
         run.record(metrics)
@@ -63,18 +75,15 @@ def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
 
 
 def _play_and_store(run: Run, budget: Budget) -> Metrics:
-    config, agent, started = run.config, run.agent, budget.elapsed
-    selfplay = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
+    config, predict, started = run.config, run.best.freeze(), budget.elapsed
+    selfplay = SelfPlay(run.agent.game, predict, config.search, config.selfplay, config.seed)
     ids = run.iteration * config.selfplay.games + np.arange(config.selfplay.games)
     played = selfplay.play(ids, config.workers, budget.is_spent)
+    seconds, rng = budget.elapsed - started, np.random.default_rng(run.iteration)
+    learner = predict if run.best is run.agent else run.agent.freeze()
+    metrics = describe_games(played) | describe_fit(learner, played.examples, run.replay, rng)
     run.replay.add(run.iteration + 1, played.examples)
-    seconds = budget.elapsed - started
-    return {
-        "games": len(ids),
-        "positions": len(played.examples),
-        "selfplay_seconds": seconds,
-        "sims_per_second": played.simulations / seconds,
-    }
+    return metrics | {"selfplay_seconds": seconds, "sims_per_second": played.simulations / seconds}
 
 
 def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> Metrics:
@@ -91,12 +100,26 @@ def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> M
     return losses | {"learning_rate": rate, "replay": len(run.replay), "training_seconds": seconds}
 
 
+def _judge(run: Run, budget: Budget, line: Metrics) -> Metrics:
+    """A match that the end of the budget cuts off counts for nothing."""
+    metrics, rater, started = Metrics(), run.rater, budget.elapsed
+    with suppress(Stopped):
+        if run.best is not run.agent:
+            metrics |= rater.challenge(run.agent, run.best, run.iteration, budget.is_spent)
+            if metrics["promoted"]:
+                run.promote()
+            metrics["gate_seconds"], started = budget.elapsed - started, budget.elapsed
+        metrics |= rater.score(run.best)
+        metrics |= rater.rate(
+            run.best, [*run.history, line], budget.rating_share(), budget.is_spent
+        )
+    return metrics | {"rating_seconds": budget.elapsed - started}
+
+
 def warm_up(run: Run) -> None:
     """Compile or load every kernel on a throwaway network, so that the budget pays for none."""
     config, game, replay = run.config, run.agent.game, Replay(1)
-    agent = untrained_agent(config, game)
-    starts = random_openings(game, np.zeros(_STARTS, np.int64), np.arange(_STARTS))
-    start = starts[starts.live][:1]
+    agent, start = untrained_agent(config, game), sample_start(game)
     for player in (agent_player(agent, 2), rollout_player(game, 2)):
         player.new_search()(start, np.arange(1))
     movers, legal, returns = start.status

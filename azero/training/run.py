@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from azero import files
-from azero.agent.agent import CONFIG_NAME, MODEL_NAME, Agent, check_same_game
+from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, Agent, check_same_game
 from azero.agent.networks import build_network
 from azero.errors import InputError
 from azero.game.base import Game
@@ -18,7 +18,10 @@ from azero.nn import storage
 from azero.training.config import Config, load_config
 from azero.training.examples import Examples
 from azero.training.learner import Learner
+from azero.training.measures import Metrics
+from azero.training.rater import Rater
 from azero.training.replay import Replay
+from azero.training.tensorboard import TensorBoardLog
 
 METRICS_NAME = "metrics.jsonl"
 
@@ -37,7 +40,14 @@ class Run:
         self.learner = Learner(self.agent, config.training, config.workers)
         self.replay = Replay(config.training.replay_size)
         self.iteration, self.seconds = 0, 0.0  # finished, and spent
-        self._checkpoints = folder / "checkpoints"
+        self.history: list[Metrics] = []
+        # What plays, and is saved as the model. Behind a gate, it is the best network so far.
+        self.best = untrained_agent(config, self.agent.game) if config.rating.gate else self.agent
+        self._checkpoints = folder / CHECKPOINTS_NAME
+        self.rater = Rater(
+            self.agent, config.rating, self._checkpoints, config.seed, config.workers
+        )
+        self._tensorboard = TensorBoardLog(folder / "tensorboard") if config.tensorboard else None
         self._saved_parts: list[int] = []  # of the replay, as the last checkpoint lists them
 
     @classmethod
@@ -54,7 +64,7 @@ class Run:
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         run._write_text(CONFIG_NAME, config.as_toml())
-        run._write_text(METRICS_NAME, "")
+        run._restart_metrics([])
         run.save()
         return run
 
@@ -76,25 +86,32 @@ class Run:
         if budget:
             run._write_text(CONFIG_NAME, run.config.as_toml())
         # A kill may have come between the writes of one iteration.
-        metrics = folder / METRICS_NAME
-        lines = files.read_text(metrics).splitlines(keepends=True) if metrics.exists() else []
-        if len(lines) > run.iteration:
-            run._write_text(METRICS_NAME, "".join(lines[: run.iteration]))
-        run.agent.save(folder / MODEL_NAME)
+        run._restart_metrics(read_metrics(folder)[: run.iteration])
+        run.best.save(folder / MODEL_NAME)
         return run
 
-    def record(self, metrics: Mapping[str, Any]) -> None:
+    def promote(self) -> None:
+        self.best.network.set_weights(self.agent.network.get_weights())
+
+    def record(self, metrics: Metrics) -> None:
+        self.history.append({"format_version": files.FORMAT_VERSION, **metrics})
         with (self.folder / METRICS_NAME).open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"format_version": files.FORMAT_VERSION, **metrics}) + "\n")
+            file.write(json.dumps(self.history[-1]) + "\n")
+        if self._tensorboard:
+            self._tensorboard.add(metrics)
+
+    def _restart_metrics(self, history: list[Metrics]) -> None:
+        self.history = history
+        self._write_text(METRICS_NAME, "".join(json.dumps(line) + "\n" for line in history))
+        if self._tensorboard:
+            self._tensorboard.restart(history)
 
     def save(self) -> None:
         """Each part of the replay is written once, so a checkpoint's cost does not grow with it."""
         for number, part in self.replay.parts.items():
             if number not in self._saved_parts:
                 files.save(self._part_file(number), "replay", part.arrays(), {})
-        header = {
-            "game": self.agent.game.spec.name,
-            "rules_version": self.agent.game.spec.rules_version,
+        header = self.agent.header() | {
             "iteration": self.iteration,
             "seconds": self.seconds,
             "steps": self.agent.network.optimizer.iterations,
@@ -104,7 +121,7 @@ class Run:
         newest = self._checkpoints / f"iteration-{self.iteration:09}.safetensors"
         is_new = not newest.exists()
         files.save(newest, "checkpoint", self._arrays(), header)
-        self.agent.save(self.folder / MODEL_NAME)
+        self.best.save(self.folder / MODEL_NAME)
         if is_new:  # keep the one before too, with its replay
             keep = {self._part_file(number) for number in (*self._saved_parts, *self.replay.parts)}
             keep.update([path for path in self._checkpoint_files() if path <= newest][-2:])
@@ -133,7 +150,9 @@ class Run:
 
     def _arrays(self) -> files.Arrays:
         network = self.agent.network
-        return storage.weight_arrays(network) | storage.optimizer_arrays(network)
+        arrays = storage.weight_arrays(network) | storage.optimizer_arrays(network)
+        best = {} if self.best is self.agent else storage.weight_arrays(self.best.network)
+        return arrays | {f"{name}/best": array for name, array in best.items()}
 
     def _checkpoint_files(self) -> list[Path]:
         return sorted(self._checkpoints.glob("iteration-*.safetensors"))
@@ -144,6 +163,19 @@ class Run:
     def _write_text(self, name: str, text: str) -> None:
         with files.replacing(self.folder / name) as file:
             file.write(text.encode())
+
+
+def read_metrics(folder: Path) -> list[Metrics]:
+    """Without a last line that is still being written."""
+    path, history = folder / METRICS_NAME, []
+    lines = files.read_text(path).split("\n")[:-1] if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            history.append(json.loads(line))
+            files.check_version(path, history[-1]["format_version"])
+        except (json.JSONDecodeError, KeyError, TypeError):
+            raise InputError(f"{path}, line {number} is damaged.") from None
+    return history
 
 
 def refuse_used_folder(folder: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
@@ -13,7 +13,7 @@ from msgspec import Meta
 from azero.agent.agent import network_evaluator
 from azero.errors import InputError
 from azero.game.base import Floats, Game, Integers, States
-from azero.game.positions import Positions, random_openings
+from azero.game.positions import History, Positions, random_openings
 from azero.limits import MAX_GAMES, MAX_OPENING
 from azero.search.evaluators import Predictor
 from azero.search.findings import Findings
@@ -36,10 +36,20 @@ class SelfPlaySettings(Settings, frozen=True):
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
 
 
+class Ending(NamedTuple):
+    game: int
+    history: History
+    length: int
+    result: list[float]
+    at_limit: bool
+
+
 @dataclass(frozen=True)
 class Played:
     examples: Examples  # game by game, in order of play, and then the proofs likewise
     simulations: int
+    moves: int  # the examples that were played
+    endings: list[Ending]
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,12 @@ class SelfPlay:
             raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
         played = _by_game(self._label(turns, len(ids)), [turn.games for turn in turns])
         proven = _by_game([turn.proofs for turn in turns], [turn.proof_games for turn in turns])
-        return Played(Examples.join([played, proven]), sum(turn.simulations for turn in turns))
+        return Played(
+            Examples.join([played, proven]),
+            simulations=sum(turn.simulations for turn in turns),
+            moves=len(played),
+            endings=sorted(ending for turn in turns for ending in turn.endings),
+        )
 
     def _work(self, seeds: Seeds, in_flight: int, desk: Desk) -> list["_Turn"]:
         """Every game is finished, or the examples would favour short ones."""
@@ -131,6 +146,7 @@ class _Turn:
     simulations: int
     proofs: Examples
     proof_games: Integers
+    endings: list[Ending]
 
     @classmethod
     def of(cls, games: Integers, before: Positions, found: Findings, after: Positions) -> "_Turn":
@@ -140,8 +156,18 @@ class _Turn:
         values = game.spec.from_mover(proofs.values, proofs.to_play)
         policies = proofs.move_counts, proofs.moves, proofs.policy
         proven = _examples(game, proofs.states, proofs.to_play, values, *policies)
-        simulations = int(found.simulations.sum())
-        return cls(games, played, after.status.returns, simulations, proven, games[proofs.roots])
+        over = after[~after.live]
+        (to_play, _, returns), numbers = game.status(over.states), games[~after.live].tolist()
+        facts = over.histories, over.plies.tolist(), returns.tolist(), (to_play >= 0).tolist()
+        return cls(
+            games,
+            played,
+            after.status.returns,
+            simulations=int(found.simulations.sum()),
+            proofs=proven,
+            proof_games=games[proofs.roots],
+            endings=list(map(Ending, numbers, *facts)),
+        )
 
 
 def _examples(

@@ -3,8 +3,8 @@ import pytest
 
 from azero import files
 from azero.agent.agent import load_agent
+from azero.agent.lookup import load_player
 from azero.agent.networks import NetworkSettings, build_network
-from azero.agent.players import load_player
 from azero.errors import InputError
 from azero.game.positions import random_openings
 from azero.game.registry import load_game
@@ -91,7 +91,7 @@ def with_header(data, **changes):
             lambda data: with_header(data, network=[{"class": "system"}]),
             "does not describe a model",
         ),
-        (lambda data: files.pack("checkpoint", {}, {}), "is a checkpoint file"),
+        (lambda data: files.pack("replay", {}, {}), "is a replay file"),
     ],
 )
 def test_a_damaged_model_is_named(trained_run, tmp_path, damage, message):

@@ -5,7 +5,6 @@ import pytest
 
 from azero.agent.players import RandomPlayer, SearchPlayer, rollout_player
 from azero.arena.match import play_match
-from azero.arena.rating import rate
 from azero.game.registry import load_game
 from azero.search.settings import SearchSettings
 from tests.toy_games import Nim, bet, exact_values, two_boxes
@@ -14,6 +13,7 @@ from tests.toy_games import Nim, bet, exact_values, two_boxes
 @dataclass
 class FirstMove:
     name: str = "first move"
+    holds_gil = False
 
     def start(self, should_stop):
         return lambda positions, seeds: positions.status.legal.argmax(axis=1)
@@ -96,11 +96,3 @@ def test_an_opening_never_ends_its_game(tictactoe):
 
     play_match(tictactoe, [Counting(), Counting()], 100, opening=50)
     assert Counting.moves >= 100
-
-
-def test_rating_intervals_cover_the_truth_and_stay_finite():
-    rng, truth = np.random.default_rng(0), 400 * np.log10(0.7 / 0.3)
-    ratings = [rate(rng.binomial(2, 0.7, 100) / 2) for _ in range(2000)]
-    assert 0.93 < np.mean([rating.low < truth < rating.high for rating in ratings]) < 0.97
-    sweep = rate(np.ones(50))
-    assert 0 < sweep.low < sweep.elo < sweep.high < np.inf

@@ -41,7 +41,7 @@ def test_train_then_follow_its_advice(run, tmp_path):
     assert names == {"config.toml", "metrics.jsonl", "model.safetensors", "checkpoints"}
     assert "seed = 4" in (folder / "config.toml").read_text()
     advice = [line.strip().removeprefix("azero ") for line in out.split("Next:\n")[1].splitlines()]
-    assert [run(line)[0] for line in advice] == [0, 0, 0]
+    assert [run(line)[0] for line in advice] == [0, 0, 0, 0]
     assert len((folder / "metrics.jsonl").read_text().splitlines()) == 4
 
 
@@ -54,6 +54,20 @@ def test_arena(run):
     assert [losses for _, _, losses in model["by_seat"]] == [0, 0]
     assert model["score"] + other["score"] == pytest.approx(1)
     assert other["elo"] == 0 < model["elo_low"] < model["elo"] < model["elo_high"]
+
+
+def test_a_round_robin_and_its_saved_games(run):
+    line = "arena tictactoe MODEL@20 mcts@3 random --games 400 --stop-early 50 --save a/games.csv"
+    result = as_json(run, line)
+    assert [entry["name"] for entry in result["players"]][1:] == ["mcts@3", "random"]
+    assert [pairing["decided"] for pairing in result["pairings"]] == [1, 1, 1]
+    assert result["games"] == sum(pairing["games"] for pairing in result["pairings"]) < 600
+    assert run(line)[0] == 2
+    assert "(2) mcts@3" in run("arena tictactoe MODEL@20 mcts@3 random --games 4")[1]
+    steps = as_json(run, "analyze MODEL --saved a/games.csv --number 2")["steps"]
+    assert [step["seat"] for step in steps[:3]] == [0, 1, 0]
+    assert steps[-1]["value"] in (0, 1)
+    assert "no game 9999" in run("analyze MODEL --saved a/games.csv --number 9999")[2]
 
 
 def test_analyze(run):
@@ -160,6 +174,14 @@ def test_chance_at_the_start_in_every_command(run, tmp_path):
         ("train missing.py:Game", "missing.py"),
         ("train openspiel:kuhn_poker", "hidden information"),
         ("new 7up", "7up"),
+        ("arena xo7 random", "2 to 64 players"),
+        ("arena xo7 random alphabeta@0", "depth"),
+        ("arena xo7 random mcts@0s", "time"),
+        ("arena xo7 random missing.py:Bot", "missing.py"),
+        ("train xo7 --set rating.positions=missing.tsv", "missing.tsv"),
+        ("sweep missing.toml --out out", "missing.toml"),
+        ("report nowhere", "nowhere"),
+        ("report MODEL --out a.txt", ".html"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_and_writes_nothing(run, tmp_path, line, named):

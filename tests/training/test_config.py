@@ -57,3 +57,21 @@ def test_defaults_follow_the_size_of_the_game_unless_they_are_set():
     assert large.training.replay_size < small.training.replay_size == 300_000
     assert (flat.network.blocks, flat.network.channels) == (2, 64)
     assert load_config("hex(19)", {"selfplay.games": 99}).selfplay.games == 99
+
+
+def test_a_config_extends_a_preset_or_a_file(tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/base.toml").write_text('extends = "xo7-classic"\n[training]\nreuse = 7')
+    (tmp_path / "top.toml").write_text(
+        'extends = "inner/base.toml"\niterations = 3\nsearch.sims = 5'
+    )
+    config = load_config(tmp_path / "top.toml")
+    assert (config.training.reuse, config.training.optimizer, config.search.sims) == (
+        7,
+        "rmsprop",
+        5,
+    )
+    assert (config.minutes, config.iterations) == (None, 3)
+    (tmp_path / "inner/base.toml").write_text('extends = "../top.toml"')
+    with pytest.raises(InputError, match="extends itself"):
+        load_config(tmp_path / "top.toml")

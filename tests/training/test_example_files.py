@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import azero
-from azero.agent.players import RandomPlayer, load_player
+from azero.agent.lookup import load_player
+from azero.agent.players import RandomPlayer
 from azero.arena.match import play_match
 from azero.cli import main
 from azero.errors import InputError

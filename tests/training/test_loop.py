@@ -108,7 +108,12 @@ def test_no_setting_is_left_out_of_that():
     keys = set()
     for name, value in load_config("xo7", {"iterations": 1}).as_dict().items():
         keys |= {f"{name}.{key}" for key in value} if isinstance(value, dict) else {name}
-    assert keys - CHANGES.keys() == {"format_version", "workers", "selfplay.parallel"}
+    tested_elsewhere = {"tensorboard", *(key for key in keys if key.startswith("rating."))}
+    assert keys - CHANGES.keys() - tested_elsewhere == {
+        "format_version",
+        "workers",
+        "selfplay.parallel",
+    }
 
 
 def stopped_after_two(folder):

@@ -1,0 +1,111 @@
+"""Matches between pairs of players, all on the same openings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from azero import tables
+from azero.agent.players import Player
+from azero.arena.match import Match, play_match, seatings
+from azero.arena.rating import Pairing, Ratings, fit_ratings, sequential_verdict
+from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.positions import move_names
+
+_FIRST_OPENINGS = 16  # before the sequential test first looks; each later round adds a quarter
+
+
+@dataclass(frozen=True)
+class Tournament:
+    game: Game
+    names: list[str]
+    matches: dict[tuple[int, int], Match]
+
+    @cached_property
+    def ratings(self) -> Ratings:
+        pairings = [Pairing(*pair, match.scores(0)) for pair, match in self.matches.items()]
+        return fit_ratings(len(self.names), pairings)
+
+    def of(self, player: int) -> dict[int, tuple[Match, int]]:
+        """By opponent: their match, and the player's place in it."""
+        return {
+            sum(pair) - player: (match, pair.index(player))
+            for pair, match in self.matches.items()
+            if player in pair
+        }
+
+    def score(self, player: int) -> float:
+        return float(np.concatenate([m.scores(own) for m, own in self.of(player).values()]).mean())
+
+    def result(self, player: int) -> float:
+        return float(np.concatenate([m.results(own) for m, own in self.of(player).values()]).mean())
+
+    def by_seat(self, player: int) -> list[list[int]]:
+        return list(
+            np.sum([m.by_seat(own) for m, own in self.of(player).values()], axis=0).tolist()
+        )
+
+    def save(self, path: Path) -> None:
+        table, seats = seatings(self.game.spec.players), range(self.game.spec.players)
+        columns = [f"{what} {seat}" for what in ("seat", "result") for seat in seats]
+        rows: list[Sequence[object]] = [["game", *columns, "moves"]]
+        for match in self.matches.values():
+            results = match.returns.reshape(match.games, -1).astype(float).round(6).tolist()
+            for number, history in enumerate(match.histories):
+                sitting = [match.names[player] for player in table[number % len(table)]]
+                moves = " ".join(move_names(self.game, history))
+                rows.append([len(rows), *sitting, *results[number], moves])
+        tables.write_table(path, rows)
+
+
+def saved_moves(path: Path, number: int) -> str:
+    """By the column `game`, since a spreadsheet may have sorted the rows."""
+    rows = tables.read_table(path, ["game", "moves"])
+    found = [moves for _, (game, moves) in rows if game.strip() == str(number)]
+    if len(found) != 1:
+        raise InputError(f"{path} has {len(found)} rows whose 'game' is {number}, and not one.")
+    return found[0]
+
+
+def play_tournament(
+    game: Game,
+    players: Sequence[Player],
+    games: int,
+    *,
+    pairs: Iterable[tuple[int, int]] | None = None,
+    margin: float | None = None,
+    opening: int | None = None,
+    seed: int = 0,
+    workers: int = 1,
+    on_finished: Callable[[int], object] = lambda count: None,
+) -> Tournament:
+    """A round robin, unless `pairs` is given. With `margin`, a match ends once it is decided."""
+
+    def play(pair: tuple[int, int], count: int, done: int) -> Match:
+        both = [players[index] for index in pair]
+        return play_match(
+            game,
+            both,
+            count,
+            first=done,
+            opening=opening,
+            seed=seed,
+            workers=workers,
+            on_finished=on_finished,
+        )
+
+    def decide(pair: tuple[int, int]) -> Match:
+        if margin is None:
+            return play(pair, games, 0)
+        match = play(pair, min(games, _FIRST_OPENINGS * len(seatings(game.spec.players))), 0)
+        while match.games < games and not sequential_verdict(match.opening_scores(0), margin):
+            more = max(_FIRST_OPENINGS, match.games // 4)
+            match = match.then(play(pair, min(more, games - match.games), match.games))
+        return match
+
+    pairs = combinations(range(len(players)), 2) if pairs is None else pairs
+    return Tournament(game, [player.name for player in players], {p: decide(p) for p in pairs})

@@ -1,0 +1,109 @@
+"""The command `arena`."""
+
+import math
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from azero.agent.lookup import load_player
+from azero.arena.rating import sequential_verdict
+from azero.arena.tournament import Tournament, play_tournament
+from azero.cli.output import counting_games, show, table
+from azero.errors import InputError
+from azero.game.registry import load_game
+from azero.limits import MAX_ENTRANTS
+from azero.threads import core_count
+
+
+def arena(options: Namespace) -> None:
+    names = options.players
+    if not 2 <= len(names) <= MAX_ENTRANTS:
+        raise InputError(f"An arena takes 2 to {MAX_ENTRANTS} players, not {len(names)}.")
+    if options.save and options.save.exists():
+        raise InputError(
+            f"{options.save} exists, and is not overwritten. Name another with --save."
+        )
+    game = load_game(options.game)
+    players = [load_player(text, game) for text in names]
+    if options.save:
+        options.save.parent.mkdir(parents=True, exist_ok=True)
+    with counting_games(options.games * math.comb(len(names), 2)) as advance:
+        tournament = play_tournament(
+            game,
+            players,
+            options.games,
+            margin=options.stop_early,
+            opening=options.opening,
+            seed=options.seed,
+            workers=options.workers or core_count(),
+            on_finished=advance,
+        )
+    if options.save:
+        tournament.save(options.save)
+    matches = tournament.matches
+    result = {
+        "games": sum(match.games for match in matches.values()),
+        "distinct_games": len({game for match in matches.values() for game in match.histories}),
+        "players": [_entry(tournament, index, name) for index, name in enumerate(names)],
+        "pairings": [
+            {"players": pair, "games": match.games, "score": match.score(0)}
+            | (
+                {"decided": sequential_verdict(match.opening_scores(0), options.stop_early)}
+                if options.stop_early
+                else {}
+            )
+            for pair, match in matches.items()
+        ],
+        "seat_advantage": tournament.ratings.advantages.tolist(),
+    }
+    show(options, result, list(_lines(tournament, result)))
+
+
+def _entry(tournament: Tournament, index: int, name: str) -> dict[str, Any]:
+    rating = tournament.ratings.lead([index], [len(tournament.names) - 1])
+    return {
+        "name": name,
+        "score": tournament.score(index),
+        "result": tournament.result(index),
+        "by_seat": tournament.by_seat(index),
+        **dict(zip(("elo", "elo_low", "elo_high"), rating, strict=True)),
+    }
+
+
+def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
+    entries, seats = result["players"], range(tournament.game.spec.players)
+    rows = [
+        ["player", "score", "result", *(f"seat {s} W/D/L" for s in seats), "Elo (95% interval)"]
+    ]
+    for entry in entries:
+        elo = "{elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})".format(**entry)
+        counts = ["/".join(map(str, seat)) for seat in entry["by_seat"]]
+        figures = f"{entry['score']:.3f}", f"{entry['result']:+.3f}", *counts
+        rows.append([entry["name"], *figures, "0" if entry is entries[-1] else elo])
+    yield from table(rows)
+    if len(entries) > 2:
+        yield ""
+        yield from _cross_table(tournament, [entry["name"] for entry in entries])
+    for pairing in result["pairings"]:
+        first, second = (
+            entries[i]["name"] for i in pairing["players"][:: pairing.get("decided") or 1]
+        )
+        if "decided" in pairing:
+            verdict = (
+                f"{first} is stronger than" if pairing["decided"] else f"Undecided: {first} and"
+            )
+            yield f"{verdict} {second}, after {pairing['games']} games."
+    summary = f"{result['games']} games, {result['distinct_games']} distinct."
+    yield summary + (
+        f" Seat 0 is worth {result['seat_advantage'][0]:+.0f} Elo." if len(seats) == 2 else ""
+    )
+    if result["distinct_games"] < result["games"] / 4:
+        yield "Most games were repeats, so the intervals hold for these few alone. Raise --opening."
+
+
+def _cross_table(tournament: Tournament, names: list[str]) -> list[str]:
+    rows = [["score against", *(f"({number + 1})" for number in range(len(names)))]]
+    for index, name in enumerate(names):
+        scores = {other: f"{m.score(own):.3f}" for other, (m, own) in tournament.of(index).items()}
+        rows.append([f"({index + 1}) {name}", *(scores.get(i, "-") for i in range(len(names)))])
+    return table(rows)

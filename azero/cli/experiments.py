@@ -1,0 +1,79 @@
+"""The commands `sweep` and `report`."""
+
+import shlex
+from argparse import Namespace
+
+from azero import files
+from azero.cli.output import PROGRAM, counting_games, note, show, table
+from azero.errors import InputError
+from azero.experiments.plan import plan_sweep
+from azero.experiments.ranking import Standing, pairs_among, rank_trials
+from azero.experiments.record import read_records
+from azero.experiments.report import render_report
+from azero.experiments.sweep import FINISHED, SKIPPED, train_all
+from azero.tables import write_table
+from azero.threads import core_count
+from azero.training.diagnosis import diagnose
+
+_HEADER = "rank", "setting", "verdict", "elo", "margin", "seeds", "lowest seed", "highest seed"
+
+
+def sweep(options: Namespace) -> int:
+    settings, trials = plan_sweep(options.file, options.out)
+    cores = options.workers or core_count()
+    note(f"Training {len(trials)} runs into {options.out}.")
+    try:
+        outcomes = train_all(
+            trials, cores, lambda trial, outcome: note(f"{trial.folder} {outcome}")
+        )
+    except KeyboardInterrupt:
+        note("Stopped. The same command carries on.")
+        raise
+    done = [
+        t for t, outcome in zip(trials, outcomes, strict=True) if outcome in (FINISHED, SKIPPED)
+    ]
+    ranking = list[Standing]()
+    for game in dict.fromkeys(trial.config.game for trial in done):
+        own = [trial for trial in done if trial.config.game == game]
+        with counting_games(len(pairs_among(len(own))) * settings.games) as advance:
+            ranking += rank_trials(own, settings, cores, advance)
+    rows = [_HEADER, *map(_row, ranking)]
+    runs = [
+        {
+            "run": str(trial.folder),
+            "setting": trial.setting,
+            "seed": trial.config.seed,
+            "status": outcome,
+        }
+        for trial, outcome in zip(trials, outcomes, strict=True)
+    ]
+    lines = table(rows, text_columns=3)
+    lines += [
+        f"{run['run']} {run['status']}"
+        for t, run in zip(trials, runs, strict=True)
+        if t not in done
+    ]
+    if done:
+        write_table(saved := options.out / "ranking.csv", rows)
+        with files.replacing(options.out / "ranking.txt") as file:
+            file.write("".join(f"{line}\n" for line in lines).encode())
+        lines.append(f"Saved as {saved}. Next: {PROGRAM} report {shlex.quote(str(options.out))}")
+    show(options, {"runs": runs, "ranking": [row._asdict() for row in ranking]}, lines)
+    return 0 if len(done) == len(trials) else 1
+
+
+def _row(row: Standing) -> tuple[object, ...]:
+    spread = len(row.seed_elos), round(min(row.seed_elos)), round(max(row.seed_elos))
+    return row.rank, row.setting, row.verdict, round(row.elo), round(row.margin), *spread
+
+
+def report(options: Namespace) -> None:
+    if options.out.is_dir() or options.out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out must name an .html file, not {options.out}.")
+    records = read_records(options.runs)
+    page = render_report(records)
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    with files.replacing(options.out) as file:
+        file.write(page.encode())
+    runs = [{"run": str(r.folder), **diagnose(r.config, r.history)._asdict()} for r in records]
+    show(options, {"file": str(options.out), "runs": runs}, [f"Wrote {options.out}"])

@@ -1,0 +1,109 @@
+"""A sweep file, and the runs that it asks for."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from azero import files
+from azero.agent.agent import CONFIG_NAME
+from azero.errors import InputError
+from azero.game.check.checker import require_sound
+from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_RUNS, MAX_SEED, MAX_SIMS, MAX_WORKERS
+from azero.settings import Settings, convert
+from azero.training.api import given
+from azero.training.config import (
+    Config,
+    anchor_paths,
+    dotted,
+    load_config,
+    make_config,
+    read_values,
+)
+from azero.training.run import Run, refuse_used_folder
+
+_SET_BY_THE_SWEEP = "seed", "minutes", "iterations"
+
+
+class SweepSettings(Settings, frozen=True, kw_only=True):
+    format_version: int = files.FORMAT_VERSION
+    base: str
+    seeds: Annotated[list[Annotated[int, Meta(ge=0, le=MAX_SEED)]], Meta(min_length=1)] = (
+        msgspec.field(default_factory=lambda: [0])
+    )
+    minutes: float | None = None
+    iterations: int | None = None
+    workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = 1  # for each run
+    games: Annotated[int, Meta(ge=2, le=MAX_GAMES)] = 40  # for each pairing of the tournament
+    sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = DEFAULT_SIMS
+    grid: dict[str, Any] = msgspec.field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trial:
+    setting: str  # its values from the grid
+    config: Config
+    folder: Path
+
+
+def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
+    """Refuses any mistake in any of the runs, and writes nothing."""
+    sweep = convert(files.read_toml(path), SweepSettings)
+    files.check_version(path, sweep.format_version)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is not a folder.")
+    grid = _checked_grid(sweep)
+    base = read_values(sweep.base, path.parent)
+    budget = given(minutes=sweep.minutes, iterations=sweep.iterations)
+    trials = list[Trial]()
+    for number, values in enumerate(product(*grid.values()), 1):
+        chosen = dict(zip(grid, values, strict=True))
+        setting = " ".join(f"{key}={value}" for key, value in chosen.items()) or "base"
+        overrides = {"workers": sweep.workers} | budget | anchor_paths(chosen, path.parent)
+        try:
+            config = make_config(base, overrides)
+            require_sound(Run(out, config).agent.game)
+            if not config.selfplay.games:
+                raise InputError("'selfplay.games' cannot be 0 in a sweep.")
+        except InputError as error:
+            raise InputError(f"With {setting}: {error}") from None
+        name = re.sub(r"[^\w.]+", "-", "-".join(map(str, values)))[:60].strip("-.") or "base"
+        if any(trial.folder.name.lower().startswith(f"{name}-seed".lower()) for trial in trials):
+            name += f"-{number}"
+        for seed in sweep.seeds:
+            own = msgspec.structs.replace(config, seed=seed)
+            trials.append(Trial(setting, own, out / f"{name}-seed{seed}"))
+            _require_free_or_same(trials[-1])
+    return sweep, trials
+
+
+def _checked_grid(sweep: SweepSettings) -> Mapping[str, list[Any]]:
+    grid = dotted(sweep.grid)
+    for key, values in {**grid, "seeds": sweep.seeds}.items():
+        if key in _SET_BY_THE_SWEEP:
+            raise InputError(f"'{key}' cannot be in the grid. Set seeds and the budget above it.")
+        if not isinstance(values, list) or not values:
+            raise InputError(f"'{key}' in the grid must be a list of values, not {values!r}.")
+        if len(set(map(repr, values))) < len(values):
+            raise InputError(f"'{key}' has a value twice: {values}.")
+    if (runs := len(sweep.seeds) * math.prod(map(len, grid.values()))) > MAX_RUNS:
+        raise InputError(f"This sweep has {runs} runs, and the limit is {MAX_RUNS}.")
+    return grid
+
+
+def _require_free_or_same(trial: Trial) -> None:
+    if not (trial.folder / CONFIG_NAME).exists():
+        return refuse_used_folder(trial.folder)
+    old = dotted(load_config(trial.folder / CONFIG_NAME).as_dict())
+    new = dotted(trial.config.as_dict())
+    if changed := sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key)):
+        raise InputError(
+            f"{trial.folder} holds a run with another {', '.join(changed)}. Name another --out."
+        )
+    return None

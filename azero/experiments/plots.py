@@ -1,0 +1,118 @@
+"""The figures of a report, as SVG. Only this module needs matplotlib."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from msgspec.structs import replace
+
+from azero.agent.analysis import Analysis
+from azero.experiments.record import Record
+from azero.game.base import Game
+from azero.game.layout import Cells, Columns
+
+_STYLE: Any = {
+    "axes.grid": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 10,
+    "grid.alpha": 0.25,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "azero",
+    "text.parse_math": False,  # a name with $ in it stays text
+}
+_MOVES_SHOWN = 10
+
+
+def colours(records: Sequence[Record]) -> list[str]:
+    """With more runs than colours, those that differ only in their seed share one."""
+    palette = [matplotlib.colors.to_hex(matplotlib.colormaps["tab10"](i)) for i in range(10)]
+    if len(records) <= len(palette):
+        return palette[: len(records)]
+    settings = [replace(record.config, seed=0) for record in records]
+    distinct = list(dict.fromkeys(settings))
+    return [palette[distinct.index(setting) % len(palette)] for setting in settings]
+
+
+@matplotlib.rc_context(_STYLE)
+def rating(records: Sequence[Record]) -> str:
+    axes = _axes(9, 3.8)
+    for record, colour in zip(records, colours(records), strict=True):
+        if curve := record.curve:
+            minutes = [point["seconds"] / 60 for point in curve.points]
+            elo, low, high = zip(*map(curve.rating, range(len(minutes))), strict=True)
+            axes.plot(minutes, elo, "o-", color=colour, markersize=3)
+            edge = 4 * (len(minutes) == 1)  # or a lone point would have no band
+            axes.fill_between(minutes, low, high, color=colour, alpha=0.15, linewidth=edge)
+    anchors = sorted({record.curve.anchor for record in records if record.curve})
+    axes.axhline(0, color="grey", linewidth=1, linestyle="--")
+    axes.set(xlabel="minutes", ylabel=f"Elo above {' or '.join(anchors)}", xlim=(0, None))
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def lines(records: Sequence[Record], solid: str, dashed: str = "") -> str:
+    axes = _axes(3.4, 2.3)
+    for record, colour in zip(records, colours(records), strict=True):
+        for metric, stroke in ((solid, "-"), (dashed, "--")):
+            minutes, values = record.series(metric)
+            marker = "o" if len(minutes) == 1 else ""
+            axes.plot(minutes, values, stroke, marker=marker, color=colour, linewidth=1.2)
+    axes.set(xlabel="minutes", xlim=(0, None), ylim=(min(0, axes.dataLim.y0), None))
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def opening(game: Game, view: Analysis) -> str:
+    """On the board, where the moves have one."""
+    layout, axes = game.spec.layout, _axes(3.4, 3.2)
+    axes.grid(False)
+    if layout is None:
+        moves = sorted(view.moves, key=lambda move: move.prior)[-_MOVES_SHOWN:]
+        axes.barh(
+            range(len(moves)), [100 * m.prior for m in moves], tick_label=[m.move for m in moves]
+        )
+        axes.set(xlabel="%")
+        return _svg(axes)
+    priors = np.zeros(game.spec.actions)
+    priors[[game.moves_by_name[m.move.lower()] for m in view.moves]] = [m.prior for m in view.moves]
+    rows = 1 if isinstance(layout, Columns) else layout.rows
+    shares = 100 * priors[: layout.grid_moves].reshape(rows, layout.columns, -1).sum(axis=2)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, edgecolors="#c8ccd0", linewidth=0.5)
+    for (row, column), share in np.ndenumerate(shares):
+        if share >= 0.5:
+            ink = "white" if share > 0.6 * shares.max() else "black"
+            size = min(10, 100 / layout.columns)
+            axes.text(
+                column + 0.5,
+                row + 0.5,
+                f"{share:.0f}",
+                ha="center",
+                va="center",
+                color=ink,
+                size=size,
+            )
+    columns = range(layout.columns)
+    labels = [
+        layout.move_name(c)[:-1] if isinstance(layout, Cells) else str(c + 1) for c in columns
+    ]
+    axes.set_xticks(np.add(columns, 0.5), labels)
+    axes.set_yticks(np.arange(rows) + 0.5, range(1, rows + 1) if rows > 1 else [""])
+    axes.set(aspect="equal", ylim=(rows, 0), frame_on=False)
+    axes.tick_params(length=0)
+    return _svg(axes)
+
+
+def _axes(width: float, height: float) -> Any:
+    return Figure((width, height), layout="constrained").subplots()
+
+
+def _svg(axes: Any) -> str:
+    text = io.StringIO()
+    axes.figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    )
+    return text.getvalue()[text.getvalue().index("<svg") :]

@@ -1,0 +1,78 @@
+"""Which setting of a sweep is better, and whether that is more than noise."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.agent.agent import load_agent
+from azero.agent.players import agent_player
+from azero.arena.rating import Ratings, student_t
+from azero.arena.tournament import play_tournament
+from azero.experiments.plan import SweepSettings, Trial
+from azero.game.registry import load_game
+
+_MOST_OPPONENTS = 12
+
+
+class Standing(NamedTuple):
+    rank: int
+    setting: str
+    elo: float  # the mean over its seeds, against the best setting's
+    margin: float  # of that difference, at 95%
+    seed_elos: list[float]
+    verdict: str
+
+
+def pairs_among(count: int) -> list[tuple[int, int]]:
+    """All of them, or in a large field those a seeded few steps apart on a ring."""
+    if count - 1 <= _MOST_OPPONENTS:
+        return list(combinations(range(count), 2))
+    steps = [1, *np.random.default_rng(0).permutation(np.arange(2, (count + 1) // 2)).tolist()]
+    return [(i, (i + step) % count) for step in steps[: _MOST_OPPONENTS // 2] for i in range(count)]
+
+
+def rank_trials(
+    trials: Sequence[Trial],
+    sweep: SweepSettings,
+    workers: int,
+    on_finished: Callable[[int], object],
+) -> list[Standing]:
+    """They are finished runs of one game."""
+    if len(trials) == 1:
+        return [Standing(1, trials[0].setting, 0.0, 0.0, [0.0], "had no opponent")]
+    game = load_game(trials[0].config.game)
+    players = [agent_player(load_agent(trial.folder, game), sweep.sims) for trial in trials]
+    tournament = play_tournament(
+        game,
+        players,
+        sweep.games,
+        pairs=pairs_among(len(trials)),
+        workers=workers,
+        on_finished=on_finished,
+    )
+    return standings([trial.setting for trial in trials], tournament.ratings)
+
+
+def standings(settings: Sequence[str], ratings: Ratings) -> list[Standing]:
+    """The spread over seeds is pooled across settings. It holds the noise of the games too."""
+    groups = {name: [i for i, own in enumerate(settings) if own == name] for name in settings}
+    order = sorted(groups, key=lambda name: -ratings.elos[groups[name]].mean())
+    freedom, best = len(settings) - len(groups), groups[order[0]]
+    squares = sum(len(runs) * ratings.elos[runs].var() for runs in groups.values())
+    rows = []
+    for rank, name in enumerate(order, 1):
+        runs, lag = groups[name], ratings.lead(groups[name], best)
+        margin = lag.high - lag.elo
+        if freedom and rank > 1:
+            error = math.sqrt(squares / freedom * (1 / len(runs) + 1 / len(best)))
+            margin = max(margin, student_t(freedom) * error)
+        weaker = "weaker than the best" if freedom else "weaker, but one seed cannot show why"
+        verdict = (
+            "best" if rank == 1 else weaker if -lag.elo > margin else "within noise of the best"
+        )
+        seed_elos = (ratings.elos[runs] - ratings.elos[best].mean()).tolist()
+        rows.append(Standing(rank, name, lag.elo, margin, seed_elos, verdict))
+    return rows

@@ -1,0 +1,147 @@
+"""One HTML page about some runs, with everything inside it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from html import escape
+from importlib import resources
+from typing import Any
+
+from azero.agent.agent import load_agent
+from azero.agent.analysis import analyze_position
+from azero.agent.players import agent_player
+from azero.errors import InputError, RulesError, import_extra
+from azero.experiments.record import Record
+from azero.game.positions import move_names, sample_start
+from azero.training.config import dotted
+from azero.training.diagnosis import diagnose
+
+_CHARTS = {
+    "Learning": [
+        ("Policy loss", "policy_loss"),
+        ("Value loss", "value_loss"),
+        ("Loss on fresh examples, and on trained ones (dashed)", "fresh_loss", "trained_loss"),
+        ("Policy entropy, as a share of the most", "policy_entropy"),
+        ("Accuracy on the labelled positions", "accuracy"),
+        ("Score at the gate", "gate_score"),
+    ],
+    "Self-play": [
+        ("Simulations a second", "sims_per_second"),
+        ("Game length", "game_length"),
+        ("Mean result of the first seat, and draws (dashed)", "first_seat", "draw_rate"),
+        ("Distinct positions, and games (dashed)", "distinct_positions", "distinct_games"),
+    ],
+}
+_PHASES = {
+    "selfplay": "time in self-play",
+    "training": "training",
+    "rating": "rating",
+    "gate": "gate",
+}
+
+
+def render_report(records: Sequence[Record]) -> str:
+    plots = import_extra("azero.experiments.plots", "plot")
+    records = [
+        replace(record, history=list(map(_with_first_seat, record.history))) for record in records
+    ]
+    labels = [
+        f'<span class="key" style="background:{colour}"></span>{escape(record.name)}'
+        for record, colour in zip(records, plots.colours(records), strict=True)
+    ]
+    body = "\n".join(_sections(plots, records, labels))
+    page = (resources.files("azero.experiments") / "report.html").read_text("utf-8")
+    title = escape(", ".join(record.name for record in records))
+    head, middle, tail = re.split("TITLE|BODY", page)
+    return head + title + middle + body + tail
+
+
+def _with_first_seat(line: dict[str, Any]) -> dict[str, Any]:
+    return line | {"first_seat": line["results_by_seat"][0]} if line["games"] else line
+
+
+def _sections(plots: Any, records: Sequence[Record], labels: list[str]) -> Iterator[str]:
+    header = ["run", "game", "iterations", "minutes", "Elo (95% interval)", *_PHASES.values()]
+    yield _table(header, ([label, *_summary(r)] for label, r in zip(labels, records, strict=True)))
+    yield "<h2>Rating</h2>"
+    if any(record.curve for record in records):
+        sims = " or ".join(map(str, sorted({record.config.rating.sims for record in records})))
+        caption = f"At {sims} simulations a move. The band is the 95% interval."
+        yield _figure(caption, plots.rating(records))
+    else:
+        yield "<p>No rating matches have been played.</p>"
+    yield "<h2>Diagnosis</h2>"
+    for label, record in zip(labels, records, strict=True):
+        summary, problems = diagnose(record.config, record.history)
+        items = "".join(f"<li>{_prose(text)}</li>" for text in problems.values())
+        yield f"<p><b>{label}</b> {_prose(summary)}</p>" + (
+            items and f'<ul class="problems">{items}</ul>'
+        )
+    for heading, charts in _CHARTS.items():
+        drawn = [
+            _figure(escape(title), plots.lines(records, *metrics))
+            for title, *metrics in charts
+            if any(record.series(metrics[0])[0] for record in records)
+        ]
+        yield f'<h2>{heading}</h2><div class="grid">{"".join(drawn)}</div>' if drawn else ""
+    openings = (
+        _opening(plots, label, record) for label, record in zip(labels, records, strict=True)
+    )
+    yield f'<h2>Opening policy, in percent</h2><div class="grid">{"".join(openings)}</div>'
+    yield from _settings(records, labels)
+
+
+def _summary(record: Record) -> list[str]:
+    seconds = record.history[-1]["seconds"] if record.history else 0
+    elo = "{:+.0f} ({:+.0f} to {:+.0f})".format(*record.curve.rating(-1)) if record.curve else ""
+    spent = (sum(record.series(f"{phase}_seconds")[1]) for phase in _PHASES)
+    shares = [f"{own / seconds:.0%}" if own else "-" for own in spent]
+    return [
+        escape(record.config.game),
+        str(len(record.history)),
+        f"{seconds / 60:.1f}",
+        elo,
+        *shares,
+    ]
+
+
+def _opening(plots: Any, label: str, record: Record) -> str:
+    try:
+        agent = load_agent(record.folder)
+        start = sample_start(agent.game)
+        view = analyze_position(agent_player(agent, 0), start)
+    except (InputError, RulesError) as error:
+        return _figure(label, f"<p>{escape(str(error))}</p>")
+    rolls = " ".join(move_names(agent.game, start.histories[0]))
+    caption = f"{label}: best {escape(view.best)}" + (rolls and f", after {escape(rolls)}")
+    return _figure(caption, plots.opening(agent.game, view))
+
+
+def _settings(records: Sequence[Record], labels: list[str]) -> Iterator[str]:
+    configs = [dotted(record.config.as_dict()) for record in records]
+    keys = dict.fromkeys(key for config in configs for key in config)
+    rows = [[key, *(escape(str(config.get(key, ""))) for config in configs)] for key in keys]
+    if differing := [row for row in rows if len(set(row[1:])) > 1]:
+        yield "<h2>Settings that differ</h2>"
+        yield _table(
+            ["run", *(row[0] for row in differing)],
+            zip(labels, *(row[1:] for row in differing), strict=True),
+        )
+    shared = _table(["setting", "value"], (row[:2] for row in rows if row not in differing))
+    title = "Other settings" if differing else "Settings"
+    yield f"<details><summary>{title}</summary>{shared}</details>"
+
+
+def _prose(text: str) -> str:
+    return re.sub("`(.+?)`", r"<code>\1</code>", escape(text))
+
+
+def _figure(caption: str, content: str) -> str:
+    return f"<figure><figcaption>{caption}</figcaption>{content}</figure>"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The cells are HTML."""
+    head = "".join(f"<th>{cell}</th>" for cell in header)
+    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return f'<div class="wide"><table><tr>{head}</tr>{body}</table></div>'

@@ -1,0 +1,108 @@
+"""Judges the network while it learns: rating matches, the gate, and labelled positions."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from azero.agent.agent import Agent, load_agent
+from azero.agent.players import Player, agent_player, rollout_player
+from azero.arena.match import Match, play_match
+from azero.arena.scoring import accuracy, read_labelled
+from azero.limits import MAX_GAMES, MAX_SIMS
+from azero.seeds import derive_all
+from azero.settings import Settings
+from azero.training.curve import fit_curve
+from azero.training.measures import Metrics
+from azero.workers import ShouldStop
+
+_FEWEST_GAMES = 36  # in a round
+_GROWTH = 1 / 12  # a round has this share of all games before it, so a long run keeps few models
+_ANCHOR_SIMS = {True: 100, False: 10}  # by whether the game is compiled: Python playouts are slow
+_OUTGROWN = 0.9  # a mean score against the anchor, above which its games tell little
+_GAMES_A_THREAD = 32  # with fewer, threads mostly wait for each other's Python
+_MATCH_SEEDS, _GATE_SEEDS = -1, -2  # children of the run's seed; a game's id is its own
+
+
+class RatingSettings(Settings, frozen=True):
+    share: Annotated[float, Meta(ge=0, le=1)] = 0.05  # of the games, and of the time
+    sims: Annotated[int, Meta(ge=1, le=MAX_SIMS)] = 32
+    positions: str = ""
+    gate: Annotated[float, Meta(ge=0, le=1)] = 0.0  # the score with which a new network takes over
+    gate_games: Annotated[int, Meta(ge=2, le=MAX_GAMES)] = 64
+
+
+class Rater:
+    """Its games follow from the seed and the iteration."""
+
+    def __init__(
+        self, agent: Agent, settings: RatingSettings, folder: Path, seed: int, workers: int
+    ) -> None:
+        self._game, self._selfplay_sims, self._settings = agent.game, agent.search.sims, settings
+        self._folder, self._seed, self._workers = folder, seed, workers
+        path = settings.positions
+        self._labelled = read_labelled(Path(path), self._game) if path else None
+
+    def score(self, agent: Agent) -> Metrics:
+        """By the raw policy, which costs little."""
+        if self._labelled is None:
+            return {}
+        return {"accuracy": accuracy(agent_player(agent, 0), self._labelled, workers=1)}
+
+    def challenge(self, new: Agent, best: Agent, iteration: int, stop: ShouldStop) -> Metrics:
+        players = [agent_player(agent, self._selfplay_sims) for agent in (new, best)]
+        seed = derive_all(derive_all(self._seed, _GATE_SEEDS), iteration)[0]
+        score = self._play(players, self._settings.gate_games, seed, stop).score(0)
+        return {"gate_score": score, "promoted": score >= self._settings.gate}
+
+    def rate(
+        self, agent: Agent, history: Sequence[Metrics], share: float, stop: ShouldStop
+    ) -> Metrics:
+        """Plays a round if that share of the games allows one. The last line is this iteration."""
+        spent = sum(line.get("rating_games", 0) for line in history)
+        cheapness = min(1, self._selfplay_sims / self._settings.sims)
+        games = max(_FEWEST_GAMES, int(_GROWTH * spent))
+        if spent + games > share * cheapness * sum(line["games"] for line in history):
+            return {}
+        iteration, opponents = history[-1]["iteration"], self._opponents(history[:-1])
+        model = agent_player(agent, self._settings.sims)
+        seeds = derive_all(derive_all(derive_all(self._seed, _MATCH_SEEDS), iteration), range(3))
+        matches = {
+            name: self._play([model, opponent], games // len(opponents), seed, stop)
+            for (name, opponent), seed in zip(opponents.items(), seeds, strict=False)
+        }
+        agent.save(self._snapshot(iteration))
+        records = [
+            {"opponent": name, "scores": m.scores(0).tolist()} for name, m in matches.items()
+        ]
+        metrics = {"rating_games": sum(m.games for m in matches.values()), "matches": records}
+        curve = fit_curve([*history[:-1], history[-1] | metrics])
+        assert curve
+        return metrics | dict(zip(("elo", "elo_low", "elo_high"), curve.rating(-1), strict=True))
+
+    def _opponents(self, history: Sequence[Metrics]) -> dict[str | int, Player]:
+        """The last rated model, one from half as far into the run, and the anchor."""
+        anchor = rollout_player(self._game, _ANCHOR_SIMS[self._game.is_compiled])
+        if not (rated := [line for line in history if "matches" in line]):
+            return {anchor.name: anchor}
+        earlier = sorted({rated[(len(rated) - 1) // 2]["iteration"], rated[-1]["iteration"]})
+        models: dict[str | int, Player] = {
+            iteration: agent_player(load_agent(path, self._game), self._settings.sims)
+            for iteration in earlier
+            if (path := self._snapshot(iteration)).exists()
+        }
+        matches = (match for line in rated for match in line["matches"])
+        scores = [np.mean(m["scores"]) for m in matches if m["opponent"] == anchor.name]
+        is_outgrown = models and len(scores) >= 3 and np.mean(scores[-3:]) > _OUTGROWN
+        return models if is_outgrown else {anchor.name: anchor, **models}
+
+    def _play(self, players: Sequence[Player], games: int, seed: int, stop: ShouldStop) -> Match:
+        useful = math.ceil(games / _GAMES_A_THREAD) if self._game.is_compiled else games
+        workers = min(self._workers, useful)
+        return play_match(self._game, players, games, seed=seed, workers=workers, should_stop=stop)
+
+    def _snapshot(self, iteration: int) -> Path:
+        return self._folder / f"model-{iteration:09}.safetensors"

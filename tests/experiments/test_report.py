@@ -1,0 +1,77 @@
+import shutil
+import sys
+from html.parser import HTMLParser
+
+import pytest
+
+from azero.cli import main
+from azero.training.api import start_run
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = [], [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+
+    def handle_data(self, data):
+        self.text += f" {data}"
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(*runs):
+        assert main(["report", *map(str, runs), "--out", str(tmp_path / "page.html")]) == 0
+        return Page(tmp_path / "page.html")
+
+    return write
+
+
+def test_a_page_needs_nothing_else_and_names_stay_text(report, trained_run, tmp_path):
+    runs = [shutil.copytree(trained_run, tmp_path / name) for name in ("<script>", "=1+1 $x$ BODY")]
+    config = runs[1] / "config.toml"
+    config.write_text(config.read_text().replace('positions = ""', 'positions = "<img src=x>"'))
+    page = report(*runs)
+    assert {"script", "img", "link"}.isdisjoint(page.tags)
+    assert all(link.startswith("#") for link in page.links)
+    assert page.tags.count("svg") == 1 + 8 + 2
+    differing = page.text.split("Settings that differ")[1].split("Other settings")[0]
+    assert differing.split() == [
+        "run",
+        "rating.positions",
+        "<script>",
+        "=1+1",
+        "$x$",
+        "BODY",
+        "<img",
+        "src=x>",
+    ]
+    assert "Elo above mcts@100" in page.text
+
+
+def test_a_run_in_progress_is_read_and_left_alone(report, trained_run, tmp_path):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    metrics = run / "metrics.jsonl"
+    metrics.write_bytes(half := metrics.read_bytes()[:-50])
+    assert "Healthy" in report(run).text
+    assert metrics.read_bytes() == half
+
+
+@pytest.mark.parametrize("game", ["connect4", "xo7-slide", "othello6", "tests.toy_games:Bet"])
+def test_a_run_that_has_only_just_started(report, tmp_path, game):
+    page = report(start_run(game, tmp_path / "run", {}, None).folder)
+    assert "No rating matches" in page.text
+    assert page.tags.count("svg") == 1
+
+
+def test_without_matplotlib_the_install_command_is_given(
+    monkeypatch, trained_run, tmp_path, capsys
+):
+    monkeypatch.delitem(sys.modules, "azero.experiments.plots", raising=False)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert main(["report", str(trained_run), "--out", str(tmp_path / "page.html")]) == 2
+    assert "pip install '.[plot]'" in capsys.readouterr().err

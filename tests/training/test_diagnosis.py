@@ -1,0 +1,92 @@
+"""Each failure, from a real run that was broken on purpose."""
+
+import numpy as np
+import pytest
+
+import azero
+from azero.training import loop
+from azero.training.api import start_run
+from azero.training.config import load_config
+from azero.training.diagnosis import diagnose
+from azero.training.run import read_metrics
+
+QUICK = {
+    "network.blocks": 1,
+    "network.channels": 16,
+    "search.sims": 8,
+    "selfplay.games": 48,
+    "rating.sims": 8,
+    "rating.share": 0,
+    "workers": 1,
+}
+NO_NOISE = {"search.kind": "puct", "search.noise": 0, "search.sampled_moves": 0}
+ECHO = {"search.sims": 1, "training.reuse": 32, "training.symmetries": False}
+FROZEN = {"training.learning_rate": 1e-9, "rating.share": 1}
+
+
+def diagnosis(run):
+    return diagnose(load_config(run / "config.toml"), read_metrics(run))
+
+
+@pytest.mark.parametrize(
+    ("kind", "game", "settings", "cure"),
+    [
+        ("repeated games", "tictactoe", NO_NOISE | {"selfplay.opening": 0}, "selfplay.opening"),
+        (
+            "collapsed policy",
+            "xo(4,4,4)",
+            NO_NOISE | ECHO | {"selfplay.cache_mb": 0},
+            "search.sims",
+        ),
+        (
+            "overfitting",
+            "connect4",
+            {"selfplay.games": 4, "training.reuse": 150},
+            "training.reuse",
+        ),
+        ("draws", "xo7-slide(max_moves=4)", {}, "max_moves"),
+        ("stalled", "tictactoe", FROZEN, "training.learning_rate"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_run_is_named_with_its_cure(tmp_path, kind, game, settings, cure):
+    run = azero.train(game, out=tmp_path, iterations=8, overrides=QUICK | settings)
+    assert cure in diagnosis(run).problems[kind]
+
+
+def test_a_healthy_run_and_then_its_fall(tmp_path):
+    settings = QUICK | {"iterations": 9, "rating.share": 1, "selfplay.games": 96}
+    run = start_run("xo(5,5,4)", tmp_path, settings, None)
+    for line in loop.learn(run, loop.Budget(run)):
+        if line["iteration"] == 7:
+            assert diagnosis(tmp_path) == ("Healthy: no known failure shows.", {})
+            run.agent.network.get_layer("cell_logits").kernel.value[...] *= -1
+            run.agent.network.get_layer("value").kernel.value[...] *= -1
+            run.learner.rate_at = lambda progress: 0.0
+    assert "training.learning_rate" in diagnosis(tmp_path).problems["fallen"]
+
+
+def test_a_rating_that_rose_and_then_stalled(trained_run):
+    config, last = load_config(trained_run / "config.toml"), read_metrics(trained_run)[-1]
+
+    def problems(scores):
+        rng, history = np.random.default_rng(0), []
+        for iteration, score in enumerate(scores):
+            match = {"opponent": "mcts@100", "scores": 1.0 * (rng.random((1000, 2)) < score)}
+            history.append(last | {"iteration": iteration, "matches": [match]})
+        return diagnose(config, history).problems
+
+    assert "network.channels" in problems([0.2, 0.3, 0.5] + [0.6] * 7)["stalled"]
+    assert problems(np.linspace(0.2, 0.6, 10)) == {}
+
+
+@pytest.mark.parametrize("share", [0, 0.2], ids=["unrated", "rated"])
+def test_a_small_game_that_is_mastered_is_healthy(tmp_path, share):
+    settings = {"selfplay.opening": 0, "selfplay.games": 256, "search.sims": 32, "rating.sims": 32}
+    overrides = QUICK | settings | {"rating.share": share, "training.reuse": 3}
+    run = azero.train("tictactoe", out=tmp_path, iterations=12, overrides=overrides)
+    last = read_metrics(run)[-1]
+    assert last["draw_rate"] > 0.95
+    assert last["distinct_games"] < 0.5
+    assert diagnosis(run).problems == {}
+    assert "mastered" in diagnosis(run).summary
