@@ -1,0 +1,134 @@
+"""Strength for the time spent, on Connect Four, where the bitbully solver knows every answer.
+
+    pip install bitbully
+    python scripts/bench_strength.py --minutes 1 10 --seeds 0 1 2 --out runs/strength
+
+Trains the `connect4` preset once for each budget and seed, unless --out has that run. Each
+model is scored on labelled positions, and then moves first against a perfect defender. Figures are
+medians over the seeds. Without --positions, the positions are made and labelled here.
+"""
+
+import argparse
+from functools import cache
+from pathlib import Path
+from random import Random
+from statistics import median
+from typing import Any
+
+import bitbully
+import numpy as np
+
+import azero
+from azero.agent.agent import Agent, load_agent
+from azero.agent.players import agent_player
+from azero.arena.scoring import Labelled, accuracy, read_labelled
+from azero.game.base import Game
+from azero.game.positions import History, Positions
+from azero.threads import core_count
+from azero.training.config import parse_assignment
+
+PHASES, POSITIONS_A_PHASE = (range(2, 14), range(14, 28), range(28, 41)), 1000  # by moves made
+CARELESS_MOVES = 0.3
+DEFENDED_GAMES, DEFENDED_SIMS = 100, 600
+
+
+@cache
+def solver() -> Any:
+    return bitbully.BitBully()
+
+
+@cache
+def move_scores(history: History) -> dict[int, int]:
+    """By column. The sign is the mover's result, and a sooner win or a later loss scores more."""
+    return dict(solver().score_all_moves(bitbully.Board(list(history))))
+
+
+def perfect_move(history: History, rng: Random) -> int:
+    scores = move_scores(history)
+    return rng.choice(sorted(move for move in scores if scores[move] == max(scores.values())))
+
+
+def own_positions(game: Game) -> Labelled:
+    """From games of mostly perfect moves. Some move throws the result away; none wins at once."""
+    rng, found = Random(0), [dict[History, list[bool]]() for _ in PHASES]
+    while min(map(len, found)) < POSITIONS_A_PHASE:
+        board, history = bitbully.Board(), History()
+        while not (board.is_game_over() or board.can_win_next()):
+            results = {move: np.sign(score) for move, score in move_scores(history).items()}
+            for phase, kept in zip(PHASES, found, strict=True):
+                is_wanted = len(history) in phase and len(kept) < POSITIONS_A_PHASE
+                if is_wanted and len(set(results.values())) > 1:
+                    best = max(results.values())
+                    kept[history] = [results.get(move) == best for move in range(game.spec.actions)]
+            careless = rng.random() < CARELESS_MOVES
+            move = rng.choice(sorted(results)) if careless else perfect_move(history, rng)
+            board.play(move)
+            history += (move,)
+    labels = {history: best for kept in found for history, best in kept.items()}
+    return Labelled(Positions.replay(game, list(labels)), np.array(list(labels.values())))
+
+
+def against_perfect_defence(agent: Agent) -> dict[str, float]:
+    choose, rng = agent_player(agent, DEFENDED_SIMS).start(lambda: False), Random(0)
+    positions, wins, ended = Positions.initial(agent.game, DEFENDED_GAMES), 0, set[History]()
+    while len(positions):
+        if positions.plies[0] % 2:
+            moves = np.array([perfect_move(history, rng) for history in positions.histories])
+        else:  # search has no noise, so games that are still alike share one
+            distinct = list(dict.fromkeys(positions.histories))
+            chosen = choose(Positions.replay(agent.game, distinct), np.zeros(len(distinct), int))
+            moves = chosen[[distinct.index(history) for history in positions.histories]]
+        positions = positions.after(moves)
+        wins += int(np.sum(positions.status.returns[:, 0] > 0))
+        ended.update(positions.histories[~positions.live])
+        positions = positions[positions.live]
+    return {
+        "first column": next(iter(ended))[0] + 1,
+        f"wins of {DEFENDED_GAMES} against perfect defence": wins,
+        "distinct games": len(ended),
+    }
+
+
+def measure(agent: Agent, sets: dict[str, Labelled], all_sims: list[int]) -> dict[str, float]:
+    figures = dict[str, float]()
+    for sims in all_sims:
+        player = agent_player(agent, sims)
+        errors = {name: 100 - 100 * accuracy(player, s, core_count()) for name, s in sets.items()}
+        if len(errors) > 1:
+            errors["mean"] = sum(errors.values()) / len(errors)
+        figures |= {f"% wrong at {sims} simulations, {name}": e for name, e in errors.items()}
+    return figures | against_perfect_defence(agent)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--minutes", nargs="+", type=float, default=[1, 10])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--sims", nargs="+", type=int, default=[0, 200, 600])
+    parser.add_argument("--positions", nargs="+", type=Path, default=[], metavar="FILE")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    options, game = parser.parse_args(), azero.load_game("connect4")
+    sets = {path.stem: read_labelled(path, game) for path in options.positions}
+    sets = sets or {"own positions": own_positions(game)}
+    overrides = dict(map(parse_assignment, options.set))
+    for minutes in options.minutes:
+        results = []
+        for seed in options.seeds:
+            run = options.out / "-".join([f"{minutes:g}min", *options.set, f"seed{seed}"])
+            if run.exists():
+                azero.resume(run)
+            else:
+                azero.train("connect4", out=run, minutes=minutes, seed=seed, overrides=overrides)
+            results.append(measure(load_agent(run), sets, options.sims))
+        print(f"After {minutes:g} minutes:")
+        for name in results[0]:
+            each = [result[name] for result in results]
+            listed = ", ".join(f"{figure:.3g}" for figure in each)
+            print(f"  {name}: {median(each):.3g} ({listed})", flush=True)
+
+
+if __name__ == "__main__":
+    main()
