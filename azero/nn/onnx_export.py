@@ -103,12 +103,12 @@ class _Writer:
         if not layer.is_built_in:
             raise ValueError(f"Layer '{layer.name}' is not built in, so ONNX has no form for it.")
         first = isinstance(layer, Conv2D | WindowPooling)
-        if not (
-            first or isinstance(layer, Dense | Reshape | Embedding)
-        ):  # these suit either layout
-            first = all(len(self._shapes[slot]) == 4 for slot in step.inputs)
-            first = first and any(True in self.names[slot] for slot in step.inputs)
-        name = self._translate(step, [self.get(slot, first) for slot in step.inputs], first)
+        images = [slot for slot in step.inputs if len(self._shapes[slot]) == 4]
+        suits_either_layout = not (first or isinstance(layer, Dense | Reshape | Embedding))
+        if suits_either_layout and all(len(self._shapes[s]) in (2, 4) for s in step.inputs):
+            first = any(True in self.names[slot] for slot in images)
+        xs = [self.get(slot, first and slot in images) for slot in step.inputs]
+        name = self._translate(step, xs, first)
         self.names[step.output][first and rank == 4] = name
 
     def _translate(self, step: Step, xs: list[str], first: bool) -> str:
@@ -139,7 +139,7 @@ class _Writer:
             case Dropout():
                 return x
             case Elementwise():
-                return self._combine(step, xs, "Add" if isinstance(layer, Add) else "Mul")
+                return self._combine(step, xs, "Add" if isinstance(layer, Add) else "Mul", first)
             case Concatenate():
                 return self.node("Concat", *xs, axis=place(layer.axis))
             case Reshape():
@@ -157,11 +157,11 @@ class _Writer:
         indices = self.indices.get(step.inputs[0]) or self.node("Cast", x, to=TensorProto.INT64)
         return self.node("Gather", layer.embeddings.value, indices)
 
-    def _combine(self, step: Step, xs: list[str], operator: str) -> str:
+    def _combine(self, step: Step, xs: list[str], operator: str, first: bool) -> str:
         rank, result = len(self._shapes[step.output]), ""
         for slot, x in zip(step.inputs, xs, strict=True):
             if missing := rank - len(self._shapes[slot]):
-                x = self.node("Unsqueeze", x, np.arange(1, 1 + missing))
+                x = self.node("Unsqueeze", x, 1 + first + np.arange(missing))
             result = self.node(operator, result, x) if result else x
         return result
 

@@ -120,7 +120,8 @@ class Program:
             for slot in step.inputs:
                 lead = steps.get(slot) if readers[slot] == 1 else None
                 both = lead and allowed(lead) and allowed(step)
-                if lead and both and (longer := _extend(lead, step, training)):
+                is_even = len({self.shapes[each] for each in step.inputs}) == 1  # no broadcast
+                if lead and both and is_even and (longer := _extend(lead, step, training)):
                     del steps[slot]
                     step = longer
                     break

@@ -41,6 +41,7 @@ LAYERS = {
     "softmax of channels": (nn.Softmax, [IMAGE]),
     "dropout": (lambda: nn.Dropout(0.3, seed=1), [IMAGE]),
     "add broadcast": (nn.Add, [(5, 1, 2), (1, 6, 1), (2,)]),
+    "add to every cell": (nn.Add, [IMAGE, IMAGE[-1:]]),
     "multiply": (nn.Multiply, [IMAGE, IMAGE, (1, 1, 2)]),
     "multiply by rows": (nn.Multiply, [(2,), IMAGE]),
     "concatenate images": (lambda: nn.Concatenate(axis=-2), [IMAGE, (5, 1, 2)]),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from azero.nn.graph import Shape
 from azero.nn.kernels import channelwise, memory, normalization
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import Advancing, PerBoard
@@ -51,8 +52,13 @@ def has_kernel(step: Step, program: Program, training: bool) -> bool:
         case Activation():
             return layer.axis % len(shapes[0]) == len(shapes[0]) - 1
         case Add():
-            return len(set(shapes)) == 1
+            return len(set(shapes)) == 1 or _adds_to_every_cell(shapes)
     return isinstance(layer, Concatenate | Dropout | GlobalPooling | Reshape)
+
+
+def _adds_to_every_cell(shapes: list[Shape]) -> bool:
+    """A board and then a vector, with as many channels."""
+    return len(shapes) == 2 and len(shapes[0]) > 2 and shapes[1][1:] == shapes[0][-1:]
 
 
 def can_share_batch(step: Step, program: Program) -> bool:
@@ -129,6 +135,8 @@ def _record_step(
         return y, _drop(recorder, step, layer, xs[0], y)
     if isinstance(layer, GlobalPooling):
         return y, _pool(recorder, layer.largest, xs[0], y)
+    if xs[0].shape != xs[-1].shape:
+        return y, _add_to_every_cell(recorder, xs[0], xs[1], y)
     if isinstance(layer, Activation) and layer.activation in _FUNCTIONS:
         return y, _activate(recorder, _FUNCTIONS[layer.activation], xs[0], y)
     return y, _add(recorder, xs, isinstance(layer, Activation) and layer.activation == "relu", y)
@@ -254,6 +262,25 @@ def _pool(recorder: Recorder, largest: bool, x: Buffer, y: Buffer) -> Backward:
         dx, end = recorder.buffer(x.shape), recorder.epilogue(x, skip=x.gradient)
         recorder.call(channelwise.pool_backward, *sizes, (x, y, dy), end, dx)
         x.gradient = dx
+
+    return backward
+
+
+def _add_to_every_cell(recorder: Recorder, x: Buffer, vector: Buffer, y: Buffer) -> Backward:
+    """This is mean pooling the other way round, but for a factor."""
+    cells = math.prod(x.shape[:-1])
+    sizes, factor = (PerBoard(1), cells, x.pitch, False), memory.padded(np.full(x.pitch, cells))
+    scaled = recorder.buffer(vector.shape)
+    recorder.finish(vector, scaled, recorder.epilogue(vector), factor)
+    end = recorder.epilogue(x, skip=x)
+    recorder.call(channelwise.pool_backward, *sizes, (x, scaled, scaled), end, y)
+
+    def backward(dy: Buffer) -> None:
+        dvector = recorder.buffer(vector.shape)
+        recorder.call(channelwise.pool, *sizes, dy, dvector)
+        recorder.finish(dvector, dvector, recorder.epilogue(dvector), factor)
+        recorder.add_gradient(vector, dvector)
+        recorder.add_gradient(x, dy)
 
     return backward
 
