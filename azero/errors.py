@@ -29,7 +29,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     names, word = {name.lower(): name for name in sorted(known)}, word.lower()
     in_a_table = [name for name in names if name.endswith(f".{word}")]
     if near := in_a_table or get_close_matches(word, names, n=1):
-        return f"Did you mean '{names[near[0]]}'?"
+        return f"Did you mean {' or '.join(repr(names[name]) for name in near)}?"
     return f"Choose from: {', '.join(names.values()) or 'nothing'}."
 
 

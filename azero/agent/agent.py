@@ -1,6 +1,6 @@
 """A network together with its game and its way of searching: what a model file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,10 @@ class Agent:
     def freeze(self) -> Predictor:
         """With the weights as they are now. Threads may share it, and processes copy it."""
         return _Frozen(self.network)
+
+    def copy(self) -> "Agent":
+        weights = storage.weight_arrays(self.network)
+        return replace(self, network=storage.rebuild(storage.describe(self.network), weights))
 
     def save(self, path: Path) -> None:
         files.save(path, "model", storage.weight_arrays(self.network), self.header())

@@ -16,6 +16,7 @@ from azero.nn.graph import Tensor
 from azero.settings import Settings
 
 _MOMENTUM = 0.9  # at Keras's 0.99, a short run would play with stale statistics
+_FIRST_CHANGE = 0.2  # a block that starts near the identity learns sooner
 _VALUE_UNITS = 64
 _POLICY_PLANES, _POLICY_UNITS = 4, 64  # the narrow places of a policy head that knows no layout
 _MOST_EXTRA_MOVES = 4
@@ -26,6 +27,7 @@ class NetworkSettings(Settings, frozen=True):
     kind: Literal["resnet", "classic"] = "resnet"
     blocks: Annotated[int, Meta(ge=0, le=40)] = 3
     channels: Annotated[int, Meta(ge=1, le=512)] = 32
+    pooling: bool = True
 
 
 def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Model:
@@ -36,6 +38,16 @@ def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Mo
     logits, features = body(parts, board, spec, settings)
     value = parts.dense("value", features, spec.value_count, "tanh", gain=0.01)
     return nn.Model(board, [nn.Softmax(name="policy")(logits), value], name=settings.kind)
+
+
+def with_foresight(network: nn.Model) -> nn.Model:
+    """For training: with an output `changes` for each cell, if the network ends on the cells."""
+    if network.name != "resnet" or len(network.input.shape) == 2:
+        return network
+    planes = network.input.shape[-1]
+    cells = [layer for layer in network.layers if isinstance(layer, nn.ReLU)][-1].output
+    changes = nn.Dense(planes, kernel_initializer="zeros", name="changes")(cells)
+    return nn.Model(network.input, [*network.outputs, changes], name=network.name)
 
 
 class _Parts:
@@ -70,28 +82,51 @@ class _Parts:
             name=name,
         )(x)
 
-    def norm(self, x: Tensor) -> Tensor:
-        return nn.BatchNormalization(momentum=_MOMENTUM, name=f"{x.name}_norm")(x)
+    def norm(self, x: Tensor, scale: float = 1.0) -> Tensor:
+        layer = nn.BatchNormalization(momentum=_MOMENTUM, name=f"{x.name}_norm")
+        y: Tensor = layer(x)
+        layer.gamma.value[...] = scale
+        return y
 
     def relu(self, x: Tensor) -> Tensor:
         return nn.ReLU(name=f"{x.name}_relu")(x)
 
 
-def _tower(parts: _Parts, x: Tensor, blocks: int, mix: Callable[[str, Tensor], Tensor]) -> Tensor:
+def _tower(
+    parts: _Parts, x: Tensor, blocks: int, mix: Callable[[str, Tensor], Tensor], pooling: bool
+) -> Tensor:
     x = parts.relu(parts.norm(mix("stem", x)))
     for block in range(blocks):
+        if pooling and block % 3 == 1:
+            x = _with_overview(parts, f"overview{block}", x)
         inner = parts.relu(parts.norm(mix(f"block{block}_a", x)))
-        change = parts.norm(mix(f"block{block}_b", inner))
+        change = parts.norm(mix(f"block{block}_b", inner), _FIRST_CHANGE)
         x = parts.relu(nn.Add(name=f"block{block}")([x, change]))
     return x
+
+
+def _pooled(name: str, x: Tensor) -> Tensor:
+    mean = nn.GlobalAveragePooling2D(name=f"{name}_mean")(x)
+    pooled: Tensor = nn.Concatenate(name=name)([mean, nn.GlobalMaxPooling2D(name=f"{name}_max")(x)])
+    return pooled
+
+
+def _with_overview(parts: _Parts, name: str, x: Tensor) -> Tensor:
+    """Tells each cell about the whole board: counts and parities, which convolutions cannot see."""
+    channels = x.shape[-1]
+    assert channels
+    hidden = parts.dense(f"{name}_hidden", _pooled(f"{name}_pooled", x), channels, "relu", gain=1)
+    told: Tensor = nn.Add(name=name)([x, parts.dense(f"{name}_bias", hidden, channels, gain=0.1)])
+    return told
 
 
 def _resnet(
     parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
 ) -> tuple[Tensor, Tensor]:
-    x = _tower(parts, board, settings.blocks, partial(parts.convolution, filters=settings.channels))
-    pools = nn.GlobalAveragePooling2D(name="mean")(x), nn.GlobalMaxPooling2D(name="max")(x)
-    pooled, layout = nn.Concatenate(name="pooled")(pools), spec.layout
+    convolution = partial(parts.convolution, filters=settings.channels)
+    x = _tower(parts, board, settings.blocks, convolution, settings.pooling)
+    # Uncentred, these all move the value the same way, and a high rate saturates its tanh.
+    pooled, layout = parts.norm(_pooled("pooled", x)), spec.layout
     if layout and (layout.rows, layout.columns) == spec.observation_shape[:2]:
         logits = _layout_head(parts, x, pooled, layout)
     else:
@@ -102,7 +137,8 @@ def _resnet(
 def _dense_resnet(
     parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
 ) -> tuple[Tensor, Tensor]:
-    x = _tower(parts, board, settings.blocks, partial(parts.dense, units=settings.channels))
+    dense = partial(parts.dense, units=settings.channels)
+    x = _tower(parts, board, settings.blocks, dense, pooling=False)
     logits = parts.dense("logits", x, spec.actions, gain=0.01)
     return logits, parts.dense("value_hidden", x, _VALUE_UNITS, "relu")
 

@@ -23,7 +23,7 @@ from azero.training.config import Config, load_config, make_config, parse_assign
 from azero.training.diagnosis import diagnose
 from azero.training.example_files import write_examples
 from azero.training.loop import Budget, learn, warm_up
-from azero.training.run import Run, untrained_agent
+from azero.training.run import Run, read_metrics, untrained_agent
 from azero.training.selfplay import SelfPlay
 
 _EXTRAS = {
@@ -67,7 +67,7 @@ def _carry_on(options: Namespace, run: Run) -> None:
         raise
     seconds = max(least, reserved) if config.minutes else most
     matches = list(climb_ladder(run.best, seconds, config.workers))
-    diagnosis = diagnose(config, run.history)
+    diagnosis = diagnose(config, read_metrics(run.folder))
     player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
     doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
     lines = [

@@ -3,7 +3,7 @@
 from azero.game.base import Floats, Integers
 from azero.jit import inlined, kernel
 from azero.search import gumbel, puct, solver
-from azero.search.forest import NONE, Forest, Policy, Record, edges_of
+from azero.search.forest import NONE, Forest, Policy, Record, Records, edges_of
 from azero.seeds import uniform
 
 _DOUBT = 0.5  # a sure result is not given up for a slightly better guess
@@ -13,7 +13,10 @@ _DOUBT = 0.5  # a sure result is not given up for a slightly better guess
 def conclude(
     forest: Forest, policy: Policy, actions: Integers, values: Floats, targets: Floats
 ) -> None:
-    """For each root: the move to play, the value under best play, and the policy to learn."""
+    """For each root: the move to play, the policy to learn, and two values for each seat.
+
+    `values[0]` are after the best move, and `values[1]` after the one that noise has picked.
+    """
     for root in range(len(forest.trees)):
         node = forest.nodes[root]
         edges = edges_of(forest, node)
@@ -27,12 +30,24 @@ def conclude(
         if not node.proven and node.fallback != NONE:
             best = _weigh_fallback(forest, policy, node, best, weights)
         _normalize(weights)
-        source = root if node.proven or edges[best].child == NONE else edges[best].child
-        for seat in range(values.shape[1]):
-            values[root, seat] = forest.values[source, seat]
-        if policy.explore and not policy.gumbel and node.plies < policy.sampled_moves:
-            best = _sample(weights, uniform(forest.trees[root].seed, -1))
-        actions[root] = edges[best].action
+        played = best
+        if policy.explore and policy.gumbel and not node.proven:
+            best = _favourite(edges, weights, played)
+        elif policy.explore and not policy.gumbel and node.plies < policy.sampled_moves:
+            played = _sample(weights, uniform(forest.trees[root].seed, -1))
+        for row, edge in enumerate((edges[best], edges[played])):
+            source = root if node.proven or edge.child == NONE else edge.child
+            for seat in range(values.shape[2]):
+                values[row, root, seat] = forest.values[source, seat]
+        actions[root] = edges[played].action
+
+
+@inlined
+def _favourite(edges: Records, weights: Floats, best: int) -> int:
+    """Of the moves that were tried."""
+    for i in range(len(edges)):
+        best = i if edges[i].visits and weights[i] > weights[best] else best
+    return best
 
 
 @kernel

@@ -21,6 +21,7 @@ from azero.seeds import Seeds
 _NODES_AT_ONCE, _EDGES_AT_ONCE, _NUMBERS_IN_A_ROUND = 1 << 16, 1 << 21, 1 << 22
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
 _TIMED_SIMS = 32
+_MOST_CANDIDATES = 16  # unless they are set
 
 
 class Stopped(Exception):  # noqa: N818
@@ -42,19 +43,9 @@ class Search:
         should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         self._game, self._evaluator, self._should_stop = game, evaluator, should_stop
-        self._most_proofs, self._most_sims, self._seconds = proofs, settings.sims, seconds
-        self._sims_a_second = 0.0
-        self._policy = Policy(
-            gumbel=settings.kind == "gumbel",
-            explore=explore,
-            sims=settings.sims,
-            leaves=settings.candidates if settings.kind == "gumbel" else settings.leaves,
-            candidates=settings.candidates,
-            sampled_moves=settings.sampled_moves,
-            value_scale=float(settings.value_scale),
-            exploration=float(settings.exploration),
-            noise=float(settings.noise),
-        )
+        self._settings, self._explore, self._most_proofs = settings, explore, proofs
+        self._seconds, self._sims_a_second = seconds, 0.0
+        self._policy = self._policy_for(settings.sims)
         values = np.zeros((0, game.spec.players), np.float32)
         self._forest = Forest(np.zeros(0, TREE), np.zeros(0, NODE), np.zeros(0, EDGE), values)
         self._states = game.initial(0)
@@ -69,15 +60,30 @@ class Search:
         parts, done = [], 0
         while done < len(positions):
             if self._seconds:  # Gumbel must know its simulations in advance
-                sims = min(math.ceil(self._seconds * self._sims_a_second), self._most_sims)
-                self._policy = self._policy._replace(sims=sims)
+                sims = min(math.ceil(self._seconds * self._sims_a_second), self._settings.sims)
+                self._policy = self._policy_for(sims)
             rows = slice(done, done := done + self._trees_at_once())
             with locating(self._game, lambda: self._states[: self._used_nodes], self._history):
                 parts.append(self._search(positions[rows], seeds[rows]))
         return Findings.join(parts)
 
+    def _policy_for(self, sims: int) -> Policy:
+        settings = self._settings
+        candidates = max(2, settings.candidates or min(round(sims**0.5), _MOST_CANDIDATES))
+        return Policy(
+            gumbel=settings.kind == "gumbel",
+            explore=self._explore,
+            sims=sims,
+            leaves=candidates if settings.kind == "gumbel" else settings.leaves,
+            candidates=candidates,
+            sampled_moves=settings.sampled_moves,
+            value_scale=float(settings.value_scale),
+            exploration=float(settings.exploration),
+            noise=float(settings.noise),
+        )
+
     def _time_a_first_search(self, positions: Positions, seeds: Seeds) -> None:
-        self._policy = self._policy._replace(sims=_TIMED_SIMS)
+        self._policy = self._policy_for(_TIMED_SIMS)
         for _ in range(2):  # the first loads the kernels
             self._sims_a_second = 0.0
             self._search(positions, seeds)

@@ -10,10 +10,10 @@ from azero.settings import Settings
 
 class SearchSettings(Settings, frozen=True):
     kind: Literal["gumbel", "puct"] = "gumbel"
-    sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 32
+    sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 8
     # Gumbel
-    candidates: Annotated[int, Meta(ge=2, le=1024)] = 16
-    value_scale: Annotated[float, Meta(gt=0, le=100)] = 0.1
+    candidates: Annotated[int, Meta(ge=0, le=1024)] = 0  # 0 follows the simulations
+    value_scale: Annotated[float, Meta(gt=0, le=100)] = 1.0
     # PUCT
     leaves: Annotated[int, Meta(ge=1, le=1024)] = 1  # in flight in each tree
     exploration: Annotated[float, Meta(gt=0, le=100)] = 1.5

@@ -19,6 +19,8 @@ class Examples:
     move_counts: Integers  # [N]: how many of the rows below belong to each example
     moves: NDArray[np.int32]  # the legal moves
     shares: Floats  # the policy target of each
+    surprises: Floats  # [N]: how much search had to teach; 0 if that is not known
+    changes: NDArray[np.int8]  # as `boards`: the sign of each number's change until the game's end
 
     def __len__(self) -> int:
         return len(self.boards)
@@ -32,11 +34,25 @@ class Examples:
         return cls(*map(np.concatenate, columns))
 
     @classmethod
+    def from_sparse(
+        cls,
+        boards: Floats,
+        movers: Integers,
+        values: Floats,
+        move_counts: Integers,
+        moves: NDArray[Any],
+        shares: Floats,
+    ) -> "Examples":
+        policies = move_counts, moves.astype(np.int32), shares
+        unknown = np.zeros(len(boards), np.float32), np.zeros(boards.shape, np.int8)
+        return cls(compact(boards), movers, values, *policies, *unknown)
+
+    @classmethod
     def from_dense(
         cls, boards: Floats, movers: Integers, values: Floats, pi: Floats, legal: Mask
     ) -> "Examples":
-        moves = np.nonzero(legal)[1].astype(np.int32)
-        return cls(compact(boards), movers, values, legal.sum(axis=1), moves, pi[legal])
+        policies = legal.sum(axis=1), np.nonzero(legal)[1], pi[legal]
+        return cls.from_sparse(boards, movers, values, *policies)
 
     def to_dense(self, actions: int) -> tuple[Floats, Mask]:
         """`pi` and `legal`, each [N, A]."""
@@ -50,12 +66,17 @@ class Examples:
         """Where each example's moves begin."""
         return np.cumsum(self.move_counts) - self.move_counts
 
+    @cached_property
+    def summed_surprises(self) -> NDArray[np.float64]:
+        return np.cumsum(self.surprises, dtype=np.float64)
+
     def take(self, rows: Integers) -> "Examples":
         counts = self.move_counts[rows]
         shifts = self.starts[rows] - (np.cumsum(counts) - counts)
         entries = np.repeat(shifts, counts) + np.arange(counts.sum())
         own = self.boards[rows], self.movers[rows], self.values[rows]
-        return Examples(*own, counts, self.moves[entries], self.shares[entries])
+        policies = counts, self.moves[entries], self.shares[entries]
+        return Examples(*own, *policies, self.surprises[rows], self.changes[rows])
 
 
 def compact(boards: Floats) -> NDArray[Any]:

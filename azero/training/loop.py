@@ -14,7 +14,7 @@ from azero.training.examples import Examples
 from azero.training.learner import Learner
 from azero.training.measures import Metrics, describe_fit, describe_games
 from azero.training.replay import Replay
-from azero.training.run import Run, untrained_agent
+from azero.training.run import Run
 from azero.training.selfplay import SelfPlay
 
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100  # in an iteration, which is otherwise one pass over them
@@ -46,7 +46,7 @@ class Budget:
         if config.iterations:
             return config.rating.share / math.sqrt((run.iteration + 1) / config.iterations)
         share = config.rating.share / math.sqrt(self.progress)
-        spent = sum(line["rating_seconds"] for line in run.history if "matches" in line)
+        spent = sum(line["rating_seconds"] for line in run.rated)
         return share if spent <= _TIME_MARGIN * share * self.elapsed else 0.0
 
     def is_spent(self) -> bool:
@@ -66,7 +66,7 @@ def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
             run.save()
             return
         metrics |= _train(run, budget, metrics.get("positions"), rate)
-        metrics |= _judge(run, budget, metrics)
+        metrics |= _judge(run, budget)
         run.iteration, run.seconds = run.iteration + 1, budget.elapsed
         metrics["seconds"] = run.seconds
         run.record(metrics)
@@ -100,7 +100,7 @@ def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> M
     return losses | {"learning_rate": rate, "replay": len(run.replay), "training_seconds": seconds}
 
 
-def _judge(run: Run, budget: Budget, line: Metrics) -> Metrics:
+def _judge(run: Run, budget: Budget) -> Metrics:
     """A match that the end of the budget cuts off counts for nothing."""
     metrics, rater, started = Metrics(), run.rater, budget.elapsed
     with suppress(Stopped):
@@ -110,16 +110,15 @@ def _judge(run: Run, budget: Budget, line: Metrics) -> Metrics:
                 run.promote()
             metrics["gate_seconds"], started = budget.elapsed - started, budget.elapsed
         metrics |= rater.score(run.best)
-        metrics |= rater.rate(
-            run.best, [*run.history, line], budget.rating_share(), budget.is_spent
-        )
+        earned = budget.rating_share() * (run.iteration + 1) * run.config.selfplay.games
+        metrics |= rater.rate(run.best, run.iteration + 1, run.rated, earned, budget.is_spent)
     return metrics | {"rating_seconds": budget.elapsed - started}
 
 
 def warm_up(run: Run) -> None:
     """Compile or load every kernel on a throwaway network, so that the budget pays for none."""
     config, game, replay = run.config, run.agent.game, Replay(1)
-    agent, start = untrained_agent(config, game), sample_start(game)
+    agent, start = run.agent.copy(), sample_start(game)
     for player in (agent_player(agent, 2), rollout_player(game, 2)):
         player.new_search()(start, np.arange(1))
     movers, legal, returns = start.status

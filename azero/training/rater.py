@@ -59,15 +59,14 @@ class Rater:
         return {"gate_score": score, "promoted": score >= self._settings.gate}
 
     def rate(
-        self, agent: Agent, history: Sequence[Metrics], share: float, stop: ShouldStop
+        self, agent: Agent, iteration: int, rated: list[Metrics], earned: float, stop: ShouldStop
     ) -> Metrics:
-        """Plays a round if that share of the games allows one. The last line is this iteration."""
-        spent = sum(line.get("rating_games", 0) for line in history)
-        cheapness = min(1, self._selfplay_sims / self._settings.sims)
+        """Plays a round, unless all of them would cost more than `earned` games of self-play."""
+        spent = sum(line["rating_games"] for line in rated)
         games = max(_FEWEST_GAMES, int(_GROWTH * spent))
-        if spent + games > share * cheapness * sum(line["games"] for line in history):
+        if (spent + games) * max(1, self._settings.sims / self._selfplay_sims) > earned:
             return {}
-        iteration, opponents = history[-1]["iteration"], self._opponents(history[:-1])
+        opponents = self._opponents(rated)
         model = agent_player(agent, self._settings.sims)
         seeds = derive_all(derive_all(derive_all(self._seed, _MATCH_SEEDS), iteration), range(3))
         matches = {
@@ -79,14 +78,14 @@ class Rater:
             {"opponent": name, "scores": m.scores(0).tolist()} for name, m in matches.items()
         ]
         metrics = {"rating_games": sum(m.games for m in matches.values()), "matches": records}
-        curve = fit_curve([*history[:-1], history[-1] | metrics])
+        curve = fit_curve([*rated, {"iteration": iteration, **metrics}])
         assert curve
         return metrics | dict(zip(("elo", "elo_low", "elo_high"), curve.rating(-1), strict=True))
 
-    def _opponents(self, history: Sequence[Metrics]) -> dict[str | int, Player]:
+    def _opponents(self, rated: list[Metrics]) -> dict[str | int, Player]:
         """The last rated model, one from half as far into the run, and the anchor."""
         anchor = rollout_player(self._game, _ANCHOR_SIMS[self._game.is_compiled])
-        if not (rated := [line for line in history if "matches" in line]):
+        if not rated:
             return {anchor.name: anchor}
         earlier = sorted({rated[(len(rated) - 1) // 2]["iteration"], rated[-1]["iteration"]})
         models: dict[str | int, Player] = {

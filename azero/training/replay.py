@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from azero.game.base import Integers
 from azero.training.examples import Examples
+
+_KEPT_SHARE = 0.3
 
 
 class Replay:
-    """Holds the newer half of all that was played, up to a limit, in whole iterations."""
+    """Holds the newest part of all that was played, up to a limit, in whole iterations."""
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
@@ -22,12 +25,22 @@ class Replay:
         while len(self.parts) > 1:
             oldest = next(iter(self.parts))
             without = len(self) - len(self.parts[oldest])
-            if len(self) <= self.limit and without < self.total_added // 2:
+            if len(self) <= self.limit and without < _KEPT_SHARE * self.total_added:
                 break
             del self.parts[oldest]
 
-    def sample(self, count: int, rng: np.random.Generator) -> Examples:
-        """Uniformly, with replacement, and grouped by iteration: shuffle before use."""
+    def sample(self, count: int, rng: np.random.Generator, focus: float = 0.0) -> Examples:
+        """With replacement, and grouped by iteration: shuffle before use.
+
+        The share `focus` is drawn in proportion to surprise, and the rest evenly.
+        """
         sizes = np.array([len(part) for part in self.parts.values()])
         draws = zip(self.parts.values(), rng.multinomial(count, sizes / sizes.sum()), strict=True)
-        return Examples.join([part.take(rng.integers(len(part), size=n)) for part, n in draws])
+        return Examples.join([part.take(_rows(part, n, rng, focus)) for part, n in draws])
+
+
+def _rows(part: Examples, count: int, rng: np.random.Generator, focus: float) -> Integers:
+    ends = part.summed_surprises
+    focused = rng.binomial(count, focus if ends[-1] else 0)
+    chosen = np.searchsorted(ends, ends[-1] * rng.random(focused), "right")
+    return np.concatenate([chosen, rng.integers(len(part), size=count - focused)])

@@ -11,7 +11,6 @@ from azero import files
 from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, Agent, check_same_game
 from azero.agent.networks import build_network
 from azero.errors import InputError
-from azero.game.base import Game
 from azero.game.check.checker import require_sound
 from azero.game.registry import load_game
 from azero.nn import storage
@@ -28,8 +27,8 @@ METRICS_NAME = "metrics.jsonl"
 _log = logging.getLogger("azero")
 
 
-def untrained_agent(config: Config, game: Game | None = None) -> Agent:
-    game = game or load_game(config.game)
+def untrained_agent(config: Config) -> Agent:
+    game = load_game(config.game)
     return Agent(game, build_network(game.spec, config.network, config.seed), config.as_dict())
 
 
@@ -40,9 +39,9 @@ class Run:
         self.learner = Learner(self.agent, config.training, config.workers)
         self.replay = Replay(config.training.replay_size)
         self.iteration, self.seconds = 0, 0.0  # finished, and spent
-        self.history: list[Metrics] = []
+        self.rated: list[Metrics] = []  # the lines of the metrics that have matches
         # What plays, and is saved as the model. Behind a gate, it is the best network so far.
-        self.best = untrained_agent(config, self.agent.game) if config.rating.gate else self.agent
+        self.best = self.agent.copy() if config.rating.gate else self.agent
         self._checkpoints = folder / CHECKPOINTS_NAME
         self.rater = Rater(
             self.agent, config.rating, self._checkpoints, config.seed, config.workers
@@ -94,14 +93,15 @@ class Run:
         self.best.network.set_weights(self.agent.network.get_weights())
 
     def record(self, metrics: Metrics) -> None:
-        self.history.append({"format_version": files.FORMAT_VERSION, **metrics})
+        if "matches" in metrics:
+            self.rated.append(metrics)
         with (self.folder / METRICS_NAME).open("a", encoding="utf-8") as file:
-            file.write(json.dumps(self.history[-1]) + "\n")
+            file.write(json.dumps({"format_version": files.FORMAT_VERSION, **metrics}) + "\n")
         if self._tensorboard:
             self._tensorboard.add(metrics)
 
     def _restart_metrics(self, history: list[Metrics]) -> None:
-        self.history = history
+        self.rated = [line for line in history if "matches" in line]
         self._write_text(METRICS_NAME, "".join(json.dumps(line) + "\n" for line in history))
         if self._tensorboard:
             self._tensorboard.restart(history)
@@ -114,7 +114,7 @@ class Run:
         header = self.agent.header() | {
             "iteration": self.iteration,
             "seconds": self.seconds,
-            "steps": self.agent.network.optimizer.iterations,
+            "steps": self.learner.network.optimizer.iterations,
             "replay": list(self.replay.parts),
             "total_added": self.replay.total_added,
         }
@@ -144,15 +144,19 @@ class Run:
         self.replay.total_added = header["total_added"]
         for name, array in own.items():
             array[...] = arrays[name]
-        self.agent.network.optimizer.iterations = header["steps"]
+        self.learner.network.optimizer.iterations = header["steps"]
         self.iteration, self.seconds = header["iteration"], header["seconds"]
         return header
 
     def _arrays(self) -> files.Arrays:
-        network = self.agent.network
-        arrays = storage.weight_arrays(network) | storage.optimizer_arrays(network)
-        best = {} if self.best is self.agent else storage.weight_arrays(self.best.network)
-        return arrays | {f"{name}/best": array for name, array in best.items()}
+        """The agent's weights have their plain names, so that a checkpoint is also a model."""
+        arrays = storage.weight_arrays(self.agent.network)
+        others = {"trained": self.learner.network}
+        if self.best is not self.agent:
+            others["best"] = self.best.network
+        for role, network in others.items():
+            arrays |= {f"{name}/{role}": a for name, a in storage.weight_arrays(network).items()}
+        return arrays | storage.optimizer_arrays(self.learner.network)
 
     def _checkpoint_files(self) -> list[Path]:
         return sorted(self._checkpoints.glob("iteration-*.safetensors"))

@@ -21,7 +21,7 @@ from azero.search.search import Search
 from azero.search.settings import SearchSettings
 from azero.seeds import Seeds, derive_all
 from azero.settings import Settings
-from azero.training.examples import Examples, compact
+from azero.training.examples import Examples
 from azero.workers import Desk, ShouldStop, share_out
 
 _OPENING_LENGTH, _OPENING_MOVES, _LUCK = -1, -2, -3  # children of a game's seed; a ply is its own
@@ -31,8 +31,8 @@ class SelfPlaySettings(Settings, frozen=True):
     games: Annotated[int, Meta(ge=0, le=MAX_GAMES)] = 256  # an iteration
     parallel: Annotated[int, Meta(ge=1, le=4096)] = 256  # games in flight in each worker
     opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # random moves, at most
-    result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.8  # lambda of the value target
-    proofs: Annotated[int, Meta(ge=0, le=1000)] = 8  # further examples from each search, at most
+    result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.9  # lambda of the value target
+    proofs: Annotated[int, Meta(ge=0, le=1000)] = 0  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
 
 
@@ -83,8 +83,9 @@ class SelfPlay:
             raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
         played = _by_game(self._label(turns, len(ids)), [turn.games for turn in turns])
         proven = _by_game([turn.proofs for turn in turns], [turn.proof_games for turn in turns])
+        typical = np.full(len(proven), played.surprises.mean())
         return Played(
-            Examples.join([played, proven]),
+            Examples.join([played, replace(proven, surprises=typical)]),
             simulations=sum(turn.simulations for turn in turns),
             moves=len(played),
             endings=sorted(ending for turn in turns for ending in turn.endings),
@@ -120,14 +121,24 @@ class SelfPlay:
         return random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
 
     def _label(self, turns: list["_Turn"], games: int) -> list[Examples]:
-        """Going back from the result, each position blends in the value that search gave it."""
-        targets = np.zeros((games, self.game.spec.players), np.float32)
-        weight, parts = self.settings.result_weight, []
+        """Going back from the result, each position blends in the value that search gave it.
+
+        What the game shows counts against what search expected of the move that was played. So an
+        exploring move does not lower the value of the position in which it was tried.
+        """
+        spec, weight, parts = self.game.spec, self.settings.result_weight, []
+        targets = np.zeros((games, spec.players), np.float32)
+        last_seen = np.zeros((games, spec.players, *spec.observation_shape), np.float32)
+        for turn in turns:
+            last_seen[turn.games, turn.examples.movers] = turn.examples.boards
         for turn in reversed(turns):
             later = targets[turn.games] + turn.returns  # one of the two is zero
-            targets[turn.games] = (weight * later + (1 - weight) * turn.examples.values).clip(-1, 1)
-            values = self.game.spec.from_mover(targets[turn.games], turn.examples.movers)
-            parts.append(replace(turn.examples, values=values))
+            blend = turn.examples.values + weight * (later - turn.played_values)
+            targets[turn.games] = blend.clip(-1, 1) if weight < 1 else later
+            boards, movers = turn.examples.boards, turn.examples.movers
+            changes = np.sign(last_seen[turn.games, movers] - boards).astype(np.int8)
+            values = spec.from_mover(targets[turn.games], movers)
+            parts.append(replace(turn.examples, values=values, changes=changes))
         return parts[::-1]
 
 
@@ -142,6 +153,7 @@ class _Turn:
 
     games: Integers
     examples: Examples  # so far with search's value for each seat
+    played_values: Floats
     returns: Floats  # after the move
     simulations: int
     proofs: Examples
@@ -161,7 +173,8 @@ class _Turn:
         facts = over.histories, over.plies.tolist(), returns.tolist(), (to_play >= 0).tolist()
         return cls(
             games,
-            played,
+            replace(played, surprises=found.surprises),
+            found.played_values,
             after.status.returns,
             simulations=int(found.simulations.sum()),
             proofs=proven,
@@ -179,5 +192,5 @@ def _examples(
     moves: Integers,
     policy: Floats,
 ) -> Examples:
-    seen = game.spec.viewed_moves(moves, movers.repeat(counts)).astype(np.int32)
-    return Examples(compact(game.observe(states, movers)), movers, values, counts, seen, policy)
+    seen = game.spec.viewed_moves(moves, movers.repeat(counts))
+    return Examples.from_sparse(game.observe(states, movers), movers, values, counts, seen, policy)

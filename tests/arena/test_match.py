@@ -50,7 +50,9 @@ def test_the_stronger_player_wins_on_any_number_of_workers():
 
 def test_a_perfect_player_never_loses_a_drawn_game_with_extra_turns():
     game = two_boxes
-    perfect = SearchPlayer("", game, SearchSettings(sims=7), lambda: exact_values(game))
+    perfect = SearchPlayer(
+        "", game, SearchSettings(sims=7, candidates=7), lambda: exact_values(game)
+    )
     one, three = (
         play_match(game, [RandomPlayer(game), perfect], 60, opening=0, workers=n) for n in (1, 3)
     )

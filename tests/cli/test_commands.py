@@ -67,7 +67,7 @@ def test_a_round_robin_and_its_saved_games(run):
     steps = as_json(run, "analyze MODEL --saved a/games.csv --number 2")["steps"]
     assert [step["seat"] for step in steps[:3]] == [0, 1, 0]
     assert steps[-1]["value"] in (0, 1)
-    assert "no game 9999" in run("analyze MODEL --saved a/games.csv --number 9999")[2]
+    assert "'game' is 9999" in run("analyze MODEL --saved a/games.csv --number 9999")[2]
 
 
 def test_analyze(run):

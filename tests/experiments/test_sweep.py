@@ -70,7 +70,7 @@ def test_every_run_is_checked_before_any_starts(tmp_path, text, message):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("name", "runs"), [("optimizers", 12), ("searches", 6)])
+@pytest.mark.parametrize(("name", "runs"), [("optimizers", 12), ("searches", 12)])
 def test_the_example_sweeps_are_valid(tmp_path, name, runs):
     trials = plan_sweep(Path(__file__).parents[2] / f"configs/sweeps/{name}.toml", tmp_path)[1]
     assert (

@@ -64,7 +64,7 @@ def test_the_game_networks(exported, preset):
     network = randomize(untrained_agent(load_config(preset)).network, np.random.default_rng(0))
     operators = exported(network)
     assert operators.count("Transpose") == 2
-    assert operators.count("Mul") == (6 if preset == "xo7-classic" else 0)  # batch norms not folded
+    assert operators.count("Mul") == (6 if preset == "xo7-classic" else 1)  # batch norms not folded
 
 
 def test_images_of_unknown_size(exported):

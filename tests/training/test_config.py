@@ -31,7 +31,7 @@ def test_a_file_saved_on_windows(tmp_path):
     ("assignment", "message"),
     [
         ("search.sim=4", "Unknown setting 'search.sim'. Did you mean 'search.sims'"),
-        ("sims=4", "Unknown setting 'sims'. Did you mean 'search.sims'"),
+        ("sims=4", "Unknown setting 'sims'. Did you mean 'rating.sims' or 'search.sims'"),
         ("serch.sims=4", "Did you mean 'search'"),
         ("seed.x=4", "'seed"),
         ("search.sims=-1", "'search.sims' cannot be -1"),
@@ -52,10 +52,12 @@ def test_mistakes_are_named(assignment, message):
 
 def test_defaults_follow_the_size_of_the_game_unless_they_are_set():
     small, large, flat = map(load_config, ["hex(3)", "hex(19)", "tests.toy_games:Nim"])
-    assert (small.network.blocks, small.selfplay.games, small.selfplay.opening) == (3, 256, 2)
-    assert (large.network.blocks, large.selfplay.games, large.selfplay.opening) == (5, 4, 6)
+    assert (small.network.blocks, small.selfplay.games, small.selfplay.opening) == (3, 512, 7)
+    assert (large.network.blocks, large.selfplay.games, large.selfplay.opening) == (5, 8, 24)
     assert large.training.replay_size < small.training.replay_size == 300_000
     assert (flat.network.blocks, flat.network.channels) == (2, 64)
+    assert (small.search.sims, small.selfplay.proofs) == (8, 0)
+    assert (flat.search.sims, flat.selfplay.proofs) == (24, 8)  # its rules are in Python
     assert load_config("hex(19)", {"selfplay.games": 99}).selfplay.games == 99
 
 

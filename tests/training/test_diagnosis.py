@@ -1,5 +1,7 @@
 """Each failure, from a real run that was broken on purpose."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -20,7 +22,8 @@ QUICK = {
     "workers": 1,
 }
 NO_NOISE = {"search.kind": "puct", "search.noise": 0, "search.sampled_moves": 0}
-ECHO = {"search.sims": 1, "training.reuse": 32, "training.symmetries": False}
+ECHO = {"search.sims": 1, "selfplay.opening": 3, "training.reuse": 32, "training.symmetries": False}
+HEADS = "cell_logits", "value"
 FROZEN = {"training.learning_rate": 1e-9, "rating.share": 1}
 
 
@@ -55,13 +58,14 @@ def test_a_broken_run_is_named_with_its_cure(tmp_path, kind, game, settings, cur
 
 
 def test_a_healthy_run_and_then_its_fall(tmp_path):
-    settings = QUICK | {"iterations": 9, "rating.share": 1, "selfplay.games": 96}
+    settings = QUICK | {"iterations": 9, "rating.share": 1, "selfplay.games": 128}
+    settings |= {"selfplay.opening": 4, "training.reuse": 6}
     run = start_run("xo(5,5,4)", tmp_path, settings, None)
     for line in loop.learn(run, loop.Budget(run)):
         if line["iteration"] == 7:
             assert diagnosis(tmp_path) == ("Healthy: no known failure shows.", {})
-            run.agent.network.get_layer("cell_logits").kernel.value[...] *= -1
-            run.agent.network.get_layer("value").kernel.value[...] *= -1
+            for network, head in product([run.agent.network, run.learner.network], HEADS):
+                network.get_layer(head).kernel.value[...] *= -1
             run.learner.rate_at = lambda progress: 0.0
     assert "training.learning_rate" in diagnosis(tmp_path).problems["fallen"]
 
@@ -70,10 +74,10 @@ def test_a_rating_that_rose_and_then_stalled(trained_run):
     config, last = load_config(trained_run / "config.toml"), read_metrics(trained_run)[-1]
 
     def problems(scores):
-        rng, history = np.random.default_rng(0), []
+        rng, history, unsure = np.random.default_rng(0), [], {"fresh_value_loss": 0.2}
         for iteration, score in enumerate(scores):
             match = {"opponent": "mcts@100", "scores": 1.0 * (rng.random((1000, 2)) < score)}
-            history.append(last | {"iteration": iteration, "matches": [match]})
+            history.append(last | {"iteration": iteration, "matches": [match], **unsure})
         return diagnose(config, history).problems
 
     assert "network.channels" in problems([0.2, 0.3, 0.5] + [0.6] * 7)["stalled"]

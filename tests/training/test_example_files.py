@@ -48,10 +48,11 @@ def test_saved_examples_make_a_raw_policy_that_beats_random(saved, tmp_path, tic
 
 
 @pytest.mark.parametrize("game", [load_game("xo7-slide(max_moves=9)"), nim], ids=["slide", "nim"])
-def test_a_round_trip_loses_nothing(game, tmp_path):
+def test_a_round_trip_keeps_boards_policies_and_values(game, tmp_path):
     examples = play(game, range(3))
     write_examples(tmp_path / "examples", examples, game)
     read = read_examples(tmp_path / "examples", game)
+    read = replace(read, surprises=examples.surprises, changes=examples.changes)
     assert same(read if game is nim else replace(read, movers=examples.movers), examples)
 
 

@@ -1,9 +1,14 @@
+import math
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from azero.game.registry import load_game
+from azero.training.batches import ILLEGAL
 from azero.training.config import load_config
 from azero.training.examples import Examples
-from azero.training.learner import ILLEGAL, Learner, TrainingSettings
+from azero.training.learner import Learner, TrainingSettings
 from azero.training.replay import Replay
 from azero.training.run import untrained_agent
 from tests.training.test_selfplay import play
@@ -30,12 +35,12 @@ def test_illegal_moves_get_no_gradient():
     agent = untrained_agent(
         load_config("xo(5,5,4)", {"network.kind": "classic", "network.channels": 8})
     )
-    Learner(agent, TrainingSettings(), threads=1)
+    network = Learner(agent, TrainingSettings(), threads=1).network
     pi = np.full((8, 25), ILLEGAL)
     pi[:, [3, 4, 5]] = 0.7, 0.3, 0
     boards = np.random.default_rng(0).random((8, 5, 5, 3))
-    report, gradients = agent.network.compute_gradients(boards, [pi, np.zeros(8)])
-    assert np.flatnonzero(gradients[agent.network.get_layer("logits").bias]).tolist() == [3, 4, 5]
+    report, gradients = network.compute_gradients(boards, [pi, np.zeros(8)])
+    assert np.flatnonzero(gradients[network.get_layer("logits").bias]).tolist() == [3, 4, 5]
     assert report["policy_loss"] == pytest.approx(np.log(3), abs=0.1)
 
 
@@ -44,7 +49,10 @@ def test_batches_turn_the_board_and_the_policy_together():
     game = agent.game
     example = play(game, [0], opening=0).take(np.array([9]))
     learner = Learner(agent, TrainingSettings(batch_size=100), threads=1)
-    ((boards, (pi, values)),) = learner.batches(replay_of(example), 1, np.random.default_rng(0))
+    (batch,) = learner.batches.draw(replay_of(example), 1, np.random.default_rng(0))
+    boards, (pi, values, changes), _ = batch
+    assert changes.any()
+    assert np.isin(boards + changes, [0, 1]).all()
     assert len({board.tobytes() for board in boards}) == 8
     states = game.initial(100)
     states[:, :49] = boards.reshape(-1, 49, 3) @ [1, 2, 0]
@@ -59,7 +67,7 @@ def test_the_replay_is_bounded_and_drops_the_oldest():
     replay = Replay(500)
     for iteration in range(40):
         replay.add(iteration, numbered(100 * iteration, 100))
-        assert len(replay) == min(500, 100 * (iteration // 2 + 1))
+        assert len(replay) == min(500, 100 * math.ceil(3 * (iteration + 1) / 10))
     drawn = replay.sample(20_000, np.random.default_rng(0))
     np.testing.assert_array_equal(drawn.boards, drawn.values)
     counts = np.bincount(drawn.values[:, 0].astype(int) // 100)
@@ -68,5 +76,32 @@ def test_the_replay_is_bounded_and_drops_the_oldest():
 
 def test_the_rate_holds_and_then_falls():
     learner = Learner(untrained_agent(load_config("xo")), TrainingSettings(learning_rate=0.1), 1)
-    rates = [learner.rate_at(progress) for progress in (0, 0.5, 0.75, 1)]
+    rates = [learner.rate_at(progress) for progress in (0, 1 / 3, 2 / 3, 1)]
     assert rates == pytest.approx([0.1, 0.1, 0.0525, 0.005])
+
+
+def test_a_share_of_the_examples_is_drawn_by_surprise():
+    examples = replace(numbered(0, 4), surprises=np.float32([0, 3, 1, 0]))
+    drawn = replay_of(examples).sample(40_000, np.random.default_rng(0), focus=0.6)
+    shares = np.bincount(drawn.values[:, 0].astype(int)) / 40_000
+    np.testing.assert_allclose(shares, [0.1, 0.55, 0.25, 0.1], atol=0.01)
+    drawn = replay_of(numbered(0, 4)).sample(100, np.random.default_rng(0), focus=1)
+    assert set(drawn.values[:, 0]) == {0, 1, 2, 3}
+
+
+def test_the_agent_follows_the_trained_weights_and_is_steadier():
+    def paths(average):
+        agent = untrained_agent(load_config("tictactoe", {"network.blocks": 0}))
+        learner = Learner(agent, TrainingSettings(average=average, batch_size=8), threads=1)
+        learner.network.optimizer.iterations, found = 10_000, []
+        for _ in range(60):
+            learner.train(replay, 4, 0.01, rng, lambda: False)
+            both = learner.network, agent.network
+            found.append([each.get_layer("stem").kernel.value.copy() for each in both])
+        return np.swapaxes(found, 0, 1)
+
+    replay, rng = replay_of(play(load_game("tictactoe"), range(20))), np.random.default_rng(0)
+    np.testing.assert_allclose(*paths(0), atol=1e-6)
+    trained, averaged = paths(36)
+    np.testing.assert_allclose(averaged[1:], 0.9 * averaged[:-1] + 0.1 * trained[1:], atol=1e-6)
+    assert np.diff(averaged, axis=0).std() < np.diff(trained, axis=0).std()

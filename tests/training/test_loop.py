@@ -17,7 +17,7 @@ from azero.training.run import Run
 from tests.toy_games import best_moves
 
 SMALL = {
-    "network.blocks": 1,
+    "network.blocks": 2,
     "network.channels": 8,
     "search.sims": 24,
     "selfplay.games": 12,
@@ -70,12 +70,13 @@ CHANGES = {
     "seed": 1,
     "iterations": 3,
     "network.kind": "classic",
-    "network.blocks": 2,
+    "network.blocks": 1,
     "network.channels": 9,
+    "network.pooling": False,
     "search.kind": "puct",
     "search.sims": 25,
     "search.candidates": 3,
-    "search.value_scale": 1.0,
+    "search.value_scale": 0.1,
     "search.leaves": 4,
     "search.exploration": 5.0,
     "search.noise": 0.0,
@@ -83,7 +84,7 @@ CHANGES = {
     "selfplay.games": 13,
     "selfplay.opening": 1,
     "selfplay.result_weight": 0.1,
-    "selfplay.proofs": 0,
+    "selfplay.proofs": 5,
     "selfplay.cache_mb": 0,  # the cache evaluates one turn of each board
     "training.optimizer": "rmsprop",
     "training.learning_rate": 0.1,
@@ -92,8 +93,10 @@ CHANGES = {
     "training.weight_decay": 0.5,
     "training.value_weight": 3.0,
     "training.reuse": 9.0,
-    "training.replay_size": 1,
     "training.symmetries": False,
+    "training.focus": 0.1,
+    "training.foresight": 0,
+    "training.average": 0,
 }
 FOR_PUCT = "search.leaves", "search.exploration", "search.noise", "search.sampled_moves"
 
@@ -102,6 +105,11 @@ FOR_PUCT = "search.leaves", "search.exploration", "search.noise", "search.sample
 def test_each_setting_reaches_the_weights(baselines, tmp_path, key):
     kind = "puct" if key in FOR_PUCT else "gumbel"
     assert weights(train(tmp_path, **{"search.kind": kind, key: CHANGES[key]})) != baselines[kind]
+
+
+def test_the_replay_size_reaches_the_weights_once_it_binds(tmp_path):
+    small = train(tmp_path / "small", 7, **{"training.replay_size": 1})
+    assert weights(small) != weights(train(tmp_path / "large", 7))
 
 
 def test_no_setting_is_left_out_of_that():
@@ -113,6 +121,7 @@ def test_no_setting_is_left_out_of_that():
         "format_version",
         "workers",
         "selfplay.parallel",
+        "training.replay_size",
     }
 
 

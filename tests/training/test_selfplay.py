@@ -64,6 +64,38 @@ def test_proofs_are_exact_examples(game):
         assert legal[i].tolist() == positions.status.legal[rows[state]].tolist()
 
 
+def test_an_exploring_move_does_not_lower_the_value_of_its_position(tictactoe):
+    """With exact values, only noise makes a game's result differ from theirs."""
+    positions, _ = best_moves(tictactoe)
+    known = solve(tictactoe)[2]
+    exact = {
+        board.tobytes(): known[key_of(state)][mover]
+        for board, state, mover in zip(
+            positions.observe(), positions.states, positions.status.to_play, strict=True
+        )
+    }
+
+    def predict(boards):
+        values = [[exact[board.tobytes()]] for board in boards]
+        return np.zeros((len(boards), 9), np.float32), np.float32(values)
+
+    def error(result_weight):
+        search = SearchSettings(sims=9, candidates=9, value_scale=0.005)
+        settings = SelfPlaySettings(result_weight=result_weight, opening=0, proofs=0)
+        examples = SelfPlay(tictactoe, predict, search, settings, 0).play(np.arange(50), 1).examples
+        return np.abs(examples.values - predict(examples.boards.astype(np.float32))[1]).mean()
+
+    assert error(0.99) < error(1.0) / 2
+
+
+def test_changes_lead_to_the_last_board_that_the_mover_saw():
+    examples = play(load_game("hex(4)"), [1], opening=0)
+    for seat in (0, 1):
+        own = examples.take(np.flatnonzero(examples.movers == seat))
+        assert own.changes.any()
+        assert (own.boards + own.changes == own.boards[-1]).all()
+
+
 def test_a_game_that_reaches_the_move_limit_is_a_draw():
     examples = play(load_game("xo7-slide(max_moves=6)"), range(3), opening=0, result_weight=1.0)
     assert examples.values.tolist() == [[0]] * 18
