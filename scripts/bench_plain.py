@@ -17,6 +17,7 @@ from azero.training.selfplay import SelfPlay
 
 PLAIN = str(Path(__file__).parents[1] / "examples" / "connect_four.py")
 WORKERS = 2
+ALIKE = {"network.blocks": 3, "network.channels": 32, "search.sims": 32, "selfplay.proofs": 0}
 
 
 def simulations_a_second(selfplay: SelfPlay, games: int) -> float:
@@ -25,8 +26,7 @@ def simulations_a_second(selfplay: SelfPlay, games: int) -> float:
 
 
 def prepare(game: str, cache_mb: float) -> SelfPlay:
-    size = {"network.blocks": 3, "network.channels": 32}
-    config = load_config(game, size | {"selfplay.cache_mb": cache_mb})
+    config = load_config(game, ALIKE | {"selfplay.cache_mb": cache_mb})
     agent = untrained_agent(config)
     selfplay = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
     simulations_a_second(selfplay, 8)  # loads the kernels, and starts the workers

@@ -27,6 +27,7 @@ from azero.training.run import untrained_agent
 from azero.training.selfplay import SelfPlay
 
 BLOCKS, SIMS = 3, 16
+AS_THE_PEER = {"search.candidates": 7, "selfplay.opening": 8, "selfplay.cache_mb": 0}
 
 
 class Speed(NamedTuple):
@@ -37,7 +38,7 @@ class Speed(NamedTuple):
 
 def measure(channels: int, workers: int, games: int) -> Speed:
     overrides = {"network.blocks": BLOCKS, "network.channels": channels, "search.sims": SIMS}
-    config = load_config("connect4", overrides | {"selfplay.cache_mb": 0})
+    config = load_config("connect4", overrides | AS_THE_PEER)
     agent = untrained_agent(config)
     predict, calls = agent.freeze(), []
 

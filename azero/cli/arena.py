@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from azero.agent.lookup import load_player
+from azero.arena.match import Match
 from azero.arena.rating import sequential_verdict
 from azero.arena.tournament import Tournament, play_tournament
 from azero.cli.output import counting_games, show, table
@@ -45,18 +46,15 @@ def arena(options: Namespace) -> None:
         "games": sum(match.games for match in matches.values()),
         "distinct_games": len({game for match in matches.values() for game in match.histories}),
         "players": [_entry(tournament, index, name) for index, name in enumerate(names)],
-        "pairings": [
-            {"players": pair, "games": match.games, "score": match.score(0)}
-            | (
-                {"decided": sequential_verdict(match.opening_scores(0), options.stop_early)}
-                if options.stop_early
-                else {}
-            )
-            for pair, match in matches.items()
-        ],
+        "pairings": [_pairing(*entry, options.stop_early) for entry in matches.items()],
         "seat_advantage": tournament.ratings.advantages.tolist(),
     }
     show(options, result, list(_lines(tournament, result)))
+
+
+def _pairing(pair: tuple[int, int], match: Match, margin: float | None) -> dict[str, Any]:
+    verdict = {"decided": sequential_verdict(match.opening_scores(0), margin)} if margin else {}
+    return {"players": pair, "games": match.games, "score": match.score(0), **verdict}
 
 
 def _entry(tournament: Tournament, index: int, name: str) -> dict[str, Any]:
@@ -85,20 +83,20 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
         yield ""
         yield from _cross_table(tournament, [entry["name"] for entry in entries])
     for pairing in result["pairings"]:
-        first, second = (
-            entries[i]["name"] for i in pairing["players"][:: pairing.get("decided") or 1]
-        )
         if "decided" in pairing:
-            verdict = (
-                f"{first} is stronger than" if pairing["decided"] else f"Undecided: {first} and"
-            )
-            yield f"{verdict} {second}, after {pairing['games']} games."
+            yield _verdict([entries[index]["name"] for index in pairing["players"]], pairing)
     summary = f"{result['games']} games, {result['distinct_games']} distinct."
     yield summary + (
         f" Seat 0 is worth {result['seat_advantage'][0]:+.0f} Elo." if len(seats) == 2 else ""
     )
     if result["distinct_games"] < result["games"] / 4:
         yield "Most games were repeats, so the intervals hold for these few alone. Raise --opening."
+
+
+def _verdict(names: list[str], pairing: dict[str, Any]) -> str:
+    first, second = reversed(names) if pairing["decided"] < 0 else names
+    finding = f"{first} is stronger than" if pairing["decided"] else f"Undecided: {first} and"
+    return f"{finding} {second}, after {pairing['games']} games."
 
 
 def _cross_table(tournament: Tournament, names: list[str]) -> list[str]:

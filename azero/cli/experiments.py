@@ -29,9 +29,8 @@ def sweep(options: Namespace) -> int:
     except KeyboardInterrupt:
         note("Stopped. The same command carries on.")
         raise
-    done = [
-        t for t, outcome in zip(trials, outcomes, strict=True) if outcome in (FINISHED, SKIPPED)
-    ]
+    by_trial = dict(zip(trials, outcomes, strict=True))
+    done = [trial for trial in trials if by_trial[trial] in (FINISHED, SKIPPED)]
     ranking = list[Standing]()
     for game in dict.fromkeys(trial.config.game for trial in done):
         own = [trial for trial in done if trial.config.game == game]
@@ -39,20 +38,11 @@ def sweep(options: Namespace) -> int:
             ranking += rank_trials(own, settings, cores, advance)
     rows = [_HEADER, *map(_row, ranking)]
     runs = [
-        {
-            "run": str(trial.folder),
-            "setting": trial.setting,
-            "seed": trial.config.seed,
-            "status": outcome,
-        }
-        for trial, outcome in zip(trials, outcomes, strict=True)
+        {"run": str(t.folder), "setting": t.setting, "seed": t.config.seed, "status": outcome}
+        for t, outcome in by_trial.items()
     ]
     lines = table(rows, text_columns=3)
-    lines += [
-        f"{run['run']} {run['status']}"
-        for t, run in zip(trials, runs, strict=True)
-        if t not in done
-    ]
+    lines += [f"{trial.folder} {by_trial[trial]}" for trial in trials if trial not in done]
     if done:
         write_table(saved := options.out / "ranking.csv", rows)
         with files.replacing(options.out / "ranking.txt") as file:

@@ -24,7 +24,7 @@ _STYLE: Any = {
     "svg.hashsalt": "azero",
     "text.parse_math": False,  # a name with $ in it stays text
 }
-_MOVES_SHOWN = 10
+_MOVES_SHOWN, _POINTS_SHOWN = 10, 50
 
 
 def colours(records: Sequence[Record]) -> list[str]:
@@ -58,7 +58,7 @@ def lines(records: Sequence[Record], solid: str, dashed: str = "") -> str:
     axes = _axes(3.4, 2.3)
     for record, colour in zip(records, colours(records), strict=True):
         for metric, stroke in ((solid, "-"), (dashed, "--")):
-            minutes, values = record.series(metric)
+            minutes, values = map(_thinned, record.series(metric))
             marker = "o" if len(minutes) == 1 else ""
             axes.plot(minutes, values, stroke, marker=marker, color=colour, linewidth=1.2)
     axes.set(xlabel="minutes", xlim=(0, None), ylim=(min(0, axes.dataLim.y0), None))
@@ -104,6 +104,13 @@ def opening(game: Game, view: Analysis) -> str:
     axes.set(aspect="equal", ylim=(rows, 0), frame_on=False)
     axes.tick_params(length=0)
     return _svg(axes)
+
+
+def _thinned(numbers: list[float]) -> list[float]:
+    """Means of neighbours, since a point for each iteration of a long run is a smear."""
+    if len(numbers) <= _POINTS_SHOWN:
+        return numbers
+    return [float(part.mean()) for part in np.array_split(numbers, _POINTS_SHOWN)]
 
 
 def _axes(width: float, height: float) -> Any:

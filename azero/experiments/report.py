@@ -28,7 +28,8 @@ _CHARTS = {
     "Self-play": [
         ("Simulations a second", "sims_per_second"),
         ("Game length", "game_length"),
-        ("Mean result of the first seat, and draws (dashed)", "first_seat", "draw_rate"),
+        ("Mean result of the first seat", "first_seat"),
+        ("Share of draws", "draw_rate"),
         ("Distinct positions, and games (dashed)", "distinct_positions", "distinct_games"),
     ],
 }

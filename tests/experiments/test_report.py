@@ -38,7 +38,7 @@ def test_a_page_needs_nothing_else_and_names_stay_text(report, trained_run, tmp_
     page = report(*runs)
     assert {"script", "img", "link"}.isdisjoint(page.tags)
     assert all(link.startswith("#") for link in page.links)
-    assert page.tags.count("svg") == 1 + 8 + 2
+    assert page.tags.count("svg") == 1 + 9 + 2
     differing = page.text.split("Settings that differ")[1].split("Other settings")[0]
     assert differing.split() == [
         "run",
