@@ -68,7 +68,8 @@ def lines(records: Sequence[Record], solid: str, dashed: str = "") -> str:
 @matplotlib.rc_context(_STYLE)
 def opening(game: Game, view: Analysis) -> str:
     """On the board, where the moves have one."""
-    layout, axes = game.spec.layout, _axes(3.4, 3.2)
+    layout = game.spec.layout
+    axes = _axes(3.4, 0.9 if isinstance(layout, Columns) else 3.2)
     axes.grid(False)
     if layout is None:
         moves = sorted(view.moves, key=lambda move: move.prior)[-_MOVES_SHOWN:]
