@@ -11,6 +11,7 @@ from azero.training.measures import Metrics
 
 _FEWEST_ITERATIONS = _FEWEST_POINTS = 5
 _RECENT = 4  # iterations, or points of the curve, that are taken together
+_NEARLY_ALL = 0.95
 
 _Problems = Iterator[tuple[str, str]]
 
@@ -44,11 +45,12 @@ def diagnose(config: Config, history: Sequence[Metrics]) -> Diagnosis:
 
 def _is_mastered(recent: Metrics, curve: Curve | None) -> bool:
     """Foreseeing results proves nothing if the games are cut short, or are all the same one."""
+    is_solved_draw = recent["draw_rate"] > _NEARLY_ALL and curve and _is_at_ceiling(curve)
     return bool(
         recent["fresh_value_loss"] < 0.03
         and recent["move_limit_rate"] < 0.1
         and recent["distinct_games"] * recent["games"] > 10
-        and (recent["distinct_positions"] < 0.5 or (curve and _is_at_ceiling(curve)))
+        and (recent["distinct_positions"] < 0.5 or is_solved_draw)
     )
 
 
@@ -75,7 +77,7 @@ def _sameness(config: Config, recent: Metrics) -> _Problems:
             f"The policy has collapsed to {recent['policy_entropy']:.0%} of its possible entropy, "
             f"so search hardly tries other moves: {cure}.",
         )
-    if recent["draw_rate"] > 0.95:
+    if recent["draw_rate"] > _NEARLY_ALL:
         at_limit = recent["move_limit_rate"] > 0.5
         yield (
             "draws",

@@ -94,3 +94,13 @@ def test_a_small_game_that_is_mastered_is_healthy(tmp_path, share):
     assert last["distinct_games"] < 0.5
     assert diagnosis(run).problems == {}
     assert "mastered" in diagnosis(run).summary
+
+
+def test_a_large_game_is_mastered_only_once_nearly_all_of_it_is_drawn(trained_run):
+    config, last = load_config(trained_run / "config.toml"), read_metrics(trained_run)[-1]
+    unbeaten = [{"opponent": "mcts@100", "scores": [[1.0, 0.5]] * 18}]
+    large = last | {"fresh_value_loss": 0.01, "distinct_positions": 1.0, "matches": unbeaten}
+    for draw_rate, is_mastered in [(0.64, False), (0.99, True)]:
+        history = [large | {"iteration": n, "draw_rate": draw_rate} for n in range(6)]
+        summary, problems = diagnose(config, history)
+        assert ("mastered" in summary, problems) == (is_mastered, {})

@@ -179,6 +179,12 @@ def test_a_budget_in_minutes_follows_the_clock(tmp_path, monkeypatch):
     assert lines[-1]["learning_rate"] < lines[0]["learning_rate"] / 2
 
 
+def traced_bytes():
+    """pathlib interns names, and Python's rebuilt table of them would count as megabytes gained."""
+    by_file = tracemalloc.take_snapshot().statistics("filename")
+    return sum(each.size for each in by_file if "pathlib" not in each.traceback[0].filename)
+
+
 def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
     overrides = SMALL | {"iterations": 60, "workers": 2, "training.replay_size": 200}
     used = []
@@ -188,7 +194,7 @@ def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
         for line in loop.learn(run, loop.Budget(run)):
             if line["iteration"] % 10 == 0:
                 gc.collect()
-                used.append(tracemalloc.get_traced_memory()[0])
+                used.append(traced_bytes())
     finally:
         tracemalloc.stop()
     assert used[-1] < 1.05 * used[0]
