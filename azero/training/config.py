@@ -124,6 +124,8 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
     files.check_version("The config", config.format_version)
     if config.search.sims < 1:
         raise InputError("'search.sims' cannot be 0. Self-play learns from search.")
+    if config.search.candidates == 1:
+        raise InputError("'search.candidates' cannot be 1. Give 2 or more, or 0 to follow `sims`.")
     game = load_game(config.game)
     merged["game"] = game.source
     if config.rating.positions:

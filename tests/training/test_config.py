@@ -36,6 +36,7 @@ def test_a_file_saved_on_windows(tmp_path):
         ("seed.x=4", "'seed"),
         ("search.sims=-1", "'search.sims' cannot be -1"),
         ("search.sims=0", "'search.sims' cannot be 0"),
+        ("search.candidates=1", "'search.candidates' cannot be 1"),
         ("search.sims=many", "'search.sims' cannot be 'many'"),
         ("search=3", "'search' cannot be 3"),
         ("search.kind=gumble", "Did you mean 'gumbel'"),
