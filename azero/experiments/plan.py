@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -30,6 +29,8 @@ from azero.training.run import Run, refuse_used_folder
 
 _SET_BY_THE_SWEEP = "seed", "minutes", "iterations"
 
+Overrides = dict[str, Any]
+
 
 class SweepSettings(Settings, frozen=True, kw_only=True):
     format_version: int = files.FORMAT_VERSION
@@ -43,11 +44,12 @@ class SweepSettings(Settings, frozen=True, kw_only=True):
     games: Annotated[int, Meta(ge=2, le=MAX_GAMES)] = 40  # for each pairing of the tournament
     sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = DEFAULT_SIMS
     grid: dict[str, Any] = msgspec.field(default_factory=dict)
+    alone: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Trial:
-    setting: str  # its values from the grid
+    setting: str  # what it changes in the base
     config: Config
     folder: Path
 
@@ -58,12 +60,12 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
     files.check_version(path, sweep.format_version)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is not a folder.")
-    grid = _checked_grid(sweep)
+    settings = _settings(sweep)
     base = read_values(sweep.base, path.parent)
     budget = given(minutes=sweep.minutes, iterations=sweep.iterations)
     trials = list[Trial]()
-    for number, values in enumerate(product(*grid.values()), 1):
-        chosen = dict(zip(grid, values, strict=True))
+    for number, (combination, change) in enumerate(settings, 1):
+        chosen = combination | change
         setting = " ".join(f"{key}={value}" for key, value in chosen.items()) or "base"
         overrides = {"workers": sweep.workers} | budget | anchor_paths(chosen, path.parent)
         try:
@@ -73,7 +75,8 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
                 raise InputError("'selfplay.games' cannot be 0 in a sweep.")
         except InputError as error:
             raise InputError(f"With {setting}: {error}") from None
-        name = re.sub(r"[^\w.]+", "-", "-".join(map(str, values)))[:60].strip("-.") or "base"
+        words = map(str, [*combination.values(), *change.items()])
+        name = re.sub(r"[^\w.]+", "-", "-".join(words))[:60].strip("-.") or "base"
         if any(trial.folder.name.lower().startswith(f"{name}-seed".lower()) for trial in trials):
             name += f"-{number}"
         for seed in sweep.seeds:
@@ -83,18 +86,24 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
     return sweep, trials
 
 
-def _checked_grid(sweep: SweepSettings) -> Mapping[str, list[Any]]:
-    grid = dotted(sweep.grid)
-    for key, values in {**grid, "seeds": sweep.seeds}.items():
+def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
+    """Each combination from the grid: as it is, and with each lone change."""
+    grid, alone = dotted(sweep.grid), dotted(sweep.alone)
+    if twice := sorted(grid.keys() & alone.keys()):
+        raise InputError(f"'{twice[0]}' is in both [grid] and [alone].")
+    for key, values in {**grid, **alone, "seeds": sweep.seeds}.items():
+        table = "[alone]" if key in alone else "the grid"
         if key in _SET_BY_THE_SWEEP:
-            raise InputError(f"'{key}' cannot be in the grid. Set seeds and the budget above it.")
+            raise InputError(f"'{key}' cannot be in {table}. Set seeds and the budget above it.")
         if not isinstance(values, list) or not values:
-            raise InputError(f"'{key}' in the grid must be a list of values, not {values!r}.")
+            raise InputError(f"'{key}' in {table} must be a list of values, not {values!r}.")
         if len(set(map(repr, values))) < len(values):
             raise InputError(f"'{key}' has a value twice: {values}.")
-    if (runs := len(sweep.seeds) * math.prod(map(len, grid.values()))) > MAX_RUNS:
+    changes = [{}, *({key: value} for key, values in alone.items() for value in values)]
+    if (runs := len(sweep.seeds) * len(changes) * math.prod(map(len, grid.values()))) > MAX_RUNS:
         raise InputError(f"This sweep has {runs} runs, and the limit is {MAX_RUNS}.")
-    return grid
+    combinations = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    return list(product(combinations, changes))
 
 
 def _require_free_or_same(trial: Trial) -> None:

@@ -58,11 +58,13 @@ def test_a_sweep_survives_a_failure_and_skips_what_is_finished(tmp_path, capsys)
         (SWEEP + "search.sims = [8, 8]", "a value twice"),
         (SWEEP + "seed = [1]", "cannot be in the grid"),
         (SWEEP + f"search.sims = {list(range(1, 300))}", "598 runs, and the limit is 500"),
+        (SWEEP + "[alone]\nsearch.sims = 8", r"in \[alone\] must be a list"),
+        (SWEEP + "search.sims = [8]\n[alone]\nsearch.sims = [4]", "in both"),
         (SWEEP.replace("seeds", "seedz"), "Did you mean 'seeds'"),
         (SWEEP.replace("small", "sweep"), "Unknown setting"),
         ("minutes = 1", "'base' is missing"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_every_run_is_checked_before_any_starts(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
@@ -70,13 +72,26 @@ def test_every_run_is_checked_before_any_starts(tmp_path, text, message):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("name", "runs"), [("optimizers", 12), ("searches", 12)])
+def test_lone_changes_are_not_combined_with_each_other(tmp_path):
+    text = SWEEP + "search.sims = [4, 6]\n[alone]\ntraining.focus = [0, 1]\ntraining.average = [0]"
+    trials = plan_sweep(sweep_file(tmp_path, text), tmp_path)[1][::2]
+    found = [
+        (t.config.search.sims, t.config.training.focus, t.config.training.average) for t in trials
+    ]
+    changes = (0.5, 400), (0, 400), (1, 400), (0.5, 0)
+    assert found == [(sims, *change) for sims in (4, 6) for change in changes]
+    assert [t.folder.name for t in trials[:2]] == ["4-seed3", "4-training.focus-0-seed3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "runs"), [("optimizers", 12), ("searches", 12), ("techniques", 33)]
+)
 def test_the_example_sweeps_are_valid(tmp_path, name, runs):
     trials = plan_sweep(Path(__file__).parents[2] / f"configs/sweeps/{name}.toml", tmp_path)[1]
     assert (
         len({trial.folder for trial in trials}) == len({trial.config for trial in trials}) == runs
     )
-    assert {(trial.config.minutes, trial.config.workers) for trial in trials} == {(2, 1)}
+    assert len({(trial.config.minutes, trial.config.workers) for trial in trials}) == 1
 
 
 def verdicts(settings, elos):
