@@ -53,5 +53,5 @@ def test_the_documented_defaults_are_the_real_ones():
             key: str(value).lower().removesuffix(".0") or "none"
             for key, value in config[table].items()
         }
-        real |= {key: "by game" for own, key in FITTED if own == table}
+        real |= {key: "fitted" for own, key in FITTED if own == table}
         assert {key: value.replace(",", "") for key, value in found.items()} == real

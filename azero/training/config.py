@@ -18,7 +18,7 @@ from azero.limits import MAX_SEED, MAX_WORKERS
 from azero.search.settings import SearchSettings
 from azero.settings import Settings, convert
 from azero.threads import core_count
-from azero.training.defaults import FITTED, fitted_settings
+from azero.training.defaults import FITTED, core_minutes, fitted_settings
 from azero.training.learner import TrainingSettings
 from azero.training.rater import RatingSettings
 from azero.training.selfplay import SelfPlaySettings
@@ -133,7 +133,8 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
             "positions": str(Path(config.rating.positions).resolve())
         }
     if any(name not in merged.get(table, {}) for table, name in FITTED):
-        for (table, name), value in fitted_settings(game).items():
+        budget = core_minutes(config.minutes, config.iterations, config.workers)
+        for (table, name), value in fitted_settings(game, budget).items():
             merged[table] = {name: value, **merged.get(table, {})}
     return convert(merged, Config)
 

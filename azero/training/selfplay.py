@@ -13,7 +13,7 @@ from msgspec import Meta
 from azero.agent.agent import network_evaluator
 from azero.errors import InputError
 from azero.game.base import Floats, Game, Integers, States
-from azero.game.positions import History, Positions, random_openings
+from azero.game.positions import History, Positions
 from azero.limits import MAX_GAMES, MAX_OPENING
 from azero.search.evaluators import Predictor
 from azero.search.findings import Findings
@@ -22,15 +22,17 @@ from azero.search.settings import SearchSettings
 from azero.seeds import Seeds, derive_all
 from azero.settings import Settings
 from azero.training.examples import Examples
+from azero.training.openings import openings
 from azero.workers import Desk, ShouldStop, share_out
 
-_OPENING_LENGTH, _OPENING_MOVES, _LUCK = -1, -2, -3  # children of a game's seed; a ply is its own
+_LUCK = -3  # a child of a game's seed, beside those of its opening and its plies
 
 
 class SelfPlaySettings(Settings, frozen=True):
     games: Annotated[int, Meta(ge=0, le=MAX_GAMES)] = 256  # an iteration
     parallel: Annotated[int, Meta(ge=1, le=4096)] = 256  # games in flight in each worker
-    opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # random moves, at most
+    opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # moves, at most
+    guided: Annotated[float, Meta(ge=0, le=1)] = 0.6  # of the openings
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.9  # lambda of the value target
     proofs: Annotated[int, Meta(ge=0, le=1000)] = 0  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
@@ -102,12 +104,13 @@ class SelfPlay:
             proofs=self.settings.proofs,
             should_stop=desk.should_stop,
         )
+        longest, guided = self.settings.opening, self.settings.guided
         positions, games, turns = Positions.initial(self.game, 0), np.arange(0), list[_Turn]()
         while True:
             while len(joining := desk.take(in_flight - len(games))):
-                openings = self._openings(seeds[joining])
-                positions = Positions.join([positions, openings[openings.live]])
-                games = np.concatenate([games, joining[openings.live]])
+                starts = openings(self.game, evaluator, seeds[joining], longest, guided)
+                positions = Positions.join([positions, starts[starts.live]])
+                games = np.concatenate([games, joining[starts.live]])
             if not len(games):
                 return turns
             found = search(positions, derive_all(seeds[games], positions.plies))
@@ -115,10 +118,6 @@ class SelfPlay:
             turns.append(_Turn.of(games, positions, found, after))
             desk.report(int(np.sum(~after.live)))
             positions, games = after[after.live], games[after.live]
-
-    def _openings(self, seeds: Seeds) -> Positions:
-        lengths = derive_all(seeds, _OPENING_LENGTH) % (self.settings.opening + 1)
-        return random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
 
     def _label(self, turns: list["_Turn"], games: int) -> list[Examples]:
         """Going back from the result, each position blends in the value that search gave it.

@@ -62,6 +62,21 @@ def test_defaults_follow_the_size_of_the_game_unless_they_are_set():
     assert load_config("hex(19)", {"selfplay.games": 99}).selfplay.games == 99
 
 
+def test_defaults_follow_the_budget_unless_they_are_set():
+    def size(game="connect4", **overrides):
+        config = load_config(game, {"workers": 2} | overrides)
+        return config.network.blocks, config.network.channels, config.search.sims
+
+    by_minutes = [size(minutes=minutes) for minutes in (1, 10, 60, 600)]
+    assert by_minutes == [(3, 32, 8), (5, 32, 16), (6, 48, 24), (8, 64, 32)]
+    assert size(minutes=10, workers=1) == (3, 32, 8)
+    assert size("hex(19)", minutes=60) == (5, 32, 16)  # a large board learns less in that time
+    assert size("tests.toy_games:Nim", minutes=600) == (7, 128, 32)
+    assert size(minutes=600, **{"network.blocks": 2}) == (2, 64, 32)
+    assert size(iterations=200, workers=1) == size(iterations=200, workers=4) == (5, 32, 16)
+    assert size(iterations=5, minutes=600) == (3, 32, 8)
+
+
 def test_a_config_extends_a_preset_or_a_file(tmp_path):
     (tmp_path / "inner").mkdir()
     (tmp_path / "inner/base.toml").write_text('extends = "xo7-classic"\n[training]\nreuse = 7')

@@ -83,6 +83,7 @@ CHANGES = {
     "search.sampled_moves": 0,
     "selfplay.games": 13,
     "selfplay.opening": 1,
+    "selfplay.guided": 0,
     "selfplay.result_weight": 0.1,
     "selfplay.proofs": 5,
     "selfplay.cache_mb": 0,  # the cache evaluates one turn of each board
