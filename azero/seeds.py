@@ -69,11 +69,6 @@ def derive_all(seeds: ArrayLike, indices: ArrayLike) -> Seeds:
     return parents
 
 
-def uniform_all(seeds: Seeds, index: int) -> NDArray[np.float64]:
-    """From 0 up to 1, for each seed."""
-    return (derive_all(seeds, index) & (2**52 - 1)) / 2**52
-
-
 def pick_all(allowed: NDArray[np.bool_], seeds: Seeds) -> NDArray[np.int64]:
     """`pick` for each row of `allowed`."""
     places = np.empty(len(seeds), np.int64)
@@ -84,7 +79,7 @@ def pick_all(allowed: NDArray[np.bool_], seeds: Seeds) -> NDArray[np.int64]:
 def draw_all(chances: NDArray[np.float32], seeds: Seeds) -> NDArray[np.int64]:
     """One column of each row, in proportion to its chance."""
     ends = np.cumsum(chances, axis=1, dtype=np.float64)
-    draws = uniform_all(seeds, 0) * ends[:, -1]
+    draws = (derive_all(seeds, 0) & (2**52 - 1)) / 2**52 * ends[:, -1]
     return np.asarray(np.argmax(ends > draws[:, None], axis=1))
 
 

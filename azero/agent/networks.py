@@ -27,7 +27,6 @@ class NetworkSettings(Settings, frozen=True):
     kind: Literal["resnet", "classic"] = "resnet"
     blocks: Annotated[int, Meta(ge=0, le=40)] = 3
     channels: Annotated[int, Meta(ge=1, le=512)] = 32
-    pooling: bool = True
 
 
 def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Model:
@@ -92,13 +91,9 @@ class _Parts:
         return nn.ReLU(name=f"{x.name}_relu")(x)
 
 
-def _tower(
-    parts: _Parts, x: Tensor, blocks: int, mix: Callable[[str, Tensor], Tensor], pooling: bool
-) -> Tensor:
+def _tower(parts: _Parts, x: Tensor, blocks: int, mix: Callable[[str, Tensor], Tensor]) -> Tensor:
     x = parts.relu(parts.norm(mix("stem", x)))
     for block in range(blocks):
-        if pooling and block % 3 == 1:
-            x = _with_overview(parts, f"overview{block}", x)
         inner = parts.relu(parts.norm(mix(f"block{block}_a", x)))
         change = parts.norm(mix(f"block{block}_b", inner), _FIRST_CHANGE)
         x = parts.relu(nn.Add(name=f"block{block}")([x, change]))
@@ -111,20 +106,11 @@ def _pooled(name: str, x: Tensor) -> Tensor:
     return pooled
 
 
-def _with_overview(parts: _Parts, name: str, x: Tensor) -> Tensor:
-    """Tells each cell about the whole board: counts and parities, which convolutions cannot see."""
-    channels = x.shape[-1]
-    assert channels
-    hidden = parts.dense(f"{name}_hidden", _pooled(f"{name}_pooled", x), channels, "relu", gain=1)
-    told: Tensor = nn.Add(name=name)([x, parts.dense(f"{name}_bias", hidden, channels, gain=0.1)])
-    return told
-
-
 def _resnet(
     parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
 ) -> tuple[Tensor, Tensor]:
     convolution = partial(parts.convolution, filters=settings.channels)
-    x = _tower(parts, board, settings.blocks, convolution, settings.pooling)
+    x = _tower(parts, board, settings.blocks, convolution)
     # Uncentred, these all move the value the same way, and a high rate saturates its tanh.
     pooled, layout = parts.norm(_pooled("pooled", x)), spec.layout
     if layout and (layout.rows, layout.columns) == spec.observation_shape[:2]:
@@ -138,7 +124,7 @@ def _dense_resnet(
     parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
 ) -> tuple[Tensor, Tensor]:
     dense = partial(parts.dense, units=settings.channels)
-    x = _tower(parts, board, settings.blocks, dense, pooling=False)
+    x = _tower(parts, board, settings.blocks, dense)
     logits = parts.dense("logits", x, spec.actions, gain=0.01)
     return logits, parts.dense("value_hidden", x, _VALUE_UNITS, "relu")
 

@@ -219,19 +219,9 @@ def sample_start(game: Game) -> Positions:
     return starts[starts.live][:1]
 
 
-def _any_move(before: Positions, _rows: Integers, seeds: Seeds) -> Integers:
-    return pick_all(before.status.legal, seeds)
-
-
-def random_openings(
-    game: Game,
-    plies: Integers,
-    seeds: Seeds,
-    choose: Callable[[Positions, Integers, Seeds], Integers] = _any_move,
-) -> Positions:
+def random_openings(game: Game, plies: Integers, seeds: Seeds) -> Positions:
     """Positions after that many random moves each, and after any chance that follows.
 
-    `choose` gets the positions that go on, their rows among all, and a seed for each.
     An opening stops short of a move that would end its game. Only chance at the start can end it.
     """
     luck = derive_all(seeds, -1)
@@ -239,7 +229,7 @@ def random_openings(
     rows = np.flatnonzero(positions.live & (plies > 0))
     while len(rows):
         before = positions[rows]
-        actions = choose(before, rows, derive_all(seeds[rows], before.plies))
+        actions = pick_all(before.status.legal, derive_all(seeds[rows], before.plies))
         after = before.after(actions).settled(luck[rows])
         positions = positions.replacing(rows[after.live], after[after.live])
         rows = rows[after.live & (after.plies < plies[rows])]

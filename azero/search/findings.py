@@ -45,7 +45,6 @@ class Findings(NamedTuple):
     move_counts: Integers  # [B]: how many of the rows below belong to each position
     edges: Records  # one for each legal move, with its action, prior, visits and value
     policy: Floats  # for each of those edges: the training target
-    surprises: Floats  # [B]: how far search moved the evaluator's policy and value
     simulations: Integers  # [B]: fewer than allowed where the result was proven
     proofs: Proofs
 
@@ -57,13 +56,8 @@ class Findings(NamedTuple):
         values = np.empty((2, roots, forest.values.shape[1]), np.float32)
         edges, targets = forest.edges[: counts.sum()].copy(), np.empty(counts.sum(), np.float32)
         conclude(forest, policy, actions, values, targets)
-        divergences = targets * (np.log(targets + np.float32(1e-30)) - edges["logit"])
-        nodes, starts = forest.nodes[:roots], np.cumsum(counts) - counts
-        errors = values[0, np.arange(roots), nodes["mover"]] - nodes["estimate"]
-        surprises = np.sqrt(np.add.reduceat(divergences, starts).clip(0) + errors**2)
         simulations = forest.trees["simulations"].astype(np.int64)
-        found = counts, edges, targets, surprises, simulations, proofs
-        return cls(actions, values[0], values[1], *found)
+        return cls(actions, values[0], values[1], counts, edges, targets, simulations, proofs)
 
     @classmethod
     def join(cls, parts: Sequence["Findings"]) -> "Findings":

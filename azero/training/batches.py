@@ -29,7 +29,6 @@ class Batches:
     spec: GameSpec
     size: int
     symmetries: bool
-    focus: float
     with_changes: bool
 
     @cached_property
@@ -41,7 +40,7 @@ class Batches:
         choices = len(spec.symmetries.moves) if self.symmetries else 1
         block = max(1, _NUMBERS_AT_ONCE // (size * math.prod(spec.observation_shape)))
         for done in range(0, steps, block):
-            drawn = replay.sample(min(block, steps - done) * size, rng, self.focus)
+            drawn = replay.sample(min(block, steps - done) * size, rng)
             order = rng.permutation(len(drawn)).reshape(-1, size)
             for rows, turns in zip(order, rng.integers(choices, size=order.shape), strict=True):
                 yield self._batch(drawn, rows, turns)

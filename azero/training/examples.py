@@ -19,7 +19,6 @@ class Examples:
     move_counts: Integers  # [N]: how many of the rows below belong to each example
     moves: NDArray[np.int32]  # the legal moves
     shares: Floats  # the policy target of each
-    surprises: Floats  # [N]: how much search had to teach; 0 if that is not known
     changes: NDArray[np.int8]  # as `boards`: the sign of each number's change until the game's end
 
     def __len__(self) -> int:
@@ -44,8 +43,7 @@ class Examples:
         shares: Floats,
     ) -> "Examples":
         policies = move_counts, moves.astype(np.int32), shares
-        unknown = np.zeros(len(boards), np.float32), np.zeros(boards.shape, np.int8)
-        return cls(compact(boards), movers, values, *policies, *unknown)
+        return cls(compact(boards), movers, values, *policies, np.zeros(boards.shape, np.int8))
 
     @classmethod
     def from_dense(
@@ -66,17 +64,13 @@ class Examples:
         """Where each example's moves begin."""
         return np.cumsum(self.move_counts) - self.move_counts
 
-    @cached_property
-    def summed_surprises(self) -> NDArray[np.float64]:
-        return np.cumsum(self.surprises, dtype=np.float64)
-
     def take(self, rows: Integers) -> "Examples":
         counts = self.move_counts[rows]
         shifts = self.starts[rows] - (np.cumsum(counts) - counts)
         entries = np.repeat(shifts, counts) + np.arange(counts.sum())
         own = self.boards[rows], self.movers[rows], self.values[rows]
         policies = counts, self.moves[entries], self.shares[entries]
-        return Examples(*own, *policies, self.surprises[rows], self.changes[rows])
+        return Examples(*own, *policies, self.changes[rows])
 
 
 def compact(boards: Floats) -> NDArray[Any]:

@@ -32,7 +32,6 @@ class TrainingSettings(Settings, frozen=True):
     reuse: Annotated[float, Meta(gt=0, le=1000)] = 2.5  # examples trained on, for each new one
     replay_size: Annotated[int, Meta(ge=1, le=10**8)] = 300_000
     symmetries: bool = True
-    focus: Annotated[float, Meta(ge=0, le=1)] = 0.5
     foresight: Annotated[float, Meta(ge=0, le=100)] = 3.0
     average: Annotated[int, Meta(ge=0, le=10**6)] = 400  # steps
 
@@ -53,9 +52,7 @@ class Learner:
         self._averaged = list(zip(agent.network.weights, own.weights, strict=True))
         self.network = with_foresight(own) if settings.foresight else own
         foresees = self.network is not own
-        self.batches = Batches(
-            agent.game.spec, settings.batch_size, settings.symmetries, settings.focus, foresees
-        )
+        self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, foresees)
         losses = {"policy": MaskedCrossentropy(), "value": "mse"}
         weights = {"value": settings.value_weight}
         if foresees:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from azero.game.base import Integers
 from azero.training.examples import Examples
 
 _KEPT_SHARE = 0.3
@@ -29,18 +28,8 @@ class Replay:
                 break
             del self.parts[oldest]
 
-    def sample(self, count: int, rng: np.random.Generator, focus: float = 0.0) -> Examples:
-        """With replacement, and grouped by iteration: shuffle before use.
-
-        The share `focus` is drawn in proportion to surprise, and the rest evenly.
-        """
+    def sample(self, count: int, rng: np.random.Generator) -> Examples:
+        """With replacement, and grouped by iteration: shuffle before use."""
         sizes = np.array([len(part) for part in self.parts.values()])
         draws = zip(self.parts.values(), rng.multinomial(count, sizes / sizes.sum()), strict=True)
-        return Examples.join([part.take(_rows(part, n, rng, focus)) for part, n in draws])
-
-
-def _rows(part: Examples, count: int, rng: np.random.Generator, focus: float) -> Integers:
-    ends = part.summed_surprises
-    focused = rng.binomial(count, focus if ends[-1] else 0)
-    chosen = np.searchsorted(ends, ends[-1] * rng.random(focused), "right")
-    return np.concatenate([chosen, rng.integers(len(part), size=count - focused)])
+        return Examples.join([part.take(rng.integers(len(part), size=n)) for part, n in draws])

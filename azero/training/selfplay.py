@@ -13,7 +13,7 @@ from msgspec import Meta
 from azero.agent.agent import network_evaluator
 from azero.errors import InputError
 from azero.game.base import Floats, Game, Integers, States
-from azero.game.positions import History, Positions
+from azero.game.positions import History, Positions, random_openings
 from azero.limits import MAX_GAMES, MAX_OPENING
 from azero.search.evaluators import Predictor
 from azero.search.findings import Findings
@@ -22,17 +22,15 @@ from azero.search.settings import SearchSettings
 from azero.seeds import Seeds, derive_all
 from azero.settings import Settings
 from azero.training.examples import Examples
-from azero.training.openings import openings
 from azero.workers import Desk, ShouldStop, share_out
 
-_LUCK = -3  # a child of a game's seed, beside those of its opening and its plies
+_OPENING_LENGTH, _OPENING_MOVES, _LUCK = -1, -2, -3  # children of a game's seed; a ply is its own
 
 
 class SelfPlaySettings(Settings, frozen=True):
     games: Annotated[int, Meta(ge=0, le=MAX_GAMES)] = 256  # an iteration
     parallel: Annotated[int, Meta(ge=1, le=4096)] = 256  # games in flight in each worker
-    opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # moves, at most
-    guided: Annotated[float, Meta(ge=0, le=1)] = 0.6  # of the openings
+    opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # random moves, at most
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.9  # lambda of the value target
     proofs: Annotated[int, Meta(ge=0, le=1000)] = 0  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
@@ -85,9 +83,8 @@ class SelfPlay:
             raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
         played = _by_game(self._label(turns, len(ids)), [turn.games for turn in turns])
         proven = _by_game([turn.proofs for turn in turns], [turn.proof_games for turn in turns])
-        typical = np.full(len(proven), played.surprises.mean())
         return Played(
-            Examples.join([played, replace(proven, surprises=typical)]),
+            Examples.join([played, proven]),
             simulations=sum(turn.simulations for turn in turns),
             moves=len(played),
             endings=sorted(ending for turn in turns for ending in turn.endings),
@@ -104,13 +101,12 @@ class SelfPlay:
             proofs=self.settings.proofs,
             should_stop=desk.should_stop,
         )
-        longest, guided = self.settings.opening, self.settings.guided
         positions, games, turns = Positions.initial(self.game, 0), np.arange(0), list[_Turn]()
         while True:
             while len(joining := desk.take(in_flight - len(games))):
-                starts = openings(self.game, evaluator, seeds[joining], longest, guided)
-                positions = Positions.join([positions, starts[starts.live]])
-                games = np.concatenate([games, joining[starts.live]])
+                openings = self._openings(seeds[joining])
+                positions = Positions.join([positions, openings[openings.live]])
+                games = np.concatenate([games, joining[openings.live]])
             if not len(games):
                 return turns
             found = search(positions, derive_all(seeds[games], positions.plies))
@@ -118,6 +114,10 @@ class SelfPlay:
             turns.append(_Turn.of(games, positions, found, after))
             desk.report(int(np.sum(~after.live)))
             positions, games = after[after.live], games[after.live]
+
+    def _openings(self, seeds: Seeds) -> Positions:
+        lengths = derive_all(seeds, _OPENING_LENGTH) % (self.settings.opening + 1)
+        return random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
 
     def _label(self, turns: list["_Turn"], games: int) -> list[Examples]:
         """Going back from the result, each position blends in the value that search gave it.
@@ -172,7 +172,7 @@ class _Turn:
         facts = over.histories, over.plies.tolist(), returns.tolist(), (to_play >= 0).tolist()
         return cls(
             games,
-            replace(played, surprises=found.surprises),
+            played,
             found.played_values,
             after.status.returns,
             simulations=int(found.simulations.sum()),

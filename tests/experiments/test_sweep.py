@@ -73,18 +73,18 @@ def test_every_run_is_checked_before_any_starts(tmp_path, text, message):
 
 
 def test_lone_changes_are_not_combined_with_each_other(tmp_path):
-    text = SWEEP + "search.sims = [4, 6]\n[alone]\ntraining.focus = [0, 1]\ntraining.average = [0]"
+    text = SWEEP + "search.sims = [4, 6]\n[alone]\ntraining.reuse = [1, 2]\ntraining.average = [0]"
     trials = plan_sweep(sweep_file(tmp_path, text), tmp_path)[1][::2]
     found = [
-        (t.config.search.sims, t.config.training.focus, t.config.training.average) for t in trials
+        (t.config.search.sims, t.config.training.reuse, t.config.training.average) for t in trials
     ]
-    changes = (0.5, 400), (0, 400), (1, 400), (0.5, 0)
+    changes = (2.5, 400), (1, 400), (2, 400), (2.5, 0)
     assert found == [(sims, *change) for sims in (4, 6) for change in changes]
-    assert [t.folder.name for t in trials[:2]] == ["4-seed3", "4-training.focus-0-seed3"]
+    assert [t.folder.name for t in trials[:2]] == ["4-seed3", "4-training.reuse-1-seed3"]
 
 
 @pytest.mark.parametrize(
-    ("name", "runs"), [("optimizers", 12), ("searches", 12), ("techniques", 33)]
+    ("name", "runs"), [("optimizers", 12), ("searches", 12), ("techniques", 24)]
 )
 def test_the_example_sweeps_are_valid(tmp_path, name, runs):
     trials = plan_sweep(Path(__file__).parents[2] / f"configs/sweeps/{name}.toml", tmp_path)[1]

@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -78,15 +77,6 @@ def test_the_rate_holds_and_then_falls():
     learner = Learner(untrained_agent(load_config("xo")), TrainingSettings(learning_rate=0.1), 1)
     rates = [learner.rate_at(progress) for progress in (0, 1 / 3, 2 / 3, 1)]
     assert rates == pytest.approx([0.1, 0.1, 0.0525, 0.005])
-
-
-def test_a_share_of_the_examples_is_drawn_by_surprise():
-    examples = replace(numbered(0, 4), surprises=np.float32([0, 3, 1, 0]))
-    drawn = replay_of(examples).sample(40_000, np.random.default_rng(0), focus=0.6)
-    shares = np.bincount(drawn.values[:, 0].astype(int)) / 40_000
-    np.testing.assert_allclose(shares, [0.1, 0.55, 0.25, 0.1], atol=0.01)
-    drawn = replay_of(numbered(0, 4)).sample(100, np.random.default_rng(0), focus=1)
-    assert set(drawn.values[:, 0]) == {0, 1, 2, 3}
 
 
 def test_the_agent_follows_the_trained_weights_and_is_steadier():

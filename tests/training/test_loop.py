@@ -72,7 +72,6 @@ CHANGES = {
     "network.kind": "classic",
     "network.blocks": 1,
     "network.channels": 9,
-    "network.pooling": False,
     "search.kind": "puct",
     "search.sims": 25,
     "search.candidates": 3,
@@ -83,7 +82,6 @@ CHANGES = {
     "search.sampled_moves": 0,
     "selfplay.games": 13,
     "selfplay.opening": 1,
-    "selfplay.guided": 0,
     "selfplay.result_weight": 0.1,
     "selfplay.proofs": 5,
     "selfplay.cache_mb": 0,  # the cache evaluates one turn of each board
@@ -95,7 +93,6 @@ CHANGES = {
     "training.value_weight": 3.0,
     "training.reuse": 9.0,
     "training.symmetries": False,
-    "training.focus": 0.1,
     "training.foresight": 0,
     "training.average": 0,
 }
