@@ -29,9 +29,9 @@ class _Size(NamedTuple):
 # A larger network learns more slowly and gets further, and it needs better targets to do so.
 _SIZES = (
     _Size(0, 3, 32, 8, 2.5, 0.015),
-    _Size(12, 5, 32, 16, 3.0, 0.01),
-    _Size(60, 6, 48, 24, 3.0, 0.005),
-    _Size(480, 8, 64, 32, 3.0, 0.003),
+    _Size(30, 5, 32, 16, 3.0, 0.01),
+    _Size(180, 6, 48, 24, 3.0, 0.005),
+    _Size(900, 8, 64, 32, 3.0, 0.003),
 )
 
 FITTED = (

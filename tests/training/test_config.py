@@ -67,13 +67,13 @@ def test_defaults_follow_the_budget_unless_they_are_set():
         config = load_config(game, {"workers": 2} | overrides)
         return config.network.blocks, config.network.channels, config.search.sims
 
-    by_minutes = [size(minutes=minutes) for minutes in (1, 10, 60, 600)]
+    by_minutes = [size(minutes=minutes) for minutes in (10, 60, 120, 600)]
     assert by_minutes == [(3, 32, 8), (5, 32, 16), (6, 48, 24), (8, 64, 32)]
-    assert size(minutes=10, workers=1) == (3, 32, 8)
-    assert size("hex(19)", minutes=60) == (5, 32, 16)  # a large board learns less in that time
+    assert size(minutes=20, workers=1) == size(minutes=1) == (3, 32, 8)
+    assert size("hex(19)", minutes=120) == (5, 32, 16)  # a large board learns less in that time
     assert size("tests.toy_games:Nim", minutes=600) == (7, 128, 32)
     assert size(minutes=600, **{"network.blocks": 2}) == (2, 64, 32)
-    assert size(iterations=200, workers=1) == size(iterations=200, workers=4) == (5, 32, 16)
+    assert size(iterations=300, workers=1) == size(iterations=300, workers=4) == (5, 32, 16)
     assert size(iterations=5, minutes=600) == (3, 32, 8)
 
 
