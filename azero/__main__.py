@@ -1,5 +1,3 @@
-import sys
+from azero.cli import program
 
-from azero.cli import main
-
-sys.exit(main())
+program()

@@ -1,13 +1,19 @@
 """The errors for anything that the user can put right."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 
 class InputError(ValueError):
     """A wrong name, value or file. The command line prints the message and exits with 2."""
+
+
+class DamagedError(InputError):
+    """A file is not as it was written."""
 
 
 class RulesError(Exception):
@@ -31,6 +37,16 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if near := in_a_table or get_close_matches(word, names, n=1):
         return f"Did you mean {' or '.join(repr(names[name]) for name in near)}?"
     return f"Choose from: {', '.join(names.values()) or 'nothing'}."
+
+
+def similar_path(path: Path) -> str:
+    """The end of a message about a path that does not exist: a question, or nothing."""
+    with suppress(OSError, ValueError):  # it may be no path at all
+        for folder in () if path.exists() else (path.parent, "runs" / path.parent):
+            names = {entry.name.lower(): entry for entry in sorted(folder.glob("*"))}
+            if near := get_close_matches(path.name.lower(), names, n=1, cutoff=0.75):
+                return f" Did you mean {names[near[0]]}?"
+    return ""
 
 
 def import_extra(module: str, extra: str) -> Any:

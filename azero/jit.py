@@ -1,7 +1,9 @@
 """The one place that decides how numba compiles and caches."""
 
 import hashlib
+import logging
 import os
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -47,6 +49,8 @@ def compiled(function: Function) -> Function:
 
 
 def _cached(function: Function, marker: bytes, flags: dict[str, Any]) -> Function:
+    if not _can_cache():
+        return cast(Function, numba.njit(**flags)(function))
     folder = _cache_folder(Path(function.__code__.co_filename).parent, marker)
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
@@ -68,6 +72,20 @@ def pasted(function: Function) -> Function:
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Define an operation by the LLVM code that it emits. Constant arguments arrive as literals."""
     return cast(Callable[..., Any], numba_intrinsic(prefer_literal=True)(definition))
+
+
+@cache
+def _can_cache() -> bool:
+    """If not, numba would fail, or pick a folder where it misses that a kernel is out of date."""
+    try:
+        _CACHE_ROOT.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=_CACHE_ROOT).close()
+    except OSError:
+        logging.getLogger("azero").warning(
+            "Cannot write to %s, so kernels compile each time. Set NUMBA_CACHE_DIR.", _CACHE_ROOT
+        )
+        return False
+    return True
 
 
 @cache

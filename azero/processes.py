@@ -5,11 +5,12 @@ A job runs in the helper and asks its questions of a function in the parent. mul
 """
 
 import atexit
+import logging
 import os
 import pickle
-import signal
 import subprocess
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,18 +22,41 @@ import cloudpickle
 Ask = Callable[..., Any]
 
 _QUESTION, _RESULT, _ERROR = range(3)
-_START = "import sys; sys.path[:] = sys.argv[1:]; from azero.processes import serve; serve()"
+_START = (
+    "import signal, sys; "
+    "signal.signal(signal.SIGINT, signal.SIG_IGN); "  # the parent decides what Ctrl-C stops
+    "sys.path[:] = sys.argv[1:]; "
+    "from azero.processes import serve; serve()"
+)
+_ATTEMPTS = 3
 _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 
-def run_in_helper(job: Callable[[Ask], Any], answer: Ask) -> Any:
-    """Waits for `job(ask)`, where `ask` calls `answer` here."""
+def run_in_helper(
+    job: Callable[[Ask], Any], answer: Ask, before_retry: Callable[[], object] = lambda: None
+) -> Any:
+    """Waits for `job(ask)`, where `ask` calls `answer` here. If the helper dies, it starts over."""
     request = cloudpickle.dumps(job)
     try:
         helper = _idle.get_nowait()
     except Empty:
-        command = [sys.executable, "-c", _START, *sys.path]
-        helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        helper = _new_helper()
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return _attempt(helper, request, answer)
+        except ChildProcessError as error:
+            logging.getLogger("azero").warning("%s A new one does its work again.", error)
+        before_retry()
+        helper = _new_helper()
+    return _attempt(helper, request, answer)
+
+
+def _new_helper() -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-c", _START, *sys.path]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def _attempt(helper: "subprocess.Popen[bytes]", request: bytes, answer: Ask) -> Any:
     try:
         kind, content = _exchange(helper, (sys.path, os.getcwd(), request))  # noqa: PTH109
         while kind == _QUESTION:
@@ -72,19 +96,25 @@ def dismiss_helpers() -> None:
 
 
 def serve() -> None:
-    """The life of a helper. It ends when the parent does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
+    """The life of a helper. It ends when the parent does, even in the middle of a job."""
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a user's game prints must not get into the messages
+    messages = SimpleQueue[Any]()
 
-    def exchange(message: Any) -> Any:
+    def listen() -> None:
         try:
-            _send(outgoing, message)
-            return pickle.load(incoming)
-        except (EOFError, BrokenPipeError):
+            while True:
+                messages.put(pickle.load(incoming))
+        finally:
             os._exit(0)
 
-    sys.path[:], folder, request = pickle.load(incoming)
+    def exchange(message: Any) -> Any:
+        with suppress(BrokenPipeError):
+            _send(outgoing, message)
+        return messages.get()
+
+    threading.Thread(target=listen, daemon=True).start()
+    sys.path[:], folder, request = messages.get()
     while True:
         try:
             os.chdir(folder)

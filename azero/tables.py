@@ -21,8 +21,7 @@ def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
         ]
         for row in rows
     )
-    with files.replacing(path) as file:
-        file.write(text.getvalue().encode())
+    files.write(path, text.getvalue().encode())
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]]:

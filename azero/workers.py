@@ -44,8 +44,8 @@ def share_out(
     def work(_worker: int) -> Result:
         if threads or workers == 1:
             return job(desk)
-        remote = partial(_with_remote_desk, job)
-        return run_in_helper(remote, lambda name, *rest: getattr(desk, name)(*rest))  # type: ignore[no-any-return]
+        account = _Account(desk)
+        return run_in_helper(partial(_with_remote_desk, job), account.answer, account.undo)  # type: ignore[no-any-return]
 
     try:
         return side_by_side(work, range(min(workers, numbers)), desk.errors.append)
@@ -66,12 +66,39 @@ class _LocalDesk:
             taken, self._waiting = self._waiting[:count], self._waiting[count:]
         return taken
 
+    def give_back(self, numbers: list[int]) -> None:
+        with self._lock:
+            self._waiting = np.concatenate([np.array(numbers, np.int64), self._waiting])
+
     def report(self, finished: int) -> None:
         with self._lock:
             self._on_finished(finished)
 
     def should_stop(self) -> bool:
         return bool(self.errors) or self._should_stop()
+
+
+class _Account:
+    """What one process has done at the desk. Its results come at its end, or else all are lost."""
+
+    def __init__(self, desk: _LocalDesk) -> None:
+        self._desk, self._taken, self._reported = desk, list[int](), 0
+
+    def answer(self, question: str, count: int = 0) -> object:
+        if question == "take":
+            numbers = self._desk.take(count)
+            self._taken += numbers.tolist()
+            return numbers
+        if question == "report":
+            self._reported += count
+            self._desk.report(count)
+            return None
+        return self._desk.should_stop()
+
+    def undo(self) -> None:
+        self._desk.give_back(self._taken)
+        self._desk.report(-self._reported)
+        self._taken, self._reported = [], 0
 
 
 class _RemoteDesk:

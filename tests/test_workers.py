@@ -1,5 +1,7 @@
 import os
+import signal
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -9,9 +11,11 @@ from azero.agent.players import RandomPlayer, rollout_player
 from azero.arena.match import play_match
 from azero.arena.scoring import Labelled, accuracy
 from azero.search.search import Stopped
+from azero.search.settings import SearchSettings
+from azero.training.selfplay import SelfPlay, SelfPlaySettings
 from azero.workers import share_out
 from tests.game.test_checker import Raising
-from tests.toy_games import best_moves, dice
+from tests.toy_games import best_moves, dice, fake_network
 from tests.training.test_selfplay import play, same
 
 
@@ -72,9 +76,26 @@ def test_a_fault_in_the_rules_crosses_from_a_process():
         play(azero.load_game(Raising), np.arange(4), workers=2, sims=50)
 
 
-def test_a_process_that_dies_is_reported():
-    def job(desk):
-        return os._exit(7) if desk.take(1) == 1 else wait_for_the_stop(desk)
-
+def test_a_process_that_keeps_dying_is_reported():
     with pytest.raises(ChildProcessError, match="status 7"):
-        share_out(job, 2, 2, threads=False)
+        share_out(lambda desk: os._exit(7), 2, 2, threads=False)
+
+
+def test_the_games_of_a_process_that_dies_are_played_again(tmp_path, caplog):
+    (last_straw := tmp_path / "last straw").touch()
+
+    class Mortal(SelfPlay):
+        def _work(self, *arguments):
+            turns = super()._work(*arguments)
+            with suppress(FileNotFoundError):
+                if turns:
+                    last_straw.unlink()
+                    os.kill(os.getpid(), signal.SIGKILL)
+            return turns
+
+    parts = dice, fake_network(dice), SearchSettings(), SelfPlaySettings(parallel=2), 3
+    finished = []
+    survived = Mortal(*parts).play(np.arange(9), 2, on_finished=finished.append)
+    assert "died, with status -9" in caplog.text
+    assert same(survived.examples, SelfPlay(*parts).play(np.arange(9), 1).examples)
+    assert sum(finished) == len(survived.endings)

@@ -40,13 +40,8 @@ class Agent:
         files.save(path, "model", storage.weight_arrays(self.network), self.header())
 
     def header(self) -> dict[str, Any]:
-        spec = self.game.spec
-        return {
-            "game": spec.name,
-            "rules_version": spec.rules_version,
-            "config": self.config,
-            "network": storage.describe(self.network),
-        }
+        network = storage.describe(self.network)
+        return game_header(self.game) | {"config": self.config, "network": network}
 
 
 class _Frozen:
@@ -76,7 +71,7 @@ def load_agent(path: Path, game: Game | None = None) -> Agent:
     try:
         name, version, config = header["game"], header["rules_version"], header["config"]
         network, source = storage.rebuild(header["network"], arrays), str(config["game"])
-    except (LookupError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{path} is damaged: its header does not describe a model.") from None
     game = game or load_game(source if runs_no_user_code(source) else _game_beside(path, name))
     check_same_game(path, name, version, game)
@@ -101,6 +96,11 @@ def _game_beside(model: Path, name: str) -> str:
         f"{model} is for the game {name}, which is not installed. "
         "Say where its rules are, as in --game FILE.py:Class."
     )
+
+
+def game_header(game: Game) -> dict[str, Any]:
+    """How every file names its game."""
+    return {"game": game.spec.name, "rules_version": game.spec.rules_version}
 
 
 def check_same_game(source: object, name: str, rules_version: int, game: Game) -> None:

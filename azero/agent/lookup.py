@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from azero import files
 from azero.agent.agent import load_agent
 from azero.agent.players import (
     AlphaBetaPlayer,
@@ -13,21 +14,22 @@ from azero.agent.players import (
     agent_player,
     rollout_player,
 )
-from azero.errors import InputError
+from azero.errors import InputError, similar_path, suggestion
 from azero.game.base import Game
 from azero.game.sources import Reference
 from azero.limits import DEFAULT_SIMS, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
 
+_BUILT_IN = "random", "mcts", "alphabeta"
 _TIME = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)\s*(m?s)", re.IGNORECASE)
 
 
 def load_player(text: str, game: Game | None) -> Player:
     """A model knows its game, unless it is a lone one of a user's game."""
     source, amount = text, None
-    if "@" in text and not Path(text).exists():
+    if "@" in text and not files.exists(text):
         source, amount = text.rsplit("@", 1)
     kind, reference = source.lower(), Reference.parse(text)
-    if kind in ("random", "mcts", "alphabeta") or (reference and not _is_model(source)):
+    if kind in _BUILT_IN or (reference and not _is_model(source)):
         if game is None:
             raise InputError(f"The player '{text}' needs a game.")
         if text.lower() == "random":
@@ -42,15 +44,17 @@ def load_player(text: str, game: Game | None) -> Player:
     if game and kind == "mcts":
         return replace(rollout_player(game, sims), name=text, seconds=seconds)
     if not _is_model(source):
+        near = suggestion(kind, _BUILT_IN)
+        hint = f" {near}" if near.endswith("?") else similar_path(Path(source))
         raise InputError(
             f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, or a run "
-            "folder or model file with @N for its simulations."
+            f"folder or model file with @N for its simulations.{hint}"
         )
     return replace(agent_player(load_agent(Path(source), game), sims, text), seconds=seconds)
 
 
 def _is_model(source: str) -> bool:
-    return bool(source) and Path(source).exists() and not source.lower().endswith(".py")
+    return files.exists(source) and not source.lower().endswith(".py")
 
 
 def _effort(text: str, amount: str | None, fewest: int) -> tuple[int, float | None]:

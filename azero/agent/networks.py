@@ -12,6 +12,7 @@ from azero import nn
 from azero.errors import InputError
 from azero.game.base import GameSpec
 from azero.game.layout import Columns, Layout
+from azero.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
 from azero.nn.graph import Tensor
 from azero.settings import Settings
 
@@ -20,6 +21,7 @@ _FIRST_CHANGE = 0.2  # a block that starts near the identity learns sooner
 _VALUE_UNITS = 64
 _POLICY_PLANES, _POLICY_UNITS = 4, 64  # the narrow places of a policy head that knows no layout
 _MOST_EXTRA_MOVES = 4
+_CLASSIC_UNITS = 1024, 512
 _CLASSIC_SHRINKAGE = 4  # cells lost to its two valid convolutions
 
 
@@ -27,6 +29,27 @@ class NetworkSettings(Settings, frozen=True):
     kind: Literal["resnet", "classic"] = "resnet"
     blocks: Annotated[int, Meta(ge=0, le=40)] = 3
     channels: Annotated[int, Meta(ge=1, le=512)] = 32
+
+
+def require_within_limits(spec: GameSpec, settings: NetworkSettings, batch_size: int) -> None:
+    """By a count of the large layers, so that nothing need be allocated."""
+    *board, planes = spec.observation_shape
+    cells, channels, is_classic = math.prod(board), settings.channels, settings.kind == "classic"
+    layers = 4 if is_classic else 1 + 2 * settings.blocks
+    weights = (9 if board else 1) * channels * (planes + (layers - 1) * channels)
+    if is_classic:
+        weights += cells * channels * _CLASSIC_UNITS[0] + _CLASSIC_UNITS[1] * spec.actions
+    if weights > MAX_WEIGHTS:
+        raise InputError(
+            f"This network would have about {weights:,} weights, and the limit is {MAX_WEIGHTS:,}. "
+            "Lower 'network.channels' or 'network.blocks'."
+        )
+    activations = batch_size * (cells * (planes + layers * channels) + spec.actions)
+    if activations > MAX_ACTIVATIONS:
+        raise InputError(
+            f"A training step would hold about {activations:,} numbers, and the limit is "
+            f"{MAX_ACTIVATIONS:,}. Lower 'training.batch_size', or the network's size."
+        )
 
 
 def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Model:
@@ -183,6 +206,6 @@ def _classic(
     for number, padding in enumerate(["same", "same", "valid", "valid"]):
         x = parts.norm(parts.convolution(f"conv{number}", x, settings.channels, padding, "relu"))
     x = nn.Flatten(name="cells")(x)
-    for number, units in enumerate([1024, 512]):
+    for number, units in enumerate(_CLASSIC_UNITS):
         x = parts.dense(f"dense{number}", parts.norm(x), units, "relu")
     return parts.dense("logits", x, spec.actions, gain=0.01), x

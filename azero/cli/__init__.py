@@ -1,25 +1,52 @@
 """The command line: argument parsing and printing only."""
 
+import errno
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
-from azero.cli.parser import build_parser
+from azero.cli import stopping
+from azero.cli.parser import parse
 from azero.errors import InputError, RulesError
 
-BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
+BAD_INPUT, FAILURE = 2, 1
+_WRONG_PATH = (
+    errno.EACCES,
+    errno.EEXIST,
+    errno.EISDIR,
+    errno.ENAMETOOLONG,
+    errno.ENOENT,
+    errno.ENOTDIR,
+    errno.EPERM,
+    errno.EROFS,
+)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
+def program() -> NoReturn:
+    stopping.watch_signals()
+    sys.exit(main(sys.argv[1:]))
+
+
+def main(arguments: Sequence[str]) -> int:
+    options = parse(arguments)
     module, function = options.handler.split(":")
+    stopping.advise(None)
     try:
         # Commands are imported only now, so that --help need not wait for numba.
         command = getattr(import_module(f"azero.cli.{module}"), function)
         with import_module("azero.cli.output").compile_notice():
             return int(command(options) or 0)
-    except (InputError, RulesError, OSError, FloatingPointError, MemoryError) as error:
+    except (InputError, RulesError, FloatingPointError, MemoryError) as error:
         print(f"azero: {str(error) or 'Out of memory.'}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILURE
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    except OSError as error:
+        text = f"{error.filename}: {error.strerror}." if error.filename else error
+        print(f"azero: {text}", file=sys.stderr)
+        stopping.give_advice()
+        return BAD_INPUT if error.errno in _WRONG_PATH else FAILURE
+    except KeyboardInterrupt as stop:
+        stopping.give_advice()
+        is_terminated = isinstance(stop, stopping.Terminated)
+        return stopping.exit_status(signal.SIGTERM if is_terminated else signal.SIGINT)

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from azero import files
 from azero.cli.output import PROGRAM, counting_games, note, show, table
+from azero.cli.stopping import advise
 from azero.errors import InputError
 from azero.experiments.plan import plan_sweep
 from azero.experiments.ranking import Standing, pairs_among, rank_trials
@@ -22,13 +23,8 @@ def sweep(options: Namespace) -> int:
     settings, trials = plan_sweep(options.file, options.out)
     cores = options.workers or core_count()
     note(f"Training {len(trials)} runs into {options.out}.")
-    try:
-        outcomes = train_all(
-            trials, cores, lambda trial, outcome: note(f"{trial.folder} {outcome}")
-        )
-    except KeyboardInterrupt:
-        note("Stopped. The same command carries on.")
-        raise
+    advise("Stopped. The same command carries on.")
+    outcomes = train_all(trials, cores, lambda trial, outcome: note(f"{trial.folder} {outcome}"))
     by_trial = dict(zip(trials, outcomes, strict=True))
     done = [trial for trial in trials if by_trial[trial] in (FINISHED, SKIPPED)]
     ranking = list[Standing]()
@@ -45,8 +41,7 @@ def sweep(options: Namespace) -> int:
     lines += [f"{trial.folder} {by_trial[trial]}" for trial in trials if trial not in done]
     if done:
         write_table(saved := options.out / "ranking.csv", rows)
-        with files.replacing(options.out / "ranking.txt") as file:
-            file.write("".join(f"{line}\n" for line in lines).encode())
+        files.write(options.out / "ranking.txt", "".join(f"{line}\n" for line in lines).encode())
         lines.append(f"Saved as {saved}. Next: {PROGRAM} report {shlex.quote(str(options.out))}")
     show(options, {"runs": runs, "ranking": [row._asdict() for row in ranking]}, lines)
     return 0 if len(done) == len(trials) else 1
@@ -63,7 +58,6 @@ def report(options: Namespace) -> None:
     records = read_records(options.runs)
     page = render_report(records)
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    with files.replacing(options.out) as file:
-        file.write(page.encode())
+    files.write(options.out, page.encode())
     runs = [{"run": str(r.folder), **diagnose(r.config, r.history)._asdict()} for r in records]
     show(options, {"file": str(options.out), "runs": runs}, [f"Wrote {options.out}"])

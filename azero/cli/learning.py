@@ -12,6 +12,7 @@ from azero.agent.agent import MODEL_NAME, Agent, load_agent
 from azero.arena.ladder import climb_ladder
 from azero.arena.match import Match
 from azero.cli.output import PROGRAM, counting_games, note, show
+from azero.cli.stopping import advise
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.positions import move_names, sample_start
@@ -21,9 +22,10 @@ from azero.threads import core_count
 from azero.training.api import given, start_run
 from azero.training.config import Config, load_config, make_config, parse_assignment
 from azero.training.diagnosis import diagnose
-from azero.training.example_files import write_examples
+from azero.training.example_files import most_games, write_examples
+from azero.training.history import read_metrics
 from azero.training.loop import Budget, learn, warm_up
-from azero.training.run import Run, read_metrics, untrained_agent
+from azero.training.run import Run, untrained_agent
 from azero.training.selfplay import SelfPlay
 
 _EXTRAS = {
@@ -33,20 +35,18 @@ _EXTRAS = {
     "gate_score": "  gate {gate_score:.2f}",
 }
 _LADDER_SECONDS = 3.0, 10.0  # its least and most
-_LADDER_SHARE = 0.03  # of the budget
 
 
 def train(options: Namespace) -> None:
-    budget = given(minutes=options.minutes, iterations=options.iterations)
-    _carry_on(
-        options,
-        start_run(options.config, options.out, _overrides(options) | budget, options.examples),
-    )
+    overrides = _overrides(options) | given(minutes=options.minutes, iterations=options.iterations)
+    with start_run(options.config, options.out, overrides, options.examples, options.start) as run:
+        _carry_on(options, run)
 
 
 def resume(options: Namespace) -> None:
     budget = given(minutes=options.minutes, iterations=options.iterations)
-    _carry_on(options, Run.open(options.run, budget))
+    with Run.open(options.run, budget) as run:
+        _carry_on(options, run)
 
 
 def _overrides(options: Namespace) -> dict[str, Any]:
@@ -57,15 +57,11 @@ def _overrides(options: Namespace) -> dict[str, Any]:
 
 def _carry_on(options: Namespace, run: Run) -> None:
     config, folder = run.config, shlex.quote(str(run.folder))
+    advise(f"Stopped. Carry on with: {PROGRAM} resume {folder}")
+    warm_up(run)
+    _learn_with_progress(run, Budget(run, config.closing_seconds))
     least, most = _LADDER_SECONDS
-    reserved = min(most, _LADDER_SHARE * 60 * (config.minutes or 0))
-    try:
-        warm_up(run)
-        _learn_with_progress(run, Budget(run, reserved))
-    except KeyboardInterrupt:
-        note(f"Stopped. Carry on with: {PROGRAM} resume {folder}")
-        raise
-    seconds = max(least, reserved) if config.minutes else most
+    seconds = max(least, config.closing_seconds) if config.minutes else most
     matches = list(climb_ladder(run.best, seconds, config.workers))
     diagnosis = diagnose(config, read_metrics(run.folder))
     player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
@@ -104,7 +100,7 @@ def _limits(config: Config) -> dict[str, float]:
 
 
 def _learn_with_progress(run: Run, budget: Budget) -> None:
-    if budget.is_spent():
+    if run.is_finished:
         note(
             f"{run.folder} has used its budget. Give a larger total with --minutes or --iterations."
         )
@@ -146,6 +142,11 @@ def selfplay(options: Namespace) -> None:
     if options.out.exists():
         raise InputError(f"{options.out} exists, and is not overwritten. Name another with --out.")
     agent, config = _agent_and_config(options)
+    if options.games > (most := most_games(agent.game)):
+        raise InputError(
+            f"--games is too large: a file holds about {most:,} games of {agent.game.spec.name}. "
+            "Write several files, each with its own --seed."
+        )
     options.out.parent.mkdir(parents=True, exist_ok=True)
     with counting_games(options.games) as advance:
         player = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)

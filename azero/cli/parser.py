@@ -1,10 +1,12 @@
 """Every command and flag."""
 
 import argparse
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from azero.errors import suggestion
 from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
 
 _GAME = 'xo7, "xo(rows=5,cols=5,line=4)", FILE.py:Class, module:Class, openspiel:NAME or azg:...'
@@ -26,7 +28,22 @@ def _whole(lowest: int, highest: int) -> Callable[[str], int]:
     return integer
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser, commands = _parsers()
+    if arguments and not (name := arguments[0]).startswith("-") and name not in commands:
+        parser.exit(2, f"azero: Unknown command '{name}'. {suggestion(name, commands)}\n")
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        command, word = commands[options.handler.partition(":")[2]], unknown[0].partition("=")[0]
+        if not word.startswith("-"):
+            command.error(f"one argument too many: '{unknown[0]}'")
+        flags = re.findall(r"--[\w-]+", command.format_usage())
+        parser.exit(2, f"azero: Unknown flag '{word}'. {suggestion(word, flags)}\n")
+    return options
+
+
+def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
+    """The program's, and each command's."""
     parser = _Parser(
         prog="azero",
         description="Train a strong player for a board game by self-play.",
@@ -44,6 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("config", metavar="CONFIG", help="a preset, a TOML file or a game")
     add("--out", type=Path, metavar="RUN", help="the run folder (default: runs/CONFIG)")
     add("--examples", nargs="+", action="extend", metavar="FILE", help="learn from these alone")
+    add("--from", dest="start", metavar="MODEL", help="begin with this model's network")
     _budget(add)
     _settings(add)
 
@@ -111,7 +129,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--fast", action="store_true", help="as numba functions, and not as plain Python")
 
     command("games", "rules", "list the games and presets")
-    return parser
+    return parser, commands.choices
 
 
 def _budget(add: Callable[..., object]) -> None:

@@ -25,7 +25,8 @@ from azero.training.config import (
     make_config,
     read_values,
 )
-from azero.training.run import Run, refuse_used_folder
+from azero.training.folder import refuse_used_folder
+from azero.training.run import Run
 
 _SET_BY_THE_SWEEP = "seed", "minutes", "iterations"
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from azero import files
 from azero.agent.agent import CONFIG_NAME
-from azero.errors import InputError
 from azero.settings import convert
 from azero.training.config import Config
 from azero.training.curve import Curve, fit_curve
+from azero.training.folder import require_run
+from azero.training.history import read_metrics
 from azero.training.measures import Metrics
-from azero.training.run import read_metrics
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,8 @@ def read_records(folders: list[Path]) -> list[Record]:
     runs = list[Path]()
     for folder in folders:
         inner = sorted(path.parent for path in folder.glob(f"*/{CONFIG_NAME}"))
-        if not (found := [folder] if (folder / CONFIG_NAME).is_file() else inner):
-            raise InputError(f"{folder} is not a run folder: it has no {CONFIG_NAME}.")
-        runs += found
+        runs += inner if inner and not (folder / CONFIG_NAME).is_file() else [folder]
+        require_run(runs[-1])
     names = [run.resolve().name for run in runs]
     return [
         Record(

@@ -40,13 +40,12 @@ def train_all(
 
 def _train(trial: Trial, should_stop: Ask) -> str:
     logging.getLogger("azero").setLevel(logging.ERROR)  # the plan has given the check's warnings
-    if (trial.folder / CONFIG_NAME).exists():
-        if Budget(run := Run.open(trial.folder, {})).is_spent():
+    is_new = not (trial.folder / CONFIG_NAME).exists()
+    with Run.create(trial.folder, trial.config) if is_new else Run.open(trial.folder, {}) as run:
+        if run.is_finished:
             return SKIPPED
-    else:
-        run = Run.create(trial.folder, trial.config)
-    warm_up(run)
-    for _ in learn(run, Budget(run)):
-        if should_stop():
-            raise Stopped
+        warm_up(run)
+        for _ in learn(run, Budget(run)):
+            if should_stop():
+                raise Stopped
     return FINISHED

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -36,14 +37,15 @@ def make_with_options(make: Callable[..., Any], title: str, options: str) -> Any
 def parse_options(options: str, text: str) -> tuple[list[Any], dict[str, Any]]:
     """Values are Python literals or bare words. Nothing is run."""
     try:
-        call = ast.parse(f"game{options}", mode="eval").body
+        with warnings.catch_warnings(action="ignore"):
+            call = ast.parse(f"game{options}", mode="eval").body
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
             raise ValueError(options)
         named = {str(keyword.arg): _value(keyword.value) for keyword in call.keywords}
         if len({name.lower() for name in named}) < len(call.keywords):
             raise ValueError(options)
         return [_value(argument) for argument in call.args], named
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, TypeError, RecursionError):
         raise InputError(
             f"Cannot read the options in '{text}'. Give each once, as in xo(rows=5,cols=5,line=4)."
         ) from None

@@ -1,6 +1,7 @@
 """Finds a user's class, from `FILE.py:Class` or `module:Class`."""
 
 import hashlib
+import os
 import re
 import sys
 from functools import reduce
@@ -12,8 +13,9 @@ from typing import Any, NamedTuple
 from azero import files
 from azero.errors import InputError, suggestion
 from azero.game import blame
+from azero.limits import MAX_TEXT_BYTES
 
-_FILE = re.compile(r"(.+?\.py)(?::\s*([\w.<>]*))?\s*(\(.*)?", re.IGNORECASE | re.DOTALL)
+_FILE = re.compile(r"([^\0]+?\.py)(?::\s*([\w.<>]*))?\s*(\(.*)?", re.IGNORECASE | re.DOTALL)
 _MODULE = re.compile(r"([\w.]+):\s*([\w.<>]+)\s*(\(.*)?", re.DOTALL)
 
 loading: list[str] = []  # the files and modules that are being run just now
@@ -29,7 +31,8 @@ class Reference(NamedTuple):
         """A file is looked for from `folder`."""
         if found := _FILE.fullmatch(text):
             place, name, options = found.groups("")
-            return cls(str((folder / Path(place).expanduser()).resolve()), name, options)
+            path = folder / os.path.expanduser(place)  # noqa: PTH111 (pathlib's fails on ~nobody)
+            return cls(os.path.realpath(path), name, options)
         return cls(*found.groups("")) if (found := _MODULE.fullmatch(text)) else None
 
     @classmethod
@@ -87,7 +90,7 @@ def _run_file(path: Path) -> ModuleType:
     main = sys.modules["__main__"]
     if Path(getattr(main, "__file__", None) or "").resolve() == path:
         return main
-    text = files.read_bytes(path)
+    text = files.read_bytes(path, MAX_TEXT_BYTES)
     name = f"azero_file_{hashlib.sha256(bytes(path) + text).hexdigest()[:16]}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)

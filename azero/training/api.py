@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from azero.agent.agent import Agent, load_agent
 from azero.errors import InputError
 from azero.game import sources
 from azero.game.base import Game
 from azero.game.registry import GameLike, load_game
-from azero.training.config import load_config
+from azero.training.config import dotted, make_config, read_values
 from azero.training.example_files import examples_from_tuples, read_examples
 from azero.training.examples import Examples
 from azero.training.loop import Budget, learn, warm_up
@@ -29,15 +31,16 @@ def train(
     workers: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     examples: Location | Sequence[Any] | None = None,
+    start_from: Location | None = None,
 ) -> Path:
     """Do what `azero train` does, silently, and return the run folder.
 
     `overrides` has dotted keys, like `--set`. `examples` is a file, a list of files, or a list of
-    (board, pi, v) tuples.
+    (board, pi, v) tuples. `start_from` is a model, whose network is the one to begin with.
     """
     flags = given(minutes=minutes, iterations=iterations, seed=seed, workers=workers)
     source = config if isinstance(config, str | os.PathLike) else load_game(config).source
-    return _finish(start_run(source, out, {**(overrides or {}), **flags}, examples))
+    return _finish(start_run(source, out, {**(overrides or {}), **flags}, examples, start_from))
 
 
 def resume(run: Location, *, minutes: float | None = None, iterations: int | None = None) -> Path:
@@ -53,19 +56,32 @@ def start_run(
     source: Location,
     out: Location | None,
     overrides: Mapping[str, Any],
-    examples: Location | Sequence[Any] | None,
-) -> Run:
+    examples: Location | Sequence[Any] | None = None,
+    start_from: Location | None = None,
+) -> AbstractContextManager[Run]:
     if sources.loading:
         raise InputError(
             f"{sources.loading[-1]} starts training when it is loaded. "
             'Put that call under `if __name__ == "__main__":`.'
         )
     source = os.fspath(source)
-    no_games = {} if examples is None else {"selfplay.games": 0}
-    config = load_config(source, {**overrides, **no_games})
+    values = read_values(source)
+    changes = {**overrides, **({} if examples is None else {"selfplay.games": 0})}
+    config, start = make_config(values, changes), None
+    if start_from is not None:
+        start = load_agent(Path(start_from), load_game(config.game))
+        config = make_config(values, changes | _network_of(start, dotted(values) | dotted(changes)))
     folder = Path("runs", _slug(source)) if out is None else Path(out)
     data = None if examples is None else _gather(examples, load_game(config.game))
-    return Run.create(folder, config, data)
+    return Run.create(folder, config, data, start)
+
+
+def _network_of(start: Agent, asked: Mapping[str, Any]) -> dict[str, Any]:
+    settings = dotted(start.config["network"], "network.")
+    for key, value in settings.items():
+        if asked.get(key, value) != value:
+            raise InputError(f"'{key}' must be {value!r}, as in the model to start from.")
+    return settings
 
 
 def _slug(source: str) -> str:
@@ -85,8 +101,9 @@ def _gather(examples: Location | Sequence[Any], game: Game) -> Examples:
     return examples_from_tuples(items, game)
 
 
-def _finish(run: Run) -> Path:
-    warm_up(run)
-    for _ in learn(run, Budget(run)):
-        pass
+def _finish(opening: AbstractContextManager[Run]) -> Path:
+    with opening as run:
+        warm_up(run)
+        for _ in learn(run, Budget(run)):
+            pass
     return run.folder

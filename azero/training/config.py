@@ -1,5 +1,6 @@
 """Every setting of a run, from a preset, a TOML file or a game's name."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib import resources
@@ -11,7 +12,7 @@ import tomli_w
 from msgspec import Meta
 
 from azero import files
-from azero.agent.networks import NetworkSettings
+from azero.agent.networks import NetworkSettings, require_within_limits
 from azero.errors import InputError, suggestion
 from azero.game.registry import anchored, installed_games, is_game, load_game
 from azero.limits import MAX_SEED, MAX_WORKERS
@@ -25,6 +26,7 @@ from azero.training.selfplay import SelfPlaySettings
 
 DEFAULT_MINUTES = 2.0
 _BUDGET = "minutes", "iterations"
+_CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.03, 10.0
 
 
 class Config(Settings, frozen=True, kw_only=True):
@@ -40,6 +42,11 @@ class Config(Settings, frozen=True, kw_only=True):
     selfplay: SelfPlaySettings = SelfPlaySettings()
     training: TrainingSettings = TrainingSettings()
     rating: RatingSettings = RatingSettings()
+
+    @property
+    def closing_seconds(self) -> float:
+        """Of the minutes, kept for the matches with which the command ends."""
+        return min(_MOST_CLOSING_SECONDS, _CLOSING_SHARE * 60 * (self.minutes or 0))
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}
@@ -70,8 +77,9 @@ def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ())
         return tomllib.loads(known[text.lower()])
     if is_game(text) and not text.lower().endswith(".toml"):
         return {"game": anchored(text, folder)}
-    if not (text.lower().endswith(".toml") or path.is_file()):
-        hint = suggestion(text, {*known, *installed_games()})
+    if not (text.lower().endswith(".toml") or (files.exists(path) and path.is_file())):
+        nearby = [file.name for file in folder.glob("*.toml") if file.stem == text]
+        hint = suggestion(text, nearby or {*known, *installed_games()})
         raise InputError(f"'{text}' is not a preset, a game or a TOML file. {hint}")
     if path.resolve() in within:
         raise InputError(f"{path} extends itself.")
@@ -96,6 +104,9 @@ def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def anchor_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Files that dotted settings name are looked for from the folder."""
+    for key in ("game", "extends", "rating.positions"):
+        if isinstance(text := values.get(key), str) and re.search(r"[\0-\x1f]", text):
+            raise InputError(f"'{key}' cannot be {text!r}.{files.BACKSLASH_HINT}")
     game, positions = values.get("game"), values.get("rating.positions")
     if isinstance(game, str):
         values = values | {"game": anchored(game, folder)}
@@ -136,7 +147,9 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
         budget = core_minutes(config.minutes, config.iterations, config.workers)
         for (table, name), value in fitted_settings(game, budget).items():
             merged[table] = {name: value, **merged.get(table, {})}
-    return convert(merged, Config)
+    config = convert(merged, Config)
+    require_within_limits(game.spec, config.network, config.training.batch_size)
+    return config
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -146,5 +159,5 @@ def parse_assignment(text: str) -> tuple[str, Any]:
         raise InputError(f"--set takes KEY=VALUE, as in search.sims=64, not '{text}'.")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key, value

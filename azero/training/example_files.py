@@ -1,7 +1,6 @@
 """Examples as users see them: `.npz` files, and lists of (board, pi, v) tuples."""
 
-import zipfile
-import zlib
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,48 +9,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero import files
-from azero.agent.agent import check_same_game
+from azero.agent.agent import check_same_game, game_header
 from azero.errors import InputError
 from azero.game.base import Floats, Game, GameSpec
+from azero.game.survey import survey
+from azero.limits import MAX_ARRAY_BYTES
+from azero.training.archives import read_arrays
 from azero.training.examples import Examples
 
 _REQUIRED = "board", "pi", "v"
 _OPTIONAL = "legal", "values", "to_play", "format_version", "game", "rules_version"
+_SURVEYED_GAMES = 8
 _TOLERANCE = 1e-2  # of a policy's sum: enough for half precision
 
 
 def write_examples(path: Path, examples: Examples, game: Game) -> None:
     spec = game.spec
     pi, legal = examples.to_dense(spec.actions)
-    arrays: dict[str, Any] = {
-        "board": examples.boards.astype(np.float32),
-        "pi": pi,
-        "v": examples.values[:, 0],
-        "legal": legal,
-        "format_version": files.FORMAT_VERSION,
-        "game": spec.name,
-        "rules_version": spec.rules_version,
-    }
+    arrays: dict[str, Any] = {"format_version": files.FORMAT_VERSION, **game_header(game)}
     if spec.players > 2 or not np.array_equal(
         examples.values, _implied(examples.values[:, :1], spec)
     ):
         arrays["values"] = spec.by_seat(examples.values, examples.movers)
         arrays["to_play"] = examples.movers
+    # Last, since a damaged directory can hide the last arrays, and these would be missed.
+    boards = examples.boards.astype(np.float32)
+    arrays |= {"legal": legal, "board": boards, "pi": pi, "v": examples.values[:, 0]}
     with files.replacing(path) as file:
         np.savez_compressed(file, **arrays)
 
 
+def most_games(game: Game) -> int:
+    """About how many one file can hold, by the length of random games."""
+    spec, length = game.spec, max(1, survey(game, _SURVEYED_GAMES).mean_length)
+    numbers = math.prod(spec.observation_shape) + 2 * spec.actions + spec.players + 3
+    return max(1, int(MAX_ARRAY_BYTES / (4 * numbers * length)))
+
+
 def read_examples(path: Path, game: Game) -> Examples:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            wanted = [name for name in archive if name.lower() in _REQUIRED + _OPTIONAL]
-            arrays = {name.lower(): archive[name] for name in wanted}
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is not an .npz file of plain arrays: {error}.") from None
-    if len(arrays) < len(wanted):
-        raise InputError(f"{path} has arrays whose names differ only in case: {', '.join(wanted)}.")
+    arrays = read_arrays(path, _REQUIRED + _OPTIONAL)
     files.check_version(
         path, np.asarray(arrays.get("format_version", files.FORMAT_VERSION)).tolist()
     )

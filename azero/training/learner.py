@@ -82,6 +82,7 @@ class Learner:
         means = {name: float(np.mean([each[name] for each in reports])) for name in reports[0]}
         return means | {"steps": len(reports)}
 
+    @np.errstate(invalid="ignore", over="ignore")  # the loop stops at weights that are not finite
     def _update_average(self) -> None:
         """Batch norm's statistics are weights too, so they follow."""
         span = min(self._settings.average, _AVERAGED_SHARE * self.network.optimizer.iterations)

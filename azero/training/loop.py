@@ -18,6 +18,7 @@ from azero.training.run import Run
 from azero.training.selfplay import SelfPlay
 
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100  # in an iteration, which is otherwise one pass over them
+_LARGEST_USUAL_INPUT = 1000
 _TIME_MARGIN = 0.85  # leaves room for the round that is about to start
 
 
@@ -46,7 +47,7 @@ class Budget:
         if config.iterations:
             return config.rating.share / math.sqrt((run.iteration + 1) / config.iterations)
         share = config.rating.share / math.sqrt(self.progress)
-        spent = sum(line["rating_seconds"] for line in run.rated)
+        spent = sum(line["rating_seconds"] for line in run.history.rated)
         return share if spent <= _TIME_MARGIN * share * self.elapsed else 0.0
 
     def is_spent(self) -> bool:
@@ -55,23 +56,44 @@ class Budget:
 
 def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
     """Yields the metrics of each iteration, once it is saved."""
+    if run.is_finished:
+        return
     while not budget.is_spent():
-        metrics: Metrics = {"iteration": run.iteration + 1, "games": 0, "selfplay_seconds": 0.0}
-        rate = run.learner.rate_at(budget.progress)
         try:
-            if run.config.selfplay.games:
-                metrics |= _play_and_store(run, budget)
+            metrics = _iterate(run, budget)
         except Stopped:
-            run.seconds = budget.elapsed
-            run.save()
-            return
-        metrics |= _train(run, budget, metrics.get("positions"), rate)
-        metrics |= _judge(run, budget)
+            break
+        except FloatingPointError as error:
+            raise FloatingPointError(f"{error} {_likely_cause(run)}") from None
         run.iteration, run.seconds = run.iteration + 1, budget.elapsed
         metrics["seconds"] = run.seconds
-        run.record(metrics)
+        run.history.add(metrics)
         run.save()
         yield metrics
+    if run.iteration != run.config.iterations:  # the clock has ended it
+        run.seconds = budget.elapsed
+        run.save()
+
+
+def _iterate(run: Run, budget: Budget) -> Metrics:
+    metrics: Metrics = {"iteration": run.iteration + 1, "games": 0, "selfplay_seconds": 0.0}
+    rate = run.learner.rate_at(budget.progress)
+    if run.config.selfplay.games:
+        metrics |= _play_and_store(run, budget)
+    metrics |= _train(run, budget, metrics.get("positions"), rate)
+    return metrics | _judge(run, budget)
+
+
+def _likely_cause(run: Run) -> str:
+    largest = np.max([0, *(np.abs(part.boards).max() for part in run.replay.parts.values())])
+    if largest <= _LARGEST_USUAL_INPUT:
+        cause = (
+            f"Probably training.learning_rate ({run.config.training.learning_rate:g}) is too high, "
+            "or the game has a rare observation that is huge or not finite."
+        )
+    else:
+        cause = f"The game's observations reach {largest:g}. Scale them to between -1 and 1."
+    return f"{cause} {run.folder} stays at iteration {run.iteration}."
 
 
 def _play_and_store(run: Run, budget: Budget) -> Metrics:
@@ -94,8 +116,8 @@ def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> M
         steps = max(_FEWEST_STEPS_ON_SAVED_EXAMPLES, len(run.replay) // settings.batch_size)
     rng = np.random.default_rng([run.config.seed, run.iteration])
     losses = run.learner.train(run.replay, steps, rate, rng, budget.is_spent)
-    if not math.isfinite(losses["loss"]):
-        raise FloatingPointError("The loss is not finite. Lower training.learning_rate.")
+    if not (math.isfinite(losses["loss"]) and run.is_finite()):
+        raise FloatingPointError("The loss or a weight is not finite.")
     seconds = budget.elapsed - started
     return losses | {"learning_rate": rate, "replay": len(run.replay), "training_seconds": seconds}
 
@@ -111,7 +133,8 @@ def _judge(run: Run, budget: Budget) -> Metrics:
             metrics["gate_seconds"], started = budget.elapsed - started, budget.elapsed
         metrics |= rater.score(run.best)
         earned = budget.rating_share() * (run.iteration + 1) * run.config.selfplay.games
-        metrics |= rater.rate(run.best, run.iteration + 1, run.rated, earned, budget.is_spent)
+        rated = run.history.rated
+        metrics |= rater.rate(run.best, run.iteration + 1, rated, earned, budget.is_spent)
     return metrics | {"rating_seconds": budget.elapsed - started}
 
 

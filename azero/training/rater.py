@@ -1,5 +1,6 @@
 """Judges the network while it learns: rating matches, the gate, and labelled positions."""
 
+import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from azero.agent.agent import Agent, load_agent
 from azero.agent.players import Player, agent_player, rollout_player
 from azero.arena.match import Match, play_match
 from azero.arena.scoring import accuracy, read_labelled
+from azero.errors import InputError
 from azero.limits import MAX_GAMES, MAX_SIMS
 from azero.seeds import derive_all
 from azero.settings import Settings
@@ -88,11 +90,13 @@ class Rater:
         if not rated:
             return {anchor.name: anchor}
         earlier = sorted({rated[(len(rated) - 1) // 2]["iteration"], rated[-1]["iteration"]})
-        models: dict[str | int, Player] = {
-            iteration: agent_player(load_agent(path, self._game), self._settings.sims)
-            for iteration in earlier
-            if (path := self._snapshot(iteration)).exists()
-        }
+        models = dict[str | int, Player]()
+        for iteration in earlier:
+            try:
+                agent = load_agent(self._snapshot(iteration), self._game)
+                models[iteration] = agent_player(agent, self._settings.sims)
+            except InputError as error:
+                logging.getLogger("azero").warning("%s It plays no rating games.", error)
         matches = (match for line in rated for match in line["matches"])
         scores = [np.mean(m["scores"]) for m in matches if m["opponent"] == anchor.name]
         is_outgrown = models and len(scores) >= 3 and np.mean(scores[-3:]) > _OUTGROWN

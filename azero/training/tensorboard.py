@@ -10,13 +10,13 @@ from azero.training.measures import Metrics
 
 class TensorBoardLog:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.path = folder / "events.out.tfevents.azero"
         self._events = import_extra("tensorboard.compat.proto.event_pb2", "tensorboard")
         self._records = import_extra("tensorboard.summary.writer.record_writer", "tensorboard")
 
     def restart(self, history: list[Metrics]) -> None:
         """From the run's own metrics, so that a resumed run shows each iteration once."""
-        self._folder.mkdir(exist_ok=True)
+        self.path.parent.mkdir(exist_ok=True)
         self._write("wb", [self._events.Event(wall_time=time.time(), file_version="brain.Event:2")])
         self._write("ab", [self._event(line) for line in history])
 
@@ -32,6 +32,6 @@ class TensorBoardLog:
         return event
 
     def _write(self, mode: str, events: list[Any]) -> None:
-        with (self._folder / "events.out.tfevents.azero").open(mode) as file:
+        with self.path.open(mode) as file:
             for event in events:
                 self._records.RecordWriter(file).write(event.SerializeToString())

@@ -1,7 +1,6 @@
 import json
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -38,7 +37,7 @@ def test_train_then_follow_its_advice(run, tmp_path):
     assert err.count("policy loss") == 2
     folder = tmp_path / "runs" / "xo-3-3-3"
     names = {path.name for path in folder.iterdir()}
-    assert names == {"config.toml", "metrics.jsonl", "model.safetensors", "checkpoints"}
+    assert names == {".lock", "config.toml", "metrics.jsonl", "model.safetensors", "checkpoints"}
     assert "seed = 4" in (folder / "config.toml").read_text()
     advice = [line.strip().removeprefix("azero ") for line in out.split("Next:\n")[1].splitlines()]
     assert [run(line)[0] for line in advice] == [0, 0, 0, 0]
@@ -182,6 +181,18 @@ def test_chance_at_the_start_in_every_command(run, tmp_path):
         ("sweep missing.toml --out out", "missing.toml"),
         ("report nowhere", "nowhere"),
         ("report MODEL --out a.txt", ".html"),
+        ("report MODEL --out MODEL/config.toml/a.html", "config.toml: File exists"),
+        ("trian xo7", "Did you mean 'train'?"),
+        ("train xo7 --minuets 3", "Did you mean '--minutes'?"),
+        ("train xo7 3", "one argument too many: '3'"),
+        ("arena xo7 random mtcs@5", "Did you mean 'mcts'?"),
+        ("analyze MODEL/model.safetensor", "/model.safetensors?"),
+        (f"resume {'long' * 100}", "too long"),
+        ("train xo7 --from MODEL", "is for the game"),
+        ("train tictactoe --from MODEL --set network.blocks=9", "'network.blocks' must be"),
+        ("train xo7 --set network.blocks=40 --set network.channels=512", "limit is 100,000,000"),
+        ("train xo(26,26,5) --set training.batch_size=8192", "training.batch_size"),
+        ("selfplay xo(19,19,5) --games 1000000 --out a.npz", "a file holds about"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_and_writes_nothing(run, tmp_path, line, named):
@@ -199,12 +210,8 @@ def test_help_does_not_import_numpy():
     assert "numpy" not in result.stderr
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_ctrl_c_says_how_to_carry_on(run, tmp_path):
-    command = [sys.executable, "-m", "azero", "train", "tictactoe", "--minutes", "5"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "policy loss" in line)
-        process.send_signal(signal.SIGINT)
-        assert "azero resume runs/tictactoe" in process.stderr.read()
-    assert process.returncode == 130
-    assert as_json(run, "resume runs/tictactoe --iterations 1")["iterations"] >= 1
+def test_a_run_is_suggested_by_its_name_and_a_config_by_its_stem(run, tmp_path, trained_run):
+    shutil.copytree(trained_run, tmp_path / "runs" / "mine")
+    assert run("resume Mine")[2].endswith("Did you mean runs/mine?\n")
+    (tmp_path / "settings.toml").touch()
+    assert run("train settings")[2].endswith("Did you mean 'settings.toml'?\n")

@@ -63,7 +63,8 @@ def test_a_run_in_progress_is_read_and_left_alone(report, trained_run, tmp_path)
 
 @pytest.mark.parametrize("game", ["connect4", "xo7-slide", "othello6", "tests.toy_games:Bet"])
 def test_a_run_that_has_only_just_started(report, tmp_path, game):
-    page = report(start_run(game, tmp_path / "run", {}, None).folder)
+    with start_run(game, tmp_path / "run", {}) as run:
+        page = report(run.folder)
     assert "No rating matches" in page.text
     assert page.tags.count("svg") == 1
 

@@ -10,7 +10,7 @@ from azero.training import loop
 from azero.training.api import start_run
 from azero.training.config import load_config
 from azero.training.diagnosis import diagnose
-from azero.training.run import read_metrics
+from azero.training.history import read_metrics
 
 QUICK = {
     "network.blocks": 1,
@@ -60,13 +60,13 @@ def test_a_broken_run_is_named_with_its_cure(tmp_path, kind, game, settings, cur
 def test_a_healthy_run_and_then_its_fall(tmp_path):
     settings = QUICK | {"iterations": 9, "rating.share": 1, "selfplay.games": 128}
     settings |= {"selfplay.opening": 4, "training.reuse": 6}
-    run = start_run("xo(5,5,4)", tmp_path, settings, None)
-    for line in loop.learn(run, loop.Budget(run)):
-        if line["iteration"] == 7:
-            assert diagnosis(tmp_path) == ("Healthy: no known failure shows.", {})
-            for network, head in product([run.agent.network, run.learner.network], HEADS):
-                network.get_layer(head).kernel.value[...] *= -1
-            run.learner.rate_at = lambda progress: 0.0
+    with start_run("xo(5,5,4)", tmp_path, settings) as run:
+        for line in loop.learn(run, loop.Budget(run)):
+            if line["iteration"] == 7:
+                assert diagnosis(tmp_path) == ("Healthy: no known failure shows.", {})
+                for network, head in product([run.agent.network, run.learner.network], HEADS):
+                    network.get_layer(head).kernel.value[...] *= -1
+                run.learner.rate_at = lambda progress: 0.0
     assert "training.learning_rate" in diagnosis(tmp_path).problems["fallen"]
 
 

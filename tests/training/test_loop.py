@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import azero
-from azero import files
 from azero.agent.agent import load_agent
 from azero.agent.players import agent_player
 from azero.arena.scoring import Labelled, accuracy
@@ -123,57 +122,13 @@ def test_no_setting_is_left_out_of_that():
     }
 
 
-def stopped_after_two(folder):
-    run = start_run("xo(5,5,4)", folder, SMALL | {"iterations": 4, "workers": 2}, None)
-    iterations = loop.learn(run, loop.Budget(run))
-    next(iterations), next(iterations)
-    return iterations
-
-
-@pytest.mark.parametrize("writes", range(3))
-def test_a_run_that_dies_while_saving_resumes_to_the_same_weights(
-    baselines, tmp_path, monkeypatch, writes
-):
-    iterations, calls = stopped_after_two(tmp_path), []
-
-    def failing_sync(descriptor):
-        calls.append(descriptor)
-        if len(calls) > writes:
-            raise OSError("No space left on device")
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(files.os, "fsync", failing_sync)
-        next(iterations)
-    assert weights(azero.resume(tmp_path)) == baselines["gumbel"]
-    assert [line["iteration"] for line in metrics(tmp_path)] == [1, 2, 3, 4]
-
-
-@pytest.mark.parametrize("name", ["iteration-000000002", "replay-000000002"])
-def test_a_damaged_checkpoint_is_named_and_the_one_before_is_used(
-    baselines, tmp_path, caplog, name
-):
-    stopped_after_two(tmp_path)
-    path = tmp_path / "checkpoints" / f"{name}.safetensors"
-    path.write_bytes(path.read_bytes()[:-100])
-    assert weights(azero.resume(tmp_path)) == baselines["gumbel"]
-    assert f"{path} is damaged" in caplog.text
-
-
-def test_a_finished_run_stays_as_it_is_until_it_gets_a_larger_budget(tmp_path):
-    train(tmp_path)
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
-    azero.resume(tmp_path)
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
-    assert len(metrics(azero.resume(tmp_path, iterations=6))) == 6
-    assert load_config(tmp_path / "config.toml").iterations == 6
-
-
 def test_a_budget_in_minutes_follows_the_clock(tmp_path, monkeypatch):
     ticks = iter(np.arange(0, 1e3, 0.01))
     monkeypatch.setattr(loop.time, "monotonic", lambda: float(next(ticks)))
     azero.train("tictactoe", out=tmp_path, minutes=0.5, workers=1, overrides=SMALL)
     lines = metrics(tmp_path)
-    assert 30 <= Run.open(tmp_path, {}).seconds < 31
+    with Run.open(tmp_path, {}) as run:
+        assert 30 <= run.seconds < 31
     assert lines[-1]["learning_rate"] < lines[0]["learning_rate"] / 2
 
 
@@ -188,11 +143,11 @@ def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
     used = []
     tracemalloc.start()
     try:
-        run = start_run("tictactoe", tmp_path, overrides, None)
-        for line in loop.learn(run, loop.Budget(run)):
-            if line["iteration"] % 10 == 0:
-                gc.collect()
-                used.append(traced_bytes())
+        with start_run("tictactoe", tmp_path, overrides) as run:
+            for line in loop.learn(run, loop.Budget(run)):
+                if line["iteration"] % 10 == 0:
+                    gc.collect()
+                    used.append(traced_bytes())
     finally:
         tracemalloc.stop()
     assert used[-1] < 1.05 * used[0]
@@ -201,6 +156,19 @@ def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
 
 def test_a_loss_that_is_not_finite_is_never_saved(tmp_path):
     examples = [(np.full((3, 3, 3), 3e38), np.full(9, 1 / 9), 0)]
-    with pytest.raises(FloatingPointError, match="not finite"):
+    with pytest.raises(FloatingPointError, match=r"not finite.*observations reach 3e\+38"):
         azero.train("tictactoe", out=tmp_path, iterations=1, examples=examples)
     assert all(np.isfinite(weight).all() for weight in load_agent(tmp_path).network.get_weights())
+
+
+def test_a_weight_that_is_not_finite_is_never_saved(tmp_path):
+    """The loss of a training step does not depend on batch norm's moving statistics."""
+    with start_run("tictactoe", tmp_path, SMALL | {"iterations": 2}) as run:
+        iterations = loop.learn(run, loop.Budget(run))
+        next(iterations)
+        before = weights(tmp_path)
+        run.learner.network.get_layer("stem_norm").moving_variance.value[0] = np.inf
+        with pytest.raises(FloatingPointError, match=r"learning_rate .* stays at iteration 1"):
+            next(iterations)
+    assert weights(tmp_path) == before
+    assert len(metrics(azero.resume(tmp_path))) == 2

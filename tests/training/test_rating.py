@@ -8,7 +8,7 @@ import azero
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.curve import fit_curve
-from azero.training.run import read_metrics
+from azero.training.history import read_metrics
 from tests.training.test_loop import SMALL, train, weights
 
 OFTEN = {"rating.share": 1.0, "rating.sims": 8, "selfplay.games": 48}
@@ -37,7 +37,8 @@ def test_checkpoints_and_rated_models_play(tmp_path):
 def test_a_network_plays_only_once_it_has_passed_the_gate(tmp_path):
     shut = train(tmp_path / "shut", 2, **{"rating.gate": 1.0})
     assert [line["promoted"] for line in read_metrics(shut)] == [False, False]
-    untrained = start_run("xo(5,5,4)", tmp_path / "new", SMALL, None).folder
+    with start_run("xo(5,5,4)", untrained := tmp_path / "new", SMALL):
+        pass
     assert (
         weights(shut)
         == weights(untrained)
@@ -51,12 +52,11 @@ def test_a_network_plays_only_once_it_has_passed_the_gate(tmp_path):
 def test_a_resumed_run_rates_gates_and_logs_as_an_unbroken_one(tmp_path):
     settings = SMALL | OFTEN | {"rating.gate": 0.55, "rating.gate_games": 8, "tensorboard": True}
     whole = train(tmp_path / "whole", 4, **settings)
-    run = start_run(
-        "xo(5,5,4)", tmp_path / "broken", settings | {"iterations": 4, "workers": 2}, None
-    )
-    iterations = loop.learn(run, loop.Budget(run))
-    next(iterations), next(iterations)
-    run.record({"iteration": 3, "loss": 9.0})  # as if it was killed before the save
+    settings |= {"iterations": 4, "workers": 2}
+    with start_run("xo(5,5,4)", tmp_path / "broken", settings) as run:
+        iterations = loop.learn(run, loop.Budget(run))
+        next(iterations), next(iterations)
+        run.history.add({"iteration": 3, "loss": 9.0})  # as if it was killed before the save
     broken = azero.resume(run.folder)
     assert weights(broken) == weights(whole)
     for key in ("matches", "gate_score", "fresh_loss"):
