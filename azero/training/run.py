@@ -62,7 +62,10 @@ class Run:
         require_sound(run.agent.game)
         if examples is not None:
             run.replay.add(0, examples)
-        run._checkpoints.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            run._checkpoints.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         with locked(folder):
             refuse_used_folder(folder)  # another process may have been quicker
             run._save_checkpoint()
