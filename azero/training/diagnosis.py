@@ -61,6 +61,14 @@ def _is_at_ceiling(curve: Curve) -> bool:
     return bool(np.mean(openings < 0.5) < 0.05)
 
 
+def _is_routed(curve: Curve) -> bool:
+    """Models that lose every game get so wide an interval that their fall would not show."""
+    earlier = {point["iteration"] for point in curve.points[:-2]}
+    matches = [m for point in curve.points[-2:] for m in point["matches"]]
+    openings = [np.mean(s) for m in matches if m["opponent"] in earlier for s in m["scores"]]
+    return bool(openings and np.mean(openings) < 0.5 - 3 * 0.5 / np.sqrt(len(openings)))
+
+
 def _sameness(config: Config, recent: Metrics) -> _Problems:
     is_puct = config.search.kind == "puct"
     if recent["distinct_games"] < 0.5:
@@ -104,7 +112,8 @@ def _trend(curve: Curve | None) -> _Problems:
     changes = [lead([count - 2, count - 1], [i, i + 1]) for i in range(count - 3)]
     late = range(count - count // 3 - 1, count)
     overall, lately = lead(late, [0, 1]), lead(late, [half - 2, half - 1])
-    if falls := [-c.elo for c in changes if c.elo + 1.5 * (c.high - c.elo) < 0]:
+    falls = [-c.elo for c in changes if c.elo + 1.5 * (c.high - c.elo) < 0 or _is_routed(curve)]
+    if falls:
         yield (
             "fallen",
             f"The rating has fallen by {max(falls):.0f} Elo from its peak: lower "

@@ -84,11 +84,22 @@ def test_a_rating_that_rose_and_then_stalled(trained_run):
     assert problems(np.linspace(0.2, 0.6, 10)) == {}
 
 
+def test_a_fall_shows_even_if_every_game_is_lost(trained_run):
+    config, last = load_config(trained_run / "config.toml"), read_metrics(trained_run)[-1]
+    even, lost, history = [[1.0, 0.0]] * 6, [[0.0, 0.0]] * 6, []
+    for iteration in range(9):
+        opponents = ["mcts@100", *range(min(iteration, 7))[-2:]]
+        matches = [{"opponent": o, "scores": even if iteration < 7 else lost} for o in opponents]
+        history.append(last | {"iteration": iteration, "matches": matches})
+    assert "fallen" not in diagnose(config, history[:7]).problems
+    assert "fallen" in diagnose(config, history).problems
+
+
 @pytest.mark.parametrize("share", [0, 0.2], ids=["unrated", "rated"])
 def test_a_small_game_that_is_mastered_is_healthy(tmp_path, share):
     settings = {"selfplay.opening": 0, "selfplay.games": 256, "search.sims": 32, "rating.sims": 32}
     overrides = QUICK | settings | {"rating.share": share, "training.reuse": 3}
-    run = azero.train("tictactoe", out=tmp_path, iterations=12, overrides=overrides)
+    run = azero.train("tictactoe", out=tmp_path, iterations=16, overrides=overrides)
     last = read_metrics(run)[-1]
     assert last["draw_rate"] > 0.95
     assert last["distinct_games"] < 0.5
