@@ -112,8 +112,8 @@ def _trend(curve: Curve | None) -> _Problems:
     changes = [lead([count - 2, count - 1], [i, i + 1]) for i in range(count - 3)]
     late = range(count - count // 3 - 1, count)
     overall, lately = lead(late, [0, 1]), lead(late, [half - 2, half - 1])
-    falls = [-c.elo for c in changes if c.elo + 1.5 * (c.high - c.elo) < 0 or _is_routed(curve)]
-    if falls:
+    is_routed = _is_routed(curve)
+    if falls := [-c.elo for c in changes if is_routed or c.elo + 1.5 * (c.high - c.elo) < 0]:
         yield (
             "fallen",
             f"The rating has fallen by {max(falls):.0f} Elo from its peak: lower "
