@@ -18,6 +18,16 @@ from azero.settings import convert
 MODEL_NAME, CONFIG_NAME, CHECKPOINTS_NAME = "model.safetensors", "config.toml", "checkpoints"
 
 
+def numbered(kind: str, iteration: int) -> str:
+    """The name of a file among the checkpoints."""
+    return f"{kind}-{iteration:09}.safetensors"
+
+
+def all_numbered(folder: Path, kind: str) -> list[Path]:
+    """The oldest first."""
+    return sorted(folder.glob(numbered(kind, 0).replace("0", "[0-9]")))
+
+
 @dataclass(frozen=True)
 class Agent:
     game: Game

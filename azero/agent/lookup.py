@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from azero import files
@@ -14,7 +15,7 @@ from azero.agent.players import (
     agent_player,
     rollout_player,
 )
-from azero.errors import InputError, similar_path, suggestion
+from azero.errors import InputError, similar_path
 from azero.game.base import Game
 from azero.game.sources import Reference
 from azero.limits import DEFAULT_SIMS, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
@@ -44,8 +45,8 @@ def load_player(text: str, game: Game | None) -> Player:
     if game and kind == "mcts":
         return replace(rollout_player(game, sims), name=text, seconds=seconds)
     if not _is_model(source):
-        near = suggestion(kind, _BUILT_IN)
-        hint = f" {near}" if near.endswith("?") else similar_path(Path(source))
+        near = get_close_matches(kind, _BUILT_IN, n=1)
+        hint = f" Did you mean '{near[0]}'?" if near else similar_path(Path(source))
         raise InputError(
             f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, or a run "
             f"folder or model file with @N for its simulations.{hint}"

@@ -65,7 +65,7 @@ class Tournament:
 def saved_moves(path: Path, number: int) -> str:
     """By the column `game`, since a spreadsheet may have sorted the rows."""
     rows = tables.read_table(path, ["game", "moves"])
-    found = [moves for _, (game, moves) in rows if game.strip() == str(number)]
+    found = [moves for _, (game, moves) in rows if game.strip() in (f"{number}", f"{number}.0")]
     if len(found) != 1:
         raise InputError(f"{path} has {len(found)} rows whose 'game' is {number}, and not one.")
     return found[0]

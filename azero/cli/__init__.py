@@ -1,7 +1,6 @@
 """The command line: argument parsing and printing only."""
 
 import errno
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -48,5 +47,4 @@ def main(arguments: Sequence[str]) -> int:
         return BAD_INPUT if error.errno in _WRONG_PATH else FAILURE
     except KeyboardInterrupt as stop:
         stopping.give_advice()
-        is_terminated = isinstance(stop, stopping.Terminated)
-        return stopping.exit_status(signal.SIGTERM if is_terminated else signal.SIGINT)
+        return stopping.exit_status(stop)

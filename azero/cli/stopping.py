@@ -17,8 +17,8 @@ class Terminated(KeyboardInterrupt):
     pass
 
 
-def exit_status(signal_number: int) -> int:
-    return 128 + signal_number
+def exit_status(stop: BaseException) -> int:
+    return 128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
 
 
 def advise(text: str | None) -> None:
@@ -39,6 +39,7 @@ def watch_signals() -> None:
     sender.setblocking(False)
     signal.set_wakeup_fd(sender.detach())
     signal.signal(signal.SIGTERM, _terminate)
+    sys.unraisablehook = _end_if_swallowed
     threading.Thread(target=_insist, args=[receiver], daemon=True).start()
 
 
@@ -46,11 +47,22 @@ def _terminate(*_details: object) -> NoReturn:
     raise Terminated
 
 
+def _end_if_swallowed(event: "sys.UnraisableHookArgs") -> None:
+    """A stop that lands in one of the compiler's callbacks is dropped, and leaves it broken."""
+    if isinstance(event.exc_value, KeyboardInterrupt):
+        _end(exit_status(event.exc_value))
+    sys.__unraisablehook__(event)
+
+
 def _insist(receiver: socket.socket) -> NoReturn:
     while (number := receiver.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
         pass
     time.sleep(_PATIENCE)
+    _end(128 + number)
+
+
+def _end(status: int) -> NoReturn:
     try:
         give_advice()
     finally:
-        os._exit(exit_status(number))
+        os._exit(status)

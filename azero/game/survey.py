@@ -22,7 +22,7 @@ class Survey(NamedTuple):
     moves_per_second: float  # with an observation of each position, on one core
 
 
-def survey(game: Game, games: int, seed: int = 0) -> Survey:
+def survey(game: Game, games: int = 8, seed: int = 0) -> Survey:
     luck, choice = (derive_all(child, np.arange(games)) for child in derive_all(seed, [0, 1]))
     positions, rows = Positions.initial(game, games).settled(luck), np.arange(games)
     ended, branching, outcomes, started = [], list[int](), 0, time.perf_counter()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azero import files
-from azero.agent.agent import check_same_game, game_header
+from azero.agent.agent import all_numbered, check_same_game, game_header, numbered
 from azero.errors import DamagedError, InputError
 from azero.game.base import Game
 from azero.training.examples import Examples
@@ -86,7 +86,7 @@ class Checkpoints:
         return arrays, header
 
     def _all(self, prefix: str) -> list[Path]:
-        return sorted(self.folder.glob(f"{prefix}-{'[0-9]' * 9}.safetensors"))
+        return all_numbered(self.folder, prefix)
 
     def _file(self, prefix: str, iteration: int) -> Path:
-        return self.folder / f"{prefix}-{iteration:09}.safetensors"
+        return self.folder / numbered(prefix, iteration)

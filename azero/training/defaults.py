@@ -6,7 +6,6 @@ from typing import NamedTuple
 from azero.game.base import Game
 from azero.game.survey import survey
 
-_SURVEYED_GAMES = 8
 _WORK_AN_ITERATION = 10_000_000  # cells times simulations: a second or two of self-play
 _LEAST_CELLS = 32  # on a smaller board, the rules and the search cost more than the network
 _USUAL_CELLS = 49  # on a larger board, a minute buys fewer examples
@@ -57,7 +56,7 @@ def core_minutes(minutes: float | None, iterations: int | None, workers: int) ->
 
 def fitted_settings(game: Game, budget: float) -> dict[tuple[str, str], float]:
     """They follow from the rules and the budget in core minutes, and not from any timing."""
-    shape, found = game.spec.observation_shape, survey(game, _SURVEYED_GAMES)
+    shape, found = game.spec.observation_shape, survey(game)
     numbers, length = math.prod(shape), max(1.0, found.mean_length)
     cells = max(_LEAST_CELLS, math.prod(shape[:-1])) + found.mean_outcomes  # which cost alike
     size = max(s for s in _SIZES if s.core_minutes <= budget * min(1, _USUAL_CELLS / cells))

@@ -19,7 +19,6 @@ from azero.training.examples import Examples
 
 _REQUIRED = "board", "pi", "v"
 _OPTIONAL = "legal", "values", "to_play", "format_version", "game", "rules_version"
-_SURVEYED_GAMES = 8
 _TOLERANCE = 1e-2  # of a policy's sum: enough for half precision
 
 
@@ -41,7 +40,7 @@ def write_examples(path: Path, examples: Examples, game: Game) -> None:
 
 def most_games(game: Game) -> int:
     """About how many one file can hold, by the length of random games."""
-    spec, length = game.spec, max(1, survey(game, _SURVEYED_GAMES).mean_length)
+    spec, length = game.spec, max(1, survey(game).mean_length)
     numbers = math.prod(spec.observation_shape) + 2 * spec.actions + spec.players + 3
     return max(1, int(MAX_ARRAY_BYTES / (4 * numbers * length)))
 
@@ -92,8 +91,10 @@ def _checked(arrays: Mapping[str, NDArray[Any]], spec: GameSpec, source: str) ->
         if len(array) != len(arrays["board"]):
             count = len(arrays["board"])
             raise InputError(f"{source}: '{name}' has {len(array)} rows, but 'board' has {count}.")
-        refuse(~(np.abs(array) <= np.finfo(np.float32).max), f"'{name}' is not finite")
-        return array.astype(np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            array = array.astype(np.float32, copy=False)
+        refuse(~np.isfinite(array), f"'{name}' is not finite")
+        return array
 
     shape = spec.observation_shape
     boards = column("board", shape, *([shape[:2]] if spec.stone_planes else []))

@@ -8,15 +8,15 @@ from pathlib import Path
 import filelock
 
 from azero import files
-from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME
+from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, numbered
 from azero.errors import InputError, similar_path
 
 _LOCK_NAME = ".lock"
 _WRITTEN_BEFORE_THE_CONFIG = (
     _LOCK_NAME,
     CHECKPOINTS_NAME,
-    "iteration-000000000.safetensors",
-    "replay-000000000.safetensors",
+    numbered("iteration", 0),
+    numbered("replay", 0),
 )
 
 

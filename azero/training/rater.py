@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from azero.agent.agent import Agent, load_agent
+from azero.agent.agent import Agent, load_agent, numbered
 from azero.agent.players import Player, agent_player, rollout_player
 from azero.arena.match import Match, play_match
 from azero.arena.scoring import accuracy, read_labelled
@@ -108,4 +108,4 @@ class Rater:
         return play_match(self._game, players, games, seed=seed, workers=workers, should_stop=stop)
 
     def _snapshot(self, iteration: int) -> Path:
-        return self._folder / f"model-{iteration:09}.safetensors"
+        return self._folder / numbered("model", iteration)

@@ -120,5 +120,7 @@ def test_saved_games_replay_to_their_results_and_names_stay_text(game, tmp_path)
     header, *lines = (tmp_path / "games.csv").read_text().splitlines()
     (tmp_path / "sorted.csv").write_text("\n".join([header, *lines[::-1]]))
     assert saved_moves(tmp_path / "sorted.csv", 2) == saved_moves(tmp_path / "games.csv", 2)
+    (tmp_path / "floats.csv").write_text("game,moves\n1.0,a\n10.0,b\n")
+    assert saved_moves(tmp_path / "floats.csv", 1) == "a"
     with pytest.raises(azero.InputError, match="0 rows whose 'game' is 13"):
         saved_moves(tmp_path / "sorted.csv", 13)

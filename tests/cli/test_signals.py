@@ -94,6 +94,15 @@ def test_code_that_will_not_stop_is_ended(tmp_path):
         assert process.wait(60) == 143
 
 
+def test_a_stop_inside_a_callback_from_c_is_not_lost(tmp_path):
+    (tmp_path / "callback.py").write_text(
+        "import ctypes, signal\n"
+        "ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()\n"
+    )
+    with started("-m", "azero", "check", tmp_path / "callback.py") as process:
+        assert (process.stderr.read(), process.wait()) == ("", 130)
+
+
 def test_a_busy_helper_ends_with_its_parent():
     job = "lambda ask: (print('busy', flush=True), time.sleep(10**6))"
     program = f"import time; from azero.processes import *; run_in_helper({job}, print)"
