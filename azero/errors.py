@@ -16,6 +16,10 @@ class DamagedError(InputError):
     """A file is not as it was written."""
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM."""
+
+
 class RulesError(Exception):
     """A user's game or player raised an exception, or gave an impossible answer."""
 

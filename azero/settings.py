@@ -1,11 +1,15 @@
 """The base of every table of settings, and the checks that turn raw values into one."""
 
+import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
 
 from azero.errors import InputError, suggestion
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = 200
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -36,7 +40,7 @@ def convert_one(value: Any, kind: Any, key: str) -> Any:
     except msgspec.ValidationError as error:
         choices = getattr(msgspec.inspect.type_info(kind), "values", None)
         reason = suggestion(str(value), choices) if choices else f"{error}."
-        raise InputError(f"'{key}' cannot be {value!r}. {reason}") from None
+        raise InputError(f"'{key}' cannot be {_BRIEF.repr(value)}. {reason}") from None
 
 
 def _is_table(kind: Any) -> bool:

@@ -25,6 +25,13 @@ MOST_BOXES = 12  # on a side, so that columns are named by one letter
 class DotsAndBoxes(azero.FastRules):
     name = "dots"
     zero_sum = True
+    look = "edges"
+    planes = (
+        "1 on a line that is not drawn yet",
+        "1 on a box that is not closed yet",
+        "on every cell, the boxes by which the mover is ahead, or 0",
+        "on every cell, the boxes by which the mover is behind, or 0",
+    )
 
     def __init__(self, rows: int = 3, cols: int = 3) -> None:
         check_option("rows", rows, 1, MOST_BOXES)
@@ -36,6 +43,20 @@ class DotsAndBoxes(azero.FastRules):
 
     def start(self) -> Numbers:
         return np.zeros(self.options[0] * self.options[1] + 3, np.int16)
+
+    def pieces(self, state: Numbers) -> list[int | str | None]:
+        def piece(cell: int) -> int | str | None:
+            row, column = divmod(cell, self.options[1])
+            if not (row % 2 or column % 2):
+                return "+"
+            if not state[cell]:
+                return None
+            return "-|"[row % 2] if cell % 2 else int(state[cell]) - 1
+
+        return list(map(piece, range(self.options[0] * self.options[1])))
+
+    def scores(self, state: Numbers) -> list[int]:
+        return [self.pieces(state).count(seat) for seat in (0, 1)]
 
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:

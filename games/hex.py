@@ -21,6 +21,7 @@ NEIGHBOURS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
 
 class Hex(StoneGame):
     name = "hex"
+    look = "hexagons"
     symmetries = ("half-turn",)
     views = ("same", "transpose")  # so the network always plays from top to bottom
 

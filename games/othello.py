@@ -36,6 +36,9 @@ class Othello(StoneGame):
         position[[top_left + offset for offset in (0, 1, size, size + 1)]] = 2, 1, 1, 2
         return position
 
+    def scores(self, state: Numbers) -> list[int]:
+        return [self.pieces(state).count(seat) for seat in (0, 1)]
+
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:
         size, stone = options[0], 1 + position[MOVER]

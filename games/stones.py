@@ -26,6 +26,10 @@ class StoneGame(azero.FastRules):
     def start(self) -> Numbers:
         return np.zeros(self.options[0] * self.options[1] + 3, np.int16)
 
+    def pieces(self, state: Numbers) -> list[int | None]:
+        cells = state[: self.options[0] * self.options[1]].tolist()
+        return [None if cell == EMPTY else cell - 1 for cell in cells]
+
     @staticmethod
     def judge(position: Numbers, options: Options, result: Floats) -> int:
         winner = position[WINNER]

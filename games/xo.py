@@ -18,6 +18,7 @@ from .stones import EMPTY, LARGEST_SIDE, StoneGame, place_for_line
 
 class XO(StoneGame):
     name = "xo"
+    look = "marks"
 
     def __init__(self, rows: int = 3, cols: int = 3, line: int = 3) -> None:
         check_option("rows", rows, 1, LARGEST_SIDE)

@@ -25,6 +25,7 @@ START = "......X X.....O O.....X X.....O O.....X X.....O O......"
 
 class XO7Slide(StoneGame):
     name = "xo7-slide"
+    look, marks = "marks", "OX"
     layout = azero.Steps(SIDE, SIDE)
     symmetries = ("mirror", "flip", "transpose")
 

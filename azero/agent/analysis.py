@@ -6,6 +6,7 @@ import numpy as np
 
 from azero.agent.players import SearchPlayer
 from azero.game.positions import Positions, move_names, require_decision
+from azero.search.single import SingleSearch
 
 
 class MoveView(NamedTuple):
@@ -21,11 +22,12 @@ class Analysis(NamedTuple):
     value: float  # for the mover
     values: list[float]  # for each seat
     moves: list[MoveView]  # the best first, then by visits and prior
+    line: list[str]  # the best move, and those that search expects after it
 
 
-def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
+def analyze_position(search: SingleSearch, position: Positions) -> Analysis:
     require_decision(position)
-    found = player.new_search()(position, np.arange(1))
+    found = search(position, np.arange(1))
     name_of = position.game.move_name
     best, value = name_of(int(found.actions[0])), float(found.values[0, position.status.to_play[0]])
     fields = found.edges[["action", "prior", "visits", "value", "proven"]].tolist()
@@ -34,7 +36,8 @@ def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
         for action, prior, visits, own, proven in fields
     ]
     moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
-    return Analysis(best, value, found.values[0].tolist(), moves)
+    line = list(map(name_of, search.best_line(int(found.actions[0]))))
+    return Analysis(best, value, found.values[0].tolist(), moves, line)
 
 
 class Step(NamedTuple):

@@ -22,7 +22,10 @@ class LoadedPlayer:
     def __init__(self, player: players.Player, seed: int) -> None:
         self.game: Game = player.game
         self._player, self._seed, self._moves_made = player, seed, 0
-        self._choose = player.start(lambda: False)
+        self._search = player.single_search() if isinstance(player, players.SearchPlayer) else None
+        self._choose = (
+            players.moves_of(self._search) if self._search else player.start(lambda: False)
+        )
 
     def move(self, position: Place = ()) -> str:
         """The name of the move that it plays."""
@@ -31,9 +34,9 @@ class LoadedPlayer:
         return self.game.move_name(int(self._choose(self._batch(position), seeds)[0]))
 
     def analyze(self, position: Place = ()) -> Analysis:
-        if not isinstance(self._player, players.SearchPlayer):
+        if not self._search:
             raise InputError(f"The player '{self._player.name}' has no search to show.")
-        return analyze_position(self._player, self._batch(position))
+        return analyze_position(self._search, self._batch(position))
 
     def _batch(self, position: Place) -> Positions:
         if not isinstance(position, Position):

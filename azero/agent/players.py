@@ -17,9 +17,10 @@ from azero.game.position import Position
 from azero.game.positions import Positions, place
 from azero.game.sources import Reference
 from azero.search.alphabeta import alphabeta
-from azero.search.evaluators import Evaluator, rollouts
+from azero.search.evaluators import Evaluator, Predictor, rollouts
 from azero.search.search import Search
 from azero.search.settings import SearchSettings
+from azero.search.single import SingleSearch, for_one_game
 from azero.seeds import Seeds, pick_all
 from azero.workers import ShouldStop
 
@@ -46,6 +47,7 @@ class SearchPlayer:
     settings: SearchSettings
     make_evaluator: Callable[[], Evaluator]
     seconds: float | None = None  # a move; `settings.sims` is then only the most
+    has_network: bool = True
     holds_gil: ClassVar = False
 
     def new_search(self, should_stop: ShouldStop = lambda: False) -> Search:
@@ -54,9 +56,16 @@ class SearchPlayer:
             self.game, evaluator, self.settings, seconds=self.seconds, should_stop=should_stop
         )
 
+    def single_search(self) -> SingleSearch:
+        settings = for_one_game(self.settings) if self.has_network else self.settings
+        return SingleSearch(self.game, self.make_evaluator(), settings, self.seconds)
+
     def start(self, should_stop: ShouldStop) -> Choose:
-        search = self.new_search(should_stop)
-        return lambda positions, seeds: search(positions, seeds).actions
+        return moves_of(self.new_search(should_stop))
+
+
+def moves_of(search: Search) -> Choose:
+    return lambda positions, seeds: search(positions, seeds).actions
 
 
 @dataclass(frozen=True)
@@ -110,11 +119,15 @@ class PythonPlayer:
 Player = RandomPlayer | SearchPlayer | AlphaBetaPlayer | PythonPlayer
 
 
-def agent_player(agent: Agent, sims: int, name: str = "model") -> SearchPlayer:
-    evaluator = partial(network_evaluator, agent.game, agent.freeze(), _CACHE_MEGABYTES)
+def agent_player(
+    agent: Agent, sims: int, name: str = "model", frozen: Predictor | None = None
+) -> SearchPlayer:
+    # The cache turns boards, and the raw policy must see them as an exported network does.
+    megabytes = _CACHE_MEGABYTES if sims else 0
+    evaluator = partial(network_evaluator, agent.game, frozen or agent.freeze(), megabytes)
     return SearchPlayer(name, agent.game, replace(agent.search, sims=sims), evaluator)
 
 
 def rollout_player(game: Game, sims: int) -> SearchPlayer:
     settings = SearchSettings(kind="puct", sims=sims, exploration=_ROLLOUT_EXPLORATION)
-    return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game))
+    return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game), has_network=False)

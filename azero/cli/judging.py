@@ -31,7 +31,7 @@ def analyze(options: Namespace) -> None:
     if options.saved:
         _review(options, player)
         return
-    view = analyze_position(player, position_after(agent.game, options.moves))
+    view = analyze_position(player.single_search(), position_after(agent.game, options.moves))
     rows = [["move", "prior", "visits", "value", ""]]
     for move in view.moves[:_MOVES_SHOWN]:
         value = f"{move.value:+z.3f}" if move.visits or move.proven else "-"
@@ -43,6 +43,7 @@ def analyze(options: Namespace) -> None:
         lines[0] += f". By seat: {' '.join(f'{value:+.3f}' for value in view.values)}"
     if len(view.moves) > _MOVES_SHOWN:
         lines.append(f"and {len(view.moves) - _MOVES_SHOWN} more moves; --json lists them all")
+    lines.append(f"Best line: {' '.join(view.line)}")
     show(options, view._asdict() | {"moves": [move._asdict() for move in view.moves]}, lines)
 
 

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from azero.errors import suggestion
 from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
+from azero.play.levels import DEFAULT_LEVEL, LEVELS
 
 _GAME = 'xo7, "xo(rows=5,cols=5,line=4)", FILE.py:Class, module:Class, openspiel:NAME or azg:...'
 _MODEL = "a run folder, a model file or a checkpoint"
@@ -51,10 +52,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(name: str, module: str, summary: str) -> Callable[..., object]:
-        sub = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+    def command(name: str, module: str, summary: str, json: bool = True) -> Callable[..., object]:
+        sub = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         sub.set_defaults(handler=f"{module}:{name}")
-        sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
+        if json:
+            sub.add_argument("--json", action="store_true", help="print one JSON object")
         return sub.add_argument
 
     add = command("train", "learning", "learn a game by self-play, or from saved examples")
@@ -109,6 +113,27 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--number", type=_whole(1, 10**9), default=1, metavar="N", help="of that game (default: 1)")
     _game(add)
     _sims(add)
+
+    add = command("play", "playing", "play against a model in the terminal", json=False)
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("--seat", default="0", help="yours: a number from 0, or a letter such as O (default: 0)")
+    add("--level", default=DEFAULT_LEVEL, help=f"{', '.join(LEVELS)} (default: {DEFAULT_LEVEL})")
+    add("--sims", type=_whole(0, MAX_SIMS), metavar="N", help="a move, in place of a level")
+    add("--seconds", type=float, metavar="T", help="a move at most, in place of a level")
+    add("--moves", default="", help='the moves to start from, such as "d4 c3"')
+    add("--seed", type=_whole(0, MAX_SEED), metavar="S", help="of chance (default: a new one)")
+    _game(add)
+
+    add = command("serve", "playing", "play against a model in the browser", json=False)
+    add("models", nargs="+", type=Path, metavar="MODEL", help=f"{_MODEL}; all of one game")
+    add("--port", type=_whole(0, 65535), default=8000, metavar="P", help="default: 8000; 0 is any")
+    add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    _game(add)
+
+    add = command("export", "playing", "write the network as ONNX, for a game engine")
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("file", type=Path, metavar="FILE.onnx")
+    _game(add)
 
     add = command("sweep", "experiments", "train a grid of settings, and rank them")
     add("file", type=Path, metavar="FILE", help="a TOML file with base, seeds, a budget and [grid]")

@@ -9,12 +9,11 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
+from azero.errors import Terminated
+
 _PATIENCE = 1.0  # seconds
 _advice: list[str] = []
-
-
-class Terminated(KeyboardInterrupt):
-    pass
+_ending = {signal.SIGINT, signal.SIGTERM}
 
 
 def exit_status(stop: BaseException) -> int:
@@ -29,6 +28,11 @@ def advise(text: str | None) -> None:
 def give_advice() -> None:
     with suppress(IndexError):  # once, whichever thread comes first
         print(_advice.pop(), file=sys.stderr, flush=True)
+
+
+def survive_ctrl_c() -> None:
+    """From now on, the command itself decides what Ctrl-C ends."""
+    _ending.discard(signal.SIGINT)
 
 
 def watch_signals() -> None:
@@ -55,7 +59,7 @@ def _end_if_swallowed(event: "sys.UnraisableHookArgs") -> None:
 
 
 def _insist(receiver: socket.socket) -> NoReturn:
-    while (number := receiver.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
+    while (number := receiver.recv(1)[0]) not in _ending:
         pass
     time.sleep(_PATIENCE)
     _end(128 + number)

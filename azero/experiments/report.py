@@ -110,7 +110,7 @@ def _opening(plots: Any, label: str, record: Record) -> str:
     try:
         agent = load_agent(record.folder)
         start = sample_start(agent.game)
-        view = analyze_position(agent_player(agent, 0), start)
+        view = analyze_position(agent_player(agent, 0).single_search(), start)
     except (InputError, RulesError) as error:
         return _figure(label, f"<p>{escape(str(error))}</p>")
     rolls = " ".join(move_names(agent.game, start.histories[0]))

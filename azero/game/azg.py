@@ -83,6 +83,11 @@ class _AzgRules(Rules):
         planes[..., 2] = board == 0
         return planes
 
+    def draw(self, state: State) -> str:
+        """As the first player sees it."""
+        board = self._original.getCanonicalForm(state[0], -1) if state[1] else state[0]
+        return np.array2string(_numbers(board), formatter={"float": "{:z2g}".format})
+
     def _planes_last(self, board: Floats) -> Floats:
         return board.transpose(1, 2, 0) if self._planes_first else board
 

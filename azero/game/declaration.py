@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.errors import InputError
+from azero.errors import InputError, suggestion
 from azero.game.base import GameSpec
 from azero.game.layout import Layout, Turns, derive_symmetries
 from azero.game.rules import BaseRules
@@ -21,6 +21,7 @@ HIDDEN_INFORMATION = (
 SIMULTANEOUS_MOVES = (
     "azero cannot play simultaneous moves: its search lets each player answer the move before."
 )
+_LOOKS = "discs", "marks", "hexagons", "edges"
 
 
 def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
@@ -68,6 +69,7 @@ def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
     symmetries, views = (_turn_names(rules, fact, shape) for fact in ("symmetries", "views"))
     if views and len(views) != players:
         raise InputError(f"`views` must name a turn for each of the {players} seats.")
+    _require_sound_looks(rules, players, shape[-1])
     group = derive_symmetries(layout, symmetries) if layout and symmetries else Turns.none(actions)
     turned_views = Turns.of(layout, views) if layout and views else None
     if turned_views and symmetries:
@@ -85,6 +87,19 @@ def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
         views=turned_views,
         stone_planes=rules.stone_planes,
     )
+
+
+def _require_sound_looks(rules: BaseRules, players: int, planes: int) -> None:
+    if rules.look not in _LOOKS:
+        raise InputError(f"`look` cannot be {rules.look!r}. {suggestion(str(rules.look), _LOOKS)}")
+    if not (_is_texts(rules.marks) and len(rules.marks) >= players):
+        raise InputError(f"`marks` must have a letter for each of the {players} seats, as in 'XO'.")
+    if not (_is_texts(rules.planes) and len(rules.planes) in (0, planes)):
+        raise InputError(f"`planes` must be a list of {planes} texts: one for each plane.")
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, Sequence) and all(isinstance(item, str) for item in value)
 
 
 def _require_same_in_every_view(symmetries: Turns, views: Turns) -> None:

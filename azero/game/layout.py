@@ -56,6 +56,14 @@ class Layout:
     def move_name(self, move: int) -> str:
         return self._name(move) if move < self.grid_moves else self.extra[move - self.grid_moves]
 
+    @property
+    def column_names(self) -> list[str]:
+        return list(map(_letters, range(self.columns)))
+
+    def path(self, move: int) -> list[int]:
+        """The cells that a person picks to make the move. Empty if it is not on the grid."""
+        return [move] if move < self.grid_moves else []
+
     def turned(self, name: str) -> tuple[Indices, Indices]:
         """For each cell of the turned board, and for each move there: what it was before."""
         if name not in TURNS:
@@ -101,6 +109,10 @@ class Columns(Layout):
     def grid_moves(self) -> int:
         return self.columns
 
+    @property
+    def column_names(self) -> list[str]:
+        return list(map(self._name, range(self.columns)))
+
     def _name(self, move: int) -> str:
         return str(move + 1)
 
@@ -123,12 +135,23 @@ class Steps(Layout):
     def grid_moves(self) -> int:
         return self.cells * len(self.directions)
 
+    @property
+    def column_names(self) -> list[str]:
+        """With two digits, 111E could be either of two cells."""
+        digits = [str(column + 1) for column in range(self.columns)]
+        return digits if self.columns < 10 else super().column_names
+
+    def path(self, move: int) -> list[int]:
+        cell, direction = divmod(move, len(self.directions))
+        down, right = divmod(_COMPASS.index(self.directions[direction]), 3)
+        row, column = cell // self.columns + down - 1, cell % self.columns + right - 1
+        is_on_grid = cell < self.cells and 0 <= row < self.rows and 0 <= column < self.columns
+        return [cell, row * self.columns + column] if is_on_grid else []
+
     def _name(self, move: int) -> str:
         cell, direction = divmod(move, len(self.directions))
         row, column = divmod(cell, self.columns)
-        # With two digits, 111E could be either of two cells.
-        place = f"{column + 1}{row + 1}" if self.columns < 10 else self._cell_name(cell)
-        return place + self.directions[direction]
+        return f"{self.column_names[column]}{row + 1}{self.directions[direction]}"
 
     def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
         points = [_COMPASS.index(direction) for direction in self.directions]

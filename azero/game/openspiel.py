@@ -74,6 +74,10 @@ class _OpenSpielRules(Rules):
         self._observer = import_module("open_spiel.python.observation").make_observation(game)
         self._board = _channels_last(self._observer.tensor, game)
         self._seats = np.eye(self.players, self.players if self.players > 1 else 0)
+        self.planes = [
+            *(f"number {i} of OpenSpiel's observation" for i in range(self._board.shape[-1])),
+            *(f"1 if seat {seat} is to play" for seat in range(self._seats.shape[1])),
+        ]
 
     def start(self) -> Any:
         return self._game.new_initial_state()
@@ -95,6 +99,12 @@ class _OpenSpielRules(Rules):
             return None
         low, high = self._range
         return [min(1, max(-1, (2 * r - low - high) / (high - low))) for r in state.returns()]
+
+    def explain(self, state: Any, move: int) -> str:
+        return str(state.action_to_string(move)).removeprefix(f"{move} - ")
+
+    def draw(self, state: Any) -> str:
+        return str(state)
 
     def observe(self, state: Any) -> Floats:
         seat, (*grid, planes) = state.current_player(), self._board.shape

@@ -14,6 +14,12 @@ from azero.game.registry import GameLike, load_game
 Move = Any  # its name, or as the rules have it
 
 
+def own_state(position: Positions) -> Any:
+    """Of a batch of one, as the rules have it."""
+    state = position.states[0]
+    return state.state if isinstance(state, Node) else state.copy()
+
+
 class Position:
     """A game after some moves, given as a list or as one string. It never changes."""
 
@@ -66,8 +72,7 @@ class Position:
     @property
     def state(self) -> Any:
         """As the rules have it."""
-        state = self._batch.states[0]
-        return state.state if isinstance(state, Node) else state.copy()
+        return own_state(self._batch)
 
     def play(self, move: Move) -> "Position":
         batch = self._batch

@@ -26,6 +26,10 @@ class BaseRules:
     stone_planes: bool = False  # the observation's planes are: the mover's, the other's, empty
     name: str = ""  # the default is the name of the class
     rules_version: int = 1
+    # For people, and for engines that take an exported network:
+    look: str = "discs"  # of the layout's grid; also "marks", "hexagons" or "edges"
+    marks: Sequence[str] = "XOABCD"  # each seat's letter
+    planes: Sequence[str] = ()  # what each plane or feature of the observation means
 
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -41,6 +45,22 @@ class BaseRules:
     def outcome_name(self, outcome: Any) -> str:
         """The outcome `(3, 5)` is called `3-5`."""
         return "-".join(re.findall(r"[^\s,()\[\]']+", str(outcome)))
+
+    def pieces(self, state: Any) -> Iterable[Any] | None:
+        """For each cell of the layout, row by row: None, a seat, a label, or (seat, label)."""
+        return None
+
+    def scores(self, state: Any) -> Iterable[Any] | None:
+        """What each seat has gathered, to show beside the board."""
+        return None
+
+    def explain(self, state: Any, move: int) -> str | None:
+        """What a legal move does here, if its name does not say."""
+        return None
+
+    def draw(self, state: Any) -> str | None:
+        """The position as text."""
+        return None
 
 
 class Rules(BaseRules):

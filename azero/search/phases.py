@@ -119,10 +119,10 @@ def expand(
         node.mover, node.proven, node.distance = to_play[row], over or won, won
         for seat in range(returns.shape[1]):
             forest.values[first + row, seat] = win_returns[row, seat] if won else returns[row, seat]
+        node.first_edge, node.edge_count, node.fallback = used_edges, 0, NONE
         if node.proven and node.parent != NONE:
             _back_up(forest, first + row)
             continue
-        node.first_edge, node.fallback = used_edges, NONE
         for action in range(legal.shape[1]):
             if legal[row, action]:
                 edge = forest.edges[used_edges]

@@ -55,13 +55,9 @@ class Search:
         """What is found for a position depends on its seed, and not on the rest of the batch."""
         if (positions.status.to_play < 0).any():
             raise ValueError("Cannot search where no player is to move.")
-        if self._seconds and not self._sims_a_second:
-            self._time_a_first_search(positions[:1], seeds[:1])
         parts, done = [], 0
         while done < len(positions):
-            if self._seconds:  # Gumbel must know its simulations in advance
-                sims = min(math.ceil(self._seconds * self._sims_a_second), self._settings.sims)
-                self._policy = self._policy_for(sims)
+            self._policy = self._policy_in_time(positions, seeds)
             rows = slice(done, done := done + self._trees_at_once())
             with locating(self._game, lambda: self._states[: self._used_nodes], self._history):
                 parts.append(self._search(positions[rows], seeds[rows]))
@@ -82,11 +78,17 @@ class Search:
             noise=float(settings.noise),
         )
 
-    def _time_a_first_search(self, positions: Positions, seeds: Seeds) -> None:
-        self._policy = self._policy_for(_TIMED_SIMS)
-        for _ in range(2):  # the first loads the kernels
-            self._sims_a_second = 0.0
-            self._search(positions, seeds)
+    def _policy_in_time(self, positions: Positions, seeds: Seeds) -> Policy:
+        """Gumbel must know its simulations in advance, so they follow from the speed so far."""
+        if not self._seconds:
+            return self._policy
+        if not self._sims_a_second:
+            self._policy = self._policy_for(_TIMED_SIMS)
+            for _ in range(2):  # the first loads the kernels
+                self._sims_a_second = 0.0
+                self._search(positions[:1], seeds[:1])
+        sims = math.ceil(self._seconds * self._sims_a_second)
+        return self._policy_for(min(sims, self._settings.sims))
 
     def _trees_at_once(self) -> int:
         spec, policy = self._game.spec, self._policy
@@ -102,7 +104,6 @@ class Search:
         roots, started = len(positions), time.monotonic()
         deadline = started + roots * (self._seconds or math.inf)  # the trees share one core
         self._plant(positions, seeds)
-        self._grow(positions.states, positions.plies, seeds)
         leaves = np.empty((4, roots * self._policy.leaves), np.int64)
         while True:
             self._reserve(nodes=leaves.shape[1])
@@ -127,6 +128,7 @@ class Search:
         roots["tree"] = np.arange(len(positions))
         roots["parent"], roots["plies"], roots["visits"] = NONE, positions.plies, 0
         self._forest = self._forest._replace(trees=trees)
+        self._grow(positions.states, positions.plies, seeds)
 
     def _visit(self, leaves: Integers) -> None:
         """Make the moves that lead to the leaves, and go on through any chance."""

@@ -1,0 +1,38 @@
+"""A scene as lines of text."""
+
+from azero.game.layout import Columns
+from azero.play.scene import Painter, Piece, Scene
+
+_COLOURS = 31, 36, 33, 32, 35, 34  # ANSI's, by seat
+
+
+def draw(painter: Painter, scene: Scene, in_colour: bool) -> str:
+    lines = [scene.text.rstrip("\n")] if scene.text else _grid(painter, scene, in_colour)
+    if scene.scores:
+        lines.append("   ".join(map(" ".join, zip(painter.marks, scene.scores, strict=False))))
+    return "\n".join(lines)
+
+
+def _grid(painter: Painter, scene: Scene, in_colour: bool) -> list[str]:
+    if not (layout := painter.layout) or not scene.pieces:
+        return []
+    look, has_names = painter.game.rules.look, painter.has_coordinates
+    blank = " " if look == "edges" else "."
+    texts = [_text(painter, piece) if piece else blank for piece in scene.pieces]
+    width = max(map(len, [*texts, *layout.column_names]))
+    cells = [text.rjust(width) for text in texts]
+    for cell, piece in enumerate(scene.pieces):
+        if in_colour and piece:
+            colour = 39 if piece.seat is None else _COLOURS[piece.seat]
+            cells[cell] = f"\033[1;{colour}{';4' * (cell in scene.last)}m{cells[cell]}\033[0m"
+    lines = ["   " + " ".join(name.rjust(width) for name in layout.column_names)] * has_names
+    for row in range(layout.rows):
+        name = row + 1 if has_names and not isinstance(layout, Columns) else ""
+        indent = " " * row * (look == "hexagons")
+        own = cells[row * layout.columns :][: layout.columns]
+        lines.append(f"{indent}{name:>2} {' '.join(own)}".rstrip())
+    return lines
+
+
+def _text(painter: Painter, piece: Piece) -> str:
+    return piece.label if piece.seat is None else painter.marks[piece.seat] + piece.label

@@ -1,0 +1,124 @@
+"""What a person sees of a position, in the terminal and in the browser alike."""
+
+import pprint
+from collections.abc import Callable
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from azero.errors import RulesError
+from azero.game import blame
+from azero.game.base import Game
+from azero.game.layout import Columns
+from azero.game.position import own_state
+from azero.game.positions import Positions, choices, place
+from azero.play.line import Line
+from azero.play.stones import NOBODY, Reading, find_reading
+
+Answer = TypeVar("Answer")
+
+
+class Piece(NamedTuple):
+    seat: int | None
+    label: str = ""
+
+
+class Option(NamedTuple):
+    name: str
+    path: list[int]  # its cells, if it has any
+    explanation: str | None
+
+
+class Scene(NamedTuple):
+    pieces: list[Piece | None] | None  # for each cell of the layout, if they are known
+    text: str  # the rules' own drawing; or else the bare state, if the pieces are not known
+    scores: list[str] | None
+    last: list[int]  # the cells of the last move
+
+
+class Painter:
+    def __init__(self, game: Game) -> None:
+        self.game, self.layout = game, game.spec.layout
+        self.marks = list(game.rules.marks[: game.spec.players])
+
+    @cached_property
+    def has_coordinates(self) -> bool:
+        """Whether the names of rows and columns are what the names of moves are made of."""
+        layout = self.layout
+        return bool(layout and self.game.move_name(0) == layout.move_name(0))
+
+    def scene(self, line: Line) -> Scene:
+        position, pieces = line.position, self._pieces(line)
+        text = self._ask("draw", position, str)
+        if text is None and pieces is None:
+            text = pprint.pformat(own_state(position), width=48, compact=True)
+        scores = self._ask("scores", position, lambda scores: list(map(str, scores)))
+        return Scene(pieces, text or "", scores, self._last_cells(line, pieces))
+
+    def options(self, line: Line) -> list[Option]:
+        """The legal moves, or the outcomes of chance."""
+        position, layout = line.position, self.layout
+        if position.rolling[0]:
+            return [Option(name, [], None) for name in choices(position)]
+        return [
+            Option(name, layout.path(m) if layout else [], self._ask("explain", position, str, m))
+            for name, m in choices(position).items()
+        ]
+
+    def _pieces(self, line: Line) -> list[Piece | None] | None:
+        if not self.layout:
+            return None
+        pieces = self._ask("pieces", line.position, self._checked)
+        if pieces is None and self._reading:
+            return self._checked(self._reading.stones(line).tolist())
+        return pieces
+
+    @cached_property
+    def _reading(self) -> Reading | None:
+        return find_reading(self.game)
+
+    def _last_cells(self, line: Line, pieces: list[Piece | None] | None) -> list[int]:
+        if not (self.layout and line.decision):
+            return []
+        path = self.layout.path(line.position.histories[0][len(line.decision.histories[0])])
+        if not (path and isinstance(self.layout, Columns)):
+            return path
+        before = self._pieces(Line((), (), line.decision, None))
+        column = range(path[0], self.layout.cells, self.layout.columns)
+        return [cell for cell in column if pieces and before and pieces[cell] != before[cell]]
+
+    def _checked(self, cells: Any) -> list[Piece | None]:
+        assert self.layout
+        pieces = list(map(self._piece, cells))
+        if len(pieces) != self.layout.cells:
+            raise ValueError(f"{len(pieces)} cells, where the layout has {self.layout.cells}")
+        return pieces
+
+    def _piece(self, cell: Any) -> Piece | None:
+        if isinstance(cell, str):
+            return Piece(None, cell)
+        seat, label = cell if isinstance(cell, tuple) and len(cell) == 2 else (cell, "")
+        if seat is None or np.array_equal(seat, NOBODY):
+            return None
+        if not (isinstance(seat, Integral) and 0 <= int(seat) < len(self.marks)):
+            raise ValueError(f"{blame.brief(cell)} is not None, a seat, a label or (seat, label)")
+        return Piece(int(seat), str(label))
+
+    def _ask(
+        self, method: str, position: Positions, convert: Callable[[Any], Answer], *move: int
+    ) -> Answer | None:
+        try:
+            answer = getattr(self.game.rules, method)(own_state(position), *move)
+            return None if answer is None else convert(answer)
+        except Exception as error:
+            is_raised = blame.users_line(error)
+            wrong = blame.raised(error) if is_raised else f"gives a wrong answer ({error})"
+            raise RulesError(method, wrong, place(self.game, position.histories[0])) from error
+
+
+def winners(line: Line) -> list[int]:
+    """Of a finished game: the seats with the best result. All of them, in a draw."""
+    (result,) = line.position.status.returns
+    return list(np.flatnonzero(result == result.max()).tolist())

@@ -1,0 +1,123 @@
+"""HTTP: the page's own files, and the service's answers as JSON."""
+
+import ipaddress
+import socket
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from importlib import resources
+from threading import Lock
+from typing import Any
+
+import msgspec
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from azero.errors import InputError, RulesError
+from azero.limits import MAX_REQUEST_BYTES
+from azero.play.service import Answer, Question, Service
+from azero.settings import convert
+
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host."
+        ) from None
+
+
+def make_server(service: Service, host: str) -> uvicorn.Server:
+    config = uvicorn.Config(_application(service, host), log_level="warning", proxy_headers=False)
+    return uvicorn.Server(config)
+
+
+def _application(service: Service, host: str) -> Starlette:
+    # Rules in Python were not written for threads.
+    turn: AbstractContextManager[Any] = nullcontext() if service.game.is_compiled else Lock()
+
+    def answering(method: Callable[[Question], Answer]) -> Route:
+        def answer(question: Question) -> Response:
+            with turn:
+                return JSONResponse(method(question))
+
+        async def endpoint(request: Request) -> Response:
+            return await run_in_threadpool(answer, await _question(request))
+
+        return Route(f"/api/{method.__name__}", endpoint, methods=["POST"])
+
+    async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
+        if _is_own_name(request.headers.get("host", ""), host):
+            response = await proceed(request)
+        else:
+            response = JSONResponse({"error": "The Host header does not name this server."}, 400)
+        response.headers.update(_HEADERS)
+        return response
+
+    routes = [
+        *(_file(entry.name, entry.read_bytes()) for entry in _static_files()),
+        Route("/api/game", lambda _request: JSONResponse(service.describe())),
+        *map(answering, (service.position, service.move, service.analysis, service.chart)),
+    ]
+    faults = HTTPException, InputError, RulesError, FloatingPointError, ClientDisconnect
+    return Starlette(
+        routes=routes,
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)],
+        exception_handlers=dict.fromkeys(faults, _refusal),
+    )
+
+
+def _static_files() -> list[Any]:
+    entries = (resources.files("azero.play") / "static").iterdir()
+    return [entry for entry in entries if entry.name.rpartition(".")[2] in _TYPES]
+
+
+def _file(name: str, content: bytes) -> Route:
+    path, kind = "/" + name.removesuffix("index.html"), _TYPES[name.rpartition(".")[2]]
+    return Route(path, lambda _request: Response(content, media_type=kind))
+
+
+def _is_own_name(header: str, host: str) -> bool:
+    """Another site can point its own name at this machine, but cannot pose as an address."""
+    name, colon, port = header.lower().rpartition(":")
+    name = name if colon and port.isdecimal() else header.lower()
+    try:
+        return name in ("localhost", host.lower()) or bool(ipaddress.ip_address(name.strip("[]")))
+    except ValueError:
+        return False
+
+
+async def _question(request: Request) -> Question:
+    # A browser lets another site send this type only with our consent, which we never give.
+    if request.headers.get("content-type", "").partition(";")[0].lower() != "application/json":
+        raise HTTPException(415, "The Content-Type must be application/json.")
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > MAX_REQUEST_BYTES:
+            raise HTTPException(413, f"A request may have {MAX_REQUEST_BYTES} bytes at most.")
+    try:
+        return convert(msgspec.json.decode(body, type=dict[str, Any]), Question)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"The request is not a JSON object: {error}.") from None
+
+
+def _refusal(_request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    return JSONResponse({"error": str(error)}, 400 if isinstance(error, InputError) else 500)

@@ -1,0 +1,15 @@
+const tab = Math.random().toString(36).slice(2); // lets the server keep this page's search trees
+
+export async function ask(route, question) {
+  const request = question && {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ tab, ...question }),
+  };
+  const response = await fetch(`api/${route}`, request).catch(() => {
+    throw new Error("The server does not answer. Is it still running?");
+  });
+  const answer = await response.json().catch(() => ({ error: response.statusText }));
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}

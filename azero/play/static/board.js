@@ -1,0 +1,194 @@
+// Draws a grid game, and turns clicks and keys into moves.
+
+import { percent, svg } from "./dom.js";
+import { corner, geometryOf } from "./geometry.js";
+
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const LEAST_HEAT = 0.01;
+
+const styled = (element, ...names) => (element.classList.add(...names.filter(Boolean)), element);
+const text = ({ x, y }, kind, words) => svg("text", { x, y, class: kind }, words);
+const circle = ({ x, y }, r, kind) => svg("circle", { cx: x, cy: y, r, class: kind });
+
+export class Board {
+  constructor(element, game, seatName, onMove) {
+    Object.assign(this, game.board, geometryOf(game.board), { element, game, seatName, onMove });
+    this.layer = svg("g", { "aria-hidden": true });
+    this.targets = new Map();
+    for (const cell of this.drops ? this.cells.slice(0, this.columns) : this.cells) {
+      const target = cell.target();
+      if (target) this.#addTarget(cell, target);
+    }
+    const names = Math.max(20, this.width / 30); // the size of their letters
+    const [margin, rim] = [1.6 * names + 16, this.look === "edges" ? 44 : 14];
+    const left = this.drops ? rim : margin;
+    const size = [this.width + left + rim, this.height + margin + rim];
+    element.setAttribute("viewBox", [-left, -margin, ...size].join(" "));
+    const backdrop = svg("g", { "aria-hidden": true, "font-size": names }, ...this.#backdrop(names));
+    element.append(backdrop, this.layer, ...this.targets.values());
+    const all = [...this.targets.values()];
+    all[Math.floor(all.length / 2)]?.setAttribute("tabindex", 0);
+  }
+
+  // `shares` is the heat of each move, by name.
+  show(position, canMove, shares) {
+    if (position !== this.position) this.picked = null;
+    Object.assign(this, { position, canMove, shares });
+    this.element.setAttribute("class", `${this.look} seat-${position.to_play}`);
+    const last = position.last.map((index) => this.cells[index]);
+    const isBehind = this.look === "marks";
+    this.layer.replaceChildren(
+      ...(isBehind ? last.map((cell) => styled(cell.shape(), "last")) : []),
+      ...this.#offers(),
+      ...this.cells.flatMap((cell) => this.#piece(cell, position.pieces?.[cell.index])),
+      ...(isBehind ? [] : last.slice(-1).map((cell) => this.#lastMark(cell))),
+      ...position.legal.flatMap((move) => this.#heat(move, shares.get(move.name))),
+    );
+    for (const [cell, target] of this.targets) {
+      const isOpen = this.#movesAt(cell).length || this.#movesFrom(cell).length;
+      target.setAttribute("aria-disabled", !isOpen);
+      target.setAttribute("aria-label", this.#describe(cell));
+    }
+  }
+
+  #addTarget(cell, target) {
+    styled(target, "target").setAttribute("role", "button");
+    target.setAttribute("tabindex", -1);
+    target.dataset.cell = cell.index;
+    target.addEventListener("click", () => this.#pick(cell));
+    target.addEventListener("keydown", (event) => this.#press(cell, event));
+    target.addEventListener("focus", () => {
+      for (const other of this.targets.values()) other.tabIndex = other === target ? 0 : -1;
+    });
+    this.targets.set(cell, target);
+  }
+
+  #press(cell, event) {
+    if (event.key in ARROWS) this.targets.get(this.#neighbour(cell, ARROWS[event.key]))?.focus();
+    else if (event.key === "Enter" || event.key === " ") this.#pick(cell);
+    else if (event.key === "Escape" && this.picked) this.#pick(this.picked);
+    else return;
+    event.preventDefault();
+  }
+
+  // The nearest target that way. Lines lie like one colour of a chessboard, so up is also aside.
+  #neighbour({ row, column }, [down, right]) {
+    const ahead = (cell) => (cell.row - row) * down + (cell.column - column) * right;
+    const aside = (cell) => Math.abs(down ? cell.column - column : cell.row - row);
+    const distance = (cell) => ahead(cell) + aside(cell) * (down ? 0.9 : 9);
+    const those = [...this.targets.keys()].filter((cell) => ahead(cell) > 0);
+    return those.sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  #pick(cell) {
+    const [move] = this.#movesAt(cell);
+    if (move) return this.onMove(move.name);
+    this.picked = cell !== this.picked && this.#movesFrom(cell).length ? cell : null;
+    this.show(this.position, this.canMove, this.shares);
+  }
+
+  // Those that a click here completes.
+  #movesAt({ index }) {
+    const wanted = String(this.picked ? [this.picked.index, index] : index);
+    return this.canMove ? this.position.legal.filter(({ path }) => String(path) === wanted) : [];
+  }
+
+  #movesFrom({ index }) {
+    const starts = ({ path }) => path.length > 1 && path[0] === index;
+    return this.canMove ? this.position.legal.filter(starts) : [];
+  }
+
+  #describe(cell) {
+    const column = `Column ${this.column_names?.[cell.column] ?? cell.column + 1}`;
+    const held = this.cells.filter((c) => (this.drops ? c.column === cell.column : c === cell));
+    const pieces = held.map(({ index }) => this.position.pieces?.[index]).filter(Boolean);
+    const words = pieces.map(({ seat, label }) => `${this.seatName(seat) ?? ""} ${label}`.trim());
+    const place = this.drops ? column : `${column}, row ${cell.row + 1}`;
+    return `${place}: ${words.join(", ") || "empty"}${cell === this.picked ? ", picked up" : ""}`;
+  }
+
+  #backdrop(size) {
+    const { cells, columns, width, height } = this;
+    const frame = { x: -8, y: -8, width: width + 16, height: height + 16, rx: 16, class: "frame" };
+    const [tops, lefts] = [cells.slice(0, columns), cells.filter((cell) => !cell.column)];
+    const gap = 14 + 0.7 * size;
+    const names = !this.column_names ? [] : [
+      ...tops.map(({ x, column }) => text({ x, y: -gap }, "name", this.column_names[column])),
+      ...(this.drops ? [] : lefts).map((cell) =>
+        text({ x: cell.x - cell.width / 2 - gap, y: cell.y }, "name", cell.row + 1),
+      ),
+    ];
+    const shapes = cells.map((cell) => styled(cell.shape(), "cell", cell.kind));
+    return this.look === "hexagons"
+      ? [...shapes, ...this.#borders(), ...names]
+      : [svg("rect", frame), ...shapes, ...names];
+  }
+
+  // The first seat joins top and bottom, and the second left and right.
+  #borders() {
+    const sides = [
+      [0, (cell) => cell.row === 0, [5, 0, 1]],
+      [0, (cell) => cell.row === this.rows - 1, [4, 3, 2]],
+      [1, (cell) => cell.column === 0, [5, 4]],
+      [1, (cell) => cell.column === this.columns - 1, [1, 2]],
+    ];
+    return sides.map(([seat, isOnSide, corners]) => {
+      const points = this.cells.filter(isOnSide).flatMap((c) => corners.map((n) => corner(c, n)));
+      return svg("polyline", { points, class: `border seat-${seat}` });
+    });
+  }
+
+  #piece(cell, piece) {
+    if (!piece) return [];
+    const { seat, label } = piece;
+    if (this.look === "edges") return [styled(cell.shape(), "piece", cell.kind, `seat-${seat}`)];
+    if (seat === null) return [text(cell, "label", label)];
+    const { x, y } = cell;
+    const glyph = this.look === "marks" && !label && this.game.marks[seat];
+    const kind = `glyph seat-${seat}`;
+    if (glyph === "O") return [circle(cell, 26, kind)];
+    if (glyph === "X") return [svg("path", { d: `M${x - 23} ${y - 23}l46 46m0-46l-46 46`, class: kind })];
+    const disc = circle(cell, this.look === "hexagons" ? 36 : 39, `piece seat-${seat}`);
+    return [disc, text(cell, "label owned", label || glyph || "")];
+  }
+
+  #lastMark(cell) {
+    return this.look === "edges" ? styled(cell.shape(), "last") : circle(cell, 8, "last");
+  }
+
+  // Dots on the cells that take a move, unless every empty one does.
+  #offers() {
+    const open = [...this.targets.keys()].filter((cell) => this.#movesAt(cell).length);
+    const empty = this.position.pieces?.filter((piece) => !piece).length;
+    const isObvious = this.drops || this.look === "edges" || open.length === empty;
+    const isCovered = !this.picked && (isObvious || this.shares.size);
+    return [
+      ...(this.picked ? [styled(this.picked.shape(), "picked")] : []),
+      ...(isCovered ? [] : open.map((cell) => circle(cell, 12, "offer"))),
+    ];
+  }
+
+  #heat({ path }, share) {
+    if (!path.length || !(share >= LEAST_HEAT)) return [];
+    const [from, to] = path.map((index) => this.cells[index]);
+    const opacity = 0.12 + 0.63 * Math.sqrt(share);
+    if (to) return this.#arrow(from, to, share, opacity);
+    const cell = this.drops ? this.#landing(from) : from;
+    const shape = styled(cell.kind ? circle(cell, 22, "") : cell.shape(), "heat");
+    shape.setAttribute("opacity", opacity);
+    return [shape, text(cell, "share", percent(share))];
+  }
+
+  #landing(top) {
+    const isFree = (cell) => cell.column === top.column && !this.position.pieces?.[cell.index];
+    return this.cells.findLast(isFree) ?? top;
+  }
+
+  #arrow(from, to, share, opacity) {
+    const turn = (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI;
+    const along = (part) => ({ x: from.x + part * (to.x - from.x), y: from.y + part * (to.y - from.y) });
+    const transform = `translate(${along(0.55).x} ${along(0.55).y}) rotate(${turn})`;
+    const arrow = svg("path", { d: "M-18-27h24l34 27l-34 27h-24z", class: "heat", opacity, transform });
+    return [arrow, text(along(0.62), "share small", percent(share))];
+  }
+}

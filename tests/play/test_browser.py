@@ -1,0 +1,168 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import azero
+from tests.play.conftest import serving_untrained
+
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
+)
+pytestmark = pytest.mark.skipif(not BROWSER, reason="the board's tests need Chromium on the PATH")
+expect.set_options(timeout=120_000)  # a first request may compile
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=BROWSER, args=[no_names])
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 390, "height": 800}) as context:
+        page, errors, addresses = context.new_page(), [], []
+        page.set_default_timeout(120_000)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: addresses.append(request.url))
+        yield page
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert not errors
+    assert all(address.startswith("http://127.0.0.1:") for address in addresses)
+
+
+def visit(page, port, link=""):
+    page.goto(f"http://127.0.0.1:{port}/#{link}")
+    return moves(page)
+
+
+def moves(page):
+    """Once the page has come to rest."""
+    page.wait_for_selector("body[aria-busy=false]")
+    return page.locator("#moves li").all_inner_texts()
+
+
+def click(page, *cells):
+    for cell in cells:
+        page.click(f"[data-cell='{cell}']")
+    return moves(page)
+
+
+def test_a_whole_game_of_placing(page, port):
+    visit(page, port)
+    first, reply = click(page, 0)
+    assert (first, reply) == ("a1", "b2")  # the only answer that does not lose
+    page.click("#undo")
+    assert moves(page) == []
+    assert click(page, 1)[0] == "b1"
+    page.click("#analyse")
+    moves(page)
+    expect(page.locator("#line")).to_contain_text("Best line: ")
+    assert page.locator("#board .heat").count() > 0
+    while (position := azero.Position("tictactoe", moves(page))).result is None:
+        click(page, position.game.moves_by_name[position.legal[0]])
+    assert position.result[0] <= 0
+    expect(page.locator("#status")).to_have_text("O won" if position.result[0] else "It is a draw")
+    assert page.locator("#board .glyph").count() == len(position.moves)
+    points = page.locator("#chart polyline").get_attribute("points").split(",")
+    assert len(points) == 2 * (len(position.moves) + 1)
+    page.reload()
+    assert moves(page) == position.moves
+
+
+def test_a_whole_game_of_sliding(page, tmp_path):
+    def slide(name):
+        column, row = int(name[0]) - 1, int(name[1]) - 1
+        step = {"N": -7, "E": 1, "S": 7, "W": -1}[name[2]]
+        return click(page, 7 * row + column, 7 * row + column + step)
+
+    with serving_untrained("xo7-slide", tmp_path) as port:
+        visit(page, port, "p1=easy:fresh")
+        assert slide("13E")[0] == "13E"
+        assert len(moves(page)) == 2
+        page.click("#undo")
+        assert moves(page) == []
+        page.get_by_label("X: player").select_option("You")
+        win = "13E 12N 23E 11E 33E 21W 72W 11E 62W 21W 52W 11E "
+        win += "74W 21W 64W 11E 54W 21W 15E 11E 25E 21W"
+        for name in win.split():
+            slide(name)
+        page.click("#analyse")
+        assert moves(page) == win.split()
+        expect(page.locator("#candidates tbody tr").first).to_contain_text("35E")
+        expect(page.locator("#board .share")).to_have_text("100%")
+        slide("35E")
+        expect(page.locator("#status")).to_have_text("O won")
+        expect(page.locator("#chart-title")).to_have_text("Win chance: O 100%")
+
+
+def test_the_keyboard_alone_and_watching(page, port):
+    visit(page, port, "p1=you")
+    for key in ("Tab", "Enter", "ArrowUp", "ArrowLeft", "Space", "ArrowRight", "Enter", "u"):
+        page.keyboard.press(key)
+        moves(page)
+    assert moves(page) == ["b2", "a1"]
+    for seat, index in (("X", 1), ("O", 2)):
+        page.get_by_label(f"{seat}: player").select_option(index=index)
+    assert len(moves(page)) == 9
+    page.click("#undo")
+    assert len(moves(page)) == 8
+
+
+def test_lines_hexagons_columns_and_passes_take_clicks(page, tmp_path):
+    for game, cell, name in [("dots(2,2)", 7, "c2"), ("hex(3)", 5, "c2"), ("connect4", 2, "3")]:
+        with serving_untrained(game, tmp_path) as port:
+            visit(page, port, "p1=you")
+            assert click(page, cell) == [name]
+    with serving_untrained("othello(4)", tmp_path) as port:
+        visit(page, port, "p1=you&moves=b1+c1+d3+a1")
+        page.get_by_role("button", name="pass").click()
+        assert moves(page)[-1] == "pass"
+
+
+def test_a_wrong_link_says_why(page, port):
+    assert visit(page, port, "moves=a1+a1") == []
+    expect(page.locator("#error")).to_contain_text("'a1' (move 2) is not legal")
+
+
+class Markup(azero.Rules):
+    name, actions, max_moves = "<img/src=x>", 2, 2
+
+    def start(self):
+        return 0
+
+    def to_play(self, state):
+        return state
+
+    def legal(self, state):
+        return [0, 1]
+
+    def play(self, state, move):
+        return 1 - state
+
+    def result(self, state):
+        return None
+
+    def observe(self, state):
+        return [state]
+
+    def move_name(self, move):
+        return ["<b>&amp;", "<i>#+%"][move]
+
+    def draw(self, state):
+        return "<script>document.write(1)</script>"
+
+
+def test_a_game_with_no_grid_keeps_its_names_as_text(page, tmp_path):
+    with serving_untrained(f"{__name__}:Markup", tmp_path) as port:
+        visit(page, port, "analysis=1")
+        assert page.locator("#choices button").all_inner_texts() == ["<b>&amp;", "<i>#+%"]
+        page.locator("#choices button").last.click()
+        played = moves(page)
+        page.reload()
+        assert moves(page) == played
+        assert (played[0], page.inner_text("#game")) == ("<i>#+%", Markup.name)
+        assert page.inner_text("#text") == Markup().draw(0)
+        assert page.locator("main :is(b, i, img, script), h1 img").count() == 0

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+import azero
+from azero.game.positions import Positions
+from azero.game.registry import installed_games
+from azero.play.drawing import draw
+from azero.play.line import Line, walk
+from azero.play.scene import Painter
+from azero.templates.plain import NewGame
+from examples.connect_four import ConnectFour
+
+
+def drawn(game, moves):
+    painter = Painter(game := azero.load_game(game))
+    return draw(painter, painter.scene([*walk(game, moves.split())][-1]), False).splitlines()
+
+
+def random_game(game, seed):
+    line = Line.start(game)
+    while line.position.live[0] and len(line.moves) < 30:
+        after = Positions.after_random(line.position, np.array([seed + 99 * len(line.moves)]))
+        yield (line := line.play(line.name_of(after.histories[0][-1])))
+
+
+def test_drawings():
+    assert drawn("hex(3)", "b2 A3") == ["   a b c", " 1 . . .", "  2 . X .", "   3 O . ."]
+    box = ["   a b c d e", " 1 + - +   +", " 2 | O |", " 3 + - +   +", "X 0   O 1"]
+    assert drawn("dots(1,2)", "b1 a2 b3 c2") == box
+    assert drawn("xo7-slide", "13E")[:4:3] == ["   1 2 3 4 5 6 7", " 3 . O . . . . X"]
+    assert drawn("openspiel:tic_tac_toe", "4") == ["...", ".x.", "..."]
+    assert drawn("tests.toy_games:Nim", "1") == ["(1, 7)"]
+
+
+def test_openspiel_explains_its_numbered_moves():
+    game = azero.load_game("openspiel:tic_tac_toe")
+    assert Painter(game).options(Line.start(game))[5] == ("5", [], "x(1,2)")
+
+
+OBSERVATIONS = {
+    "mover first": lambda b, seat: np.stack([b == seat, b == 1 - seat, b < 0], -1),
+    "empty first": lambda b, seat: np.stack([b < 0, b == 1 - seat, b == seat], -1),
+    "by colour, and a turn": lambda b, seat: np.stack([b == 0, b == 1, b * 0 + seat], -1),
+    "signs": lambda b, seat: 1.0 * (b == seat) - (b == 1 - seat),
+    "codes": lambda b, seat: b + 1,
+    "seats": lambda b, seat: b,
+}
+
+
+@pytest.mark.parametrize("style", OBSERVATIONS)
+def test_stones_are_found_in_the_usual_observations(style):
+    class Styled(NewGame):
+        def observe(self, state):
+            return OBSERVATIONS[style](np.reshape(state[0], (5, 5)), state[1])
+
+    check_stones(azero.load_game(Styled), lambda line: line.position.states[0].state[0])
+
+
+def test_stones_are_found_in_columns():
+    check_stones(azero.load_game(ConnectFour), lambda line: line.position.states[0].state[0])
+
+
+@pytest.mark.parametrize("name", ["hex(4)", "othello(4)", "xo7-slide"])
+def test_stones_are_found_where_they_turn_or_move(name):
+    game = azero.load_game(name)
+    listed = game.rules.pieces
+    game.rules.pieces = game.rules.scores = lambda state: None
+    check_stones(
+        game, lambda line: [-1 if s is None else s for s in listed(line.position.states[0])]
+    )
+
+
+def check_stones(game, truth):
+    painter = Painter(game)
+    for line in (line for seed in range(4) for line in random_game(game, seed)):
+        assert [p.seat if p else -1 for p in painter.scene(line).pieces] == list(truth(line))
+
+
+def test_every_built_in_move_has_its_cells():
+    for game in map(azero.load_game, installed_games()):
+        painter, before = Painter(game), Line.start(game)
+        for line in random_game(game, 0):
+            old, new = painter.scene(before), painter.scene(before := line)
+            assert bool(new.last) == (line.moves[-1] != "pass")
+            assert all(old.pieces[cell] != new.pieces[cell] for cell in new.last)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "reason"),
+    [([0] * 24, "24 cells, where the layout has 25"), ([2] * 25, "2 is not None, a seat")],
+)
+def test_wrong_pieces_are_named(pieces, reason):
+    with pytest.raises(azero.RulesError, match=f'`pieces` .*{reason}.* after the moves "a1"'):
+        drawn(type("Wrong", (NewGame,), {"pieces": lambda self, state: pieces}), "a1")
+
+
+@pytest.mark.parametrize("fact", [{"look": "hexagon"}, {"marks": "X"}, {"planes": ["one"]}])
+def test_wrong_looks_are_refused(fact):
+    with pytest.raises(azero.InputError, match=f"`{next(iter(fact))}`"):
+        azero.load_game(type("Wrong", (NewGame,), fact))
