@@ -2,14 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
 import azero
 from azero import files, nn
 from azero.agent.agent import load_agent
+from azero.agent.api import LoadedPlayer
+from azero.agent.players import agent_player
 from azero.cli import main
 from azero.training.example_files import read_examples
 from azero.training.history import read_metrics
@@ -27,7 +31,10 @@ def stored(request, tmp_path):
 @pytest.mark.parametrize("name", ["", "checkpoints/iteration-000000002.safetensors"])
 def test_a_model_gives_the_same_answers(stored, name):
     folder, expected = stored
-    analysis = azero.load_player(folder / "run" / name, sims=0).analyze("a1 b2")
+    # The answers are for the board as search shows it to the network: turned by the cache.
+    player = agent_player(load_agent(folder / "run" / name), sims=1)
+    unsearched = replace(player, settings=msgspec.structs.replace(player.settings, sims=0))
+    analysis = LoadedPlayer(unsearched, seed=0).analyze("a1 b2")
     assert {move.move: move.prior for move in analysis.moves} == pytest.approx(
         expected["priors"], abs=1e-5
     )

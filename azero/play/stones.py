@@ -66,7 +66,9 @@ def find_reading(game: Game) -> Reading | None:
         new = reading.owners(boards[1], after.status.to_play)
         gained = (new != old) & (new != NOBODY)
         is_stray = gained & (new != movers[:, None])
-        return not is_stray.any() and 2 * int(gained.any(axis=1).sum()) > len(movers)
+        gainers = movers[gained.any(axis=1)]
+        # Every seat must gain: empty cells never appear, and would pass for a seat's stones.
+        return not is_stray.any() and 2 * len(gainers) > len(movers) and {*gainers} == {*movers}
 
     return next(filter(fits, _readings(np.concatenate(boards), spec.players)), None)
 
