@@ -20,6 +20,10 @@ class Terminated(KeyboardInterrupt):
     """SIGTERM."""
 
 
+class Stopped(Exception):  # noqa: N818
+    """The caller's time ran out, or it was interrupted."""
+
+
 class RulesError(Exception):
     """A user's game or player raised an exception, or gave an impossible answer."""
 

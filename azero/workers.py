@@ -1,7 +1,8 @@
-"""Runs one job on every worker, as threads or as processes. They share a queue of numbers."""
+"""Runs one job on every worker, as threads, processes or tasks. They share out numbers."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from threading import Lock
 from typing import Protocol, TypeVar
@@ -12,10 +13,14 @@ from numpy.typing import NDArray
 from azero.processes import Ask, run_in_helper
 from azero.threads import side_by_side
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 ShouldStop = Callable[[], bool]
 
 _SECONDS_BETWEEN_QUESTIONS = 0.05
+# By whether the job could run on threads. Such a job needs large batches to be fast. A job in
+# Python does not, and a short task loses little when its node does.
+_MOST_IN_A_TASK = {True: 512, False: 64}
 
 
 class Desk(Protocol):
@@ -29,17 +34,44 @@ class Desk(Protocol):
     def should_stop(self) -> bool: ...
 
 
+class Cluster(Protocol):
+    """Other machines. A job is copied to them, and raises `Stopped` here when it should stop."""
+
+    @property
+    def cores(self) -> int: ...
+
+    def each(
+        self, job: Callable[[Item], Result], items: Sequence[Item], should_stop: ShouldStop
+    ) -> Iterator[tuple[Item, Result]]:
+        """Every item once, as it finishes, whatever workers are lost on the way."""
+
+    def stream(
+        self, job: Callable[[], Iterator[Result]], cores: int, should_stop: ShouldStop
+    ) -> Iterator[Result]:
+        """What one worker yields. Raises ChildProcessError if the worker is lost."""
+
+
+Workers = int | Cluster
+
+
+def even_share(numbers: int, workers: Workers) -> int:
+    return math.ceil(numbers / (workers if isinstance(workers, int) else max(1, workers.cores)))
+
+
 def share_out(
     job: Callable[[Desk], Result],
     numbers: int,
-    workers: int,
+    workers: Workers,
     *,
     threads: bool,
     should_stop: ShouldStop = lambda: False,
     on_finished: Callable[[int], object] = lambda count: None,
 ) -> list[Result]:
     """Without `threads`, each worker is a process that gets a copy of the job."""
-    desk = _LocalDesk(numbers, should_stop, on_finished)
+    if not isinstance(workers, int):
+        most = _MOST_IN_A_TASK[threads]
+        return _on_cluster(job, numbers, most, workers, should_stop, on_finished)
+    desk = _LocalDesk(np.arange(numbers), should_stop, on_finished)
 
     def work(_worker: int) -> Result:
         if threads or workers == 1:
@@ -53,11 +85,37 @@ def share_out(
         raise desk.errors[0] from desk.errors[0].__cause__  # not a worker that it stopped
 
 
+def _on_cluster(
+    job: Callable[[Desk], Result],
+    numbers: int,
+    most: int,
+    cluster: Cluster,
+    should_stop: ShouldStop,
+    on_finished: Callable[[int], object],
+) -> list[Result]:
+    """Each task has numbers of its own, so one that is run again gives the same result."""
+    cores = max(1, cluster.cores)
+    tasks = min(numbers, cores * math.ceil(numbers / (cores * most)))  # no core idles at the end
+    shares = [range(task, numbers, tasks) for task in range(tasks)]
+    results = dict[range, Result]()
+    for share, result in cluster.each(partial(_with_own_desk, job), shares, should_stop):
+        results[share] = result
+        on_finished(len(share))
+    return [results[share] for share in shares]
+
+
+def _with_own_desk(job: Callable[[Desk], Result], share: range) -> Result:
+    return job(_LocalDesk(np.array(share, np.int64), lambda: False, lambda count: None))
+
+
 class _LocalDesk:
     def __init__(
-        self, numbers: int, should_stop: ShouldStop, on_finished: Callable[[int], object]
+        self,
+        numbers: NDArray[np.int64],
+        should_stop: ShouldStop,
+        on_finished: Callable[[int], object],
     ) -> None:
-        self._waiting, self._lock = np.arange(numbers), Lock()
+        self._waiting, self._lock = numbers, Lock()
         self._should_stop, self._on_finished = should_stop, on_finished
         self.errors: list[BaseException] = []
 

@@ -10,7 +10,7 @@ import azero
 from azero.agent.players import RandomPlayer, rollout_player
 from azero.arena.match import play_match
 from azero.arena.scoring import Labelled, accuracy
-from azero.search.search import Stopped
+from azero.errors import Stopped
 from azero.search.settings import SearchSettings
 from azero.training.selfplay import SelfPlay, SelfPlaySettings
 from azero.workers import share_out

@@ -9,6 +9,7 @@ from azero.errors import InputError
 from azero.game.base import Floats, Game
 from azero.game.registry import anchored, load_game, runs_no_user_code
 from azero.nn import storage
+from azero.pickling import Shared
 from azero.search.cache import Cache
 from azero.search.evaluators import Evaluator, Predictor, predictions
 from azero.search.settings import SearchSettings
@@ -54,7 +55,7 @@ class Agent:
         return game_header(self.game) | {"config": self.config, "network": network}
 
 
-class _Frozen:
+class _Frozen(Shared):
     def __init__(self, network: nn.Model) -> None:
         self._predict: Predictor = network.freeze(["logits", "value"])
         weights = {name: array.copy() for name, array in storage.weight_arrays(network).items()}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from azero.agent.agent import Agent
 from azero.agent.players import Player, RandomPlayer, agent_player, rollout_player
 from azero.arena.match import Match, play_match
+from azero.errors import Stopped
 from azero.limits import DEFAULT_SIMS
-from azero.search.search import Stopped
 
 GAMES = 20
 

@@ -11,7 +11,7 @@ from azero.agent.players import Choose, Player
 from azero.game.base import Floats, Game, Integers
 from azero.game.positions import History, random_openings
 from azero.seeds import derive_all
-from azero.workers import Desk, ShouldStop, share_out
+from azero.workers import Desk, ShouldStop, Workers, even_share, share_out
 
 _GAMES_AT_ONCE = 512  # in each worker; a player is to move in about half of them
 
@@ -88,7 +88,7 @@ def play_match(
     first: int = 0,
     opening: int | None = None,
     seed: int = 0,
-    workers: int = 1,
+    workers: Workers = 1,
     should_stop: ShouldStop = lambda: False,
     on_finished: Callable[[int], object] = lambda count: None,
 ) -> Match:
@@ -99,10 +99,11 @@ def play_match(
     plies = default_opening(game) if opening is None else opening
     shape = seatings(game.spec.players).shape
     games = math.ceil(games / shape[0]) * shape[0]
+    at_once = min(_GAMES_AT_ONCE, even_share(games, workers))
 
     def play(desk: Desk) -> Finished:
         choosers, finished = [player.start(desk.should_stop) for player in players], Finished()
-        while len(numbers := desk.take(min(_GAMES_AT_ONCE, math.ceil(games / workers)))):
+        while len(numbers := desk.take(at_once)):
             finished |= _play(game, choosers, first + numbers, plies, seed, desk)
         return finished
 

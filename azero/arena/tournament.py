@@ -15,6 +15,7 @@ from azero.arena.rating import Pairing, Ratings, fit_ratings, sequential_verdict
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.positions import move_names
+from azero.workers import Workers
 
 _FIRST_OPENINGS = 16  # before the sequential test first looks; each later round adds a quarter
 
@@ -80,7 +81,7 @@ def play_tournament(
     margin: float | None = None,
     opening: int | None = None,
     seed: int = 0,
-    workers: int = 1,
+    workers: Workers = 1,
     on_finished: Callable[[int], object] = lambda count: None,
 ) -> Tournament:
     """A round robin, unless `pairs` is given. With `margin`, a match ends once it is decided."""

@@ -9,6 +9,7 @@ from azero.agent.lookup import load_player
 from azero.arena.match import Match
 from azero.arena.rating import sequential_verdict
 from azero.arena.tournament import Tournament, play_tournament
+from azero.cli.machines import cluster_of
 from azero.cli.output import counting_games, show, table
 from azero.errors import InputError
 from azero.game.registry import load_game
@@ -28,7 +29,8 @@ def arena(options: Namespace) -> None:
     players = [load_player(text, game) for text in names]
     if options.save:
         options.save.parent.mkdir(parents=True, exist_ok=True)
-    with counting_games(options.games * math.comb(len(names), 2)) as advance:
+    total = options.games * math.comb(len(names), 2)
+    with cluster_of(options) as cluster, counting_games(total) as advance:
         tournament = play_tournament(
             game,
             players,
@@ -36,7 +38,7 @@ def arena(options: Namespace) -> None:
             margin=options.stop_early,
             opening=options.opening,
             seed=options.seed,
-            workers=options.workers or core_count(),
+            workers=cluster or options.workers or core_count(),
             on_finished=advance,
         )
     if options.save:

@@ -4,6 +4,7 @@ import shlex
 from argparse import Namespace
 
 from azero import files
+from azero.cli.machines import cluster_of
 from azero.cli.output import PROGRAM, counting_games, note, show, table
 from azero.cli.stopping import advise
 from azero.errors import InputError
@@ -21,17 +22,18 @@ _HEADER = "rank", "setting", "verdict", "elo", "margin", "seeds", "lowest seed",
 
 def sweep(options: Namespace) -> int:
     settings, trials = plan_sweep(options.file, options.out)
-    cores = options.workers or core_count()
-    note(f"Training {len(trials)} runs into {options.out}.")
-    advise("Stopped. The same command carries on.")
-    outcomes = train_all(trials, cores, lambda trial, outcome: note(f"{trial.folder} {outcome}"))
-    by_trial = dict(zip(trials, outcomes, strict=True))
-    done = [trial for trial in trials if by_trial[trial] in (FINISHED, SKIPPED)]
-    ranking = list[Standing]()
-    for game in dict.fromkeys(trial.config.game for trial in done):
-        own = [trial for trial in done if trial.config.game == game]
-        with counting_games(len(pairs_among(len(own))) * settings.games) as advance:
-            ranking += rank_trials(own, settings, cores, advance)
+    with cluster_of(options) as cluster:
+        workers = cluster or options.workers or core_count()
+        note(f"Training {len(trials)} runs into {options.out}.")
+        advise("Stopped. The same command carries on.")
+        outcomes = train_all(trials, workers, lambda trial, text: note(f"{trial.folder} {text}"))
+        by_trial = dict(zip(trials, outcomes, strict=True))
+        done = [trial for trial in trials if by_trial[trial] in (FINISHED, SKIPPED)]
+        ranking = list[Standing]()
+        for game in dict.fromkeys(trial.config.game for trial in done):
+            own = [trial for trial in done if trial.config.game == game]
+            with counting_games(len(pairs_among(len(own))) * settings.games) as advance:
+                ranking += rank_trials(own, settings, workers, advance)
     rows = [_HEADER, *map(_row, ranking)]
     runs = [
         {"run": str(t.folder), "setting": t.setting, "seed": t.config.seed, "status": outcome}

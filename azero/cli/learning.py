@@ -11,6 +11,7 @@ from tqdm import tqdm
 from azero.agent.agent import MODEL_NAME, Agent, load_agent
 from azero.arena.ladder import climb_ladder
 from azero.arena.match import Match
+from azero.cli.machines import cluster_of
 from azero.cli.output import PROGRAM, counting_games, note, show
 from azero.cli.stopping import advise
 from azero.errors import InputError
@@ -39,14 +40,17 @@ _LADDER_SECONDS = 3.0, 10.0  # its least and most
 
 def train(options: Namespace) -> None:
     overrides = _overrides(options) | given(minutes=options.minutes, iterations=options.iterations)
-    with start_run(options.config, options.out, overrides, options.examples, options.start) as run:
-        _carry_on(options, run)
+    given_run = options.config, options.out, overrides, options.examples, options.start
+    with cluster_of(options) as cluster, start_run(*given_run, cluster) as run:
+        outcome = _carry_on(options, run)
+    show(options, *outcome)
 
 
 def resume(options: Namespace) -> None:
-    budget = given(minutes=options.minutes, iterations=options.iterations)
-    with Run.open(options.run, budget) as run:
-        _carry_on(options, run)
+    changes = given(minutes=options.minutes, iterations=options.iterations)
+    with cluster_of(options) as cluster, Run.open(options.run, changes, cluster) as run:
+        outcome = _carry_on(options, run)
+    show(options, *outcome)
 
 
 def _overrides(options: Namespace) -> dict[str, Any]:
@@ -55,9 +59,10 @@ def _overrides(options: Namespace) -> dict[str, Any]:
     )
 
 
-def _carry_on(options: Namespace, run: Run) -> None:
+def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
     config, folder = run.config, shlex.quote(str(run.folder))
-    advise(f"Stopped. Carry on with: {PROGRAM} resume {folder}")
+    flags = f" --ray {shlex.quote(options.ray)}" if options.ray else ""
+    advise(f"Stopped. Carry on with: {PROGRAM} resume {folder}{flags}")
     warm_up(run)
     _learn_with_progress(run, Budget(run, config.closing_seconds))
     least, most = _LADDER_SECONDS
@@ -77,7 +82,7 @@ def _carry_on(options: Namespace, run: Run) -> None:
         f"  {PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
         f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
         f"  {PROGRAM} report {folder}",
-        f"  {PROGRAM} resume {folder} {doubled}",
+        f"  {PROGRAM} resume {folder} {doubled}{flags}",
     ]
     result = {
         "run": str(run.folder),
@@ -86,7 +91,7 @@ def _carry_on(options: Namespace, run: Run) -> None:
         "scores": {match.names[1]: match.score(0) for match in matches},
         "diagnosis": diagnosis._asdict(),
     }
-    show(options, result, lines)
+    return result, lines
 
 
 def _first_rolls(game: Game) -> str:
@@ -107,10 +112,10 @@ def _learn_with_progress(run: Run, budget: Budget) -> None:
         return
     config = run.config
     length = " or ".join(f"{amount:g} {unit}" for unit, amount in _limits(config).items())
+    team = f"{run.cluster.cores} cluster cores" if run.cluster else f"{config.workers} workers"
     note(
         f"Training {run.agent.game.spec.name} into {run.folder} for {length}: "
-        f"{config.network.kind} with {run.agent.network.count_params():,} weights, "
-        f"{config.workers} workers."
+        f"{config.network.kind} with {run.agent.network.count_params():,} weights, {team}."
     )
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=1.0, initial=budget.progress, bar_format=layout, leave=False) as bar:
@@ -148,10 +153,10 @@ def selfplay(options: Namespace) -> None:
             "Write several files, each with its own --seed."
         )
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    with counting_games(options.games) as advance:
+    with cluster_of(options) as cluster, counting_games(options.games) as advance:
         player = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
         examples = player.play(
-            np.arange(options.games), config.workers, on_finished=advance
+            np.arange(options.games), cluster or config.workers, on_finished=advance
         ).examples
     write_examples(options.out, examples, agent.game)
     result = {"file": str(options.out), "games": options.games, "positions": len(examples)}

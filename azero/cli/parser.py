@@ -68,10 +68,12 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--from", dest="start", metavar="MODEL", help="begin with this model's network")
     _budget(add)
     _settings(add)
+    _ray(add)
 
     add = command("resume", "learning", "carry a run on to its own budget, or to a new total")
     add("run", type=Path, metavar="RUN", help="a run folder")
     _budget(add)
+    _ray(add)
 
     add = command("selfplay", "learning", "write examples to an .npz file")
     add("model", metavar="MODEL", help=f"{_MODEL}; or a CONFIG, for an untrained network")
@@ -79,6 +81,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--out", type=Path, required=True, metavar="FILE", help="a file that does not exist yet")
     _game(add)
     _settings(add)
+    _ray(add)
 
     add = command("arena", "arena", "play every pair of players, and rate them")
     add("game", metavar="GAME", help=_GAME)
@@ -98,6 +101,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--save", type=Path, metavar="FILE", help="write the games to a new CSV file")
     _seed(add)
     _workers(add)
+    _ray(add)
 
     add = command("score", "judging", "find the share of labelled positions answered right")
     add("model", type=Path, metavar="MODEL", help=_MODEL)
@@ -139,6 +143,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("file", type=Path, metavar="FILE", help="a TOML file with base, seeds, a budget and [grid]")
     add("--out", type=Path, required=True, metavar="DIR", help="the same one carries on")
     _workers(add)
+    _ray(add)
 
     add = command("report", "experiments", "write an HTML page about runs")
     add("runs", nargs="+", type=Path, metavar="RUN", help="a run folder, or a sweep's folder")
@@ -178,6 +183,10 @@ def _seed(add: Callable[..., object]) -> None:
 
 def _workers(add: Callable[..., object]) -> None:
     add("--workers", type=_whole(1, MAX_WORKERS), metavar="W", help="default: one for each core")
+
+
+def _ray(add: Callable[..., object]) -> None:
+    add("--ray", metavar="ADDRESS", help="work on a Ray cluster: its HOST:PORT, or auto")
 
 
 def _sims(add: Callable[..., object]) -> None:

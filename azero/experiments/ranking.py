@@ -13,6 +13,7 @@ from azero.arena.rating import Ratings, student_t
 from azero.arena.tournament import play_tournament
 from azero.experiments.plan import SweepSettings, Trial
 from azero.game.registry import load_game
+from azero.workers import Workers
 
 _MOST_OPPONENTS = 12
 
@@ -37,7 +38,7 @@ def pairs_among(count: int) -> list[tuple[int, int]]:
 def rank_trials(
     trials: Sequence[Trial],
     sweep: SweepSettings,
-    workers: int,
+    workers: Workers,
     on_finished: Callable[[int], object],
 ) -> list[Standing]:
     """They are finished runs of one game."""

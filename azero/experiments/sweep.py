@@ -2,46 +2,74 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
+from threading import Lock
 
 from azero.agent.agent import CONFIG_NAME
+from azero.errors import Stopped
 from azero.experiments.plan import Trial
+from azero.experiments.remote import train_remotely
 from azero.processes import Ask, dismiss_helpers, run_in_helper
-from azero.search.search import Stopped
 from azero.training.loop import Budget, learn, warm_up
 from azero.training.run import Run
-from azero.workers import Desk, share_out
+from azero.workers import Cluster, Desk, ShouldStop, Workers, share_out
 
 FINISHED, SKIPPED = "finished", "was finished before"
+_MOST_SENT_AT_ONCE = 256  # each holds a thread and a file lock here
 
 
 def train_all(
-    trials: Sequence[Trial], cores: int, on_done: Callable[[Trial, str], object]
+    trials: Sequence[Trial], workers: Workers, on_done: Callable[[Trial, str], object]
 ) -> list[str]:
     """For each: FINISHED, SKIPPED, or what went wrong."""
     outcomes = [""] * len(trials)
+    if isinstance(workers, int):
+        train, at_once = _in_a_process, max(1, workers // max(t.config.workers for t in trials))
+    else:  # Ray queues them, so a node that joins finds work
+        train, at_once = partial(_on_a_node, workers, Lock()), _MOST_SENT_AT_ONCE
 
     def work(desk: Desk) -> None:
         while not desk.should_stop() and len(taken := desk.take(1)):
             trial = trials[number := int(taken[0])]
             try:
-                outcomes[number] = run_in_helper(partial(_train, trial), desk.should_stop)
+                outcomes[number] = train(trial, desk.should_stop)
             except Exception as error:
                 outcomes[number] = f"failed: {error or type(error).__name__}"
             if not desk.should_stop():
                 on_done(trial, outcomes[number])
 
-    share_out(
-        work, len(trials), max(1, cores // max(t.config.workers for t in trials)), threads=True
-    )
+    share_out(work, len(trials), at_once, threads=True)
     dismiss_helpers()  # and the memory of their last runs
     return outcomes
 
 
+def _in_a_process(trial: Trial, should_stop: ShouldStop) -> str:
+    return str(run_in_helper(partial(_train, trial), should_stop))
+
+
+def _on_a_node(
+    cluster: Cluster,
+    one_at_a_time: AbstractContextManager[object],
+    trial: Trial,
+    should_stop: ShouldStop,
+) -> str:
+    with one_at_a_time, _open(trial) as run:
+        if run.is_finished:
+            return SKIPPED
+    del run  # and its replay
+    train_remotely(trial.folder, trial.config.workers, cluster, should_stop)
+    return FINISHED
+
+
+def _open(trial: Trial) -> AbstractContextManager[Run]:
+    is_new = not (trial.folder / CONFIG_NAME).exists()
+    return Run.create(trial.folder, trial.config) if is_new else Run.open(trial.folder, {})
+
+
 def _train(trial: Trial, should_stop: Ask) -> str:
     logging.getLogger("azero").setLevel(logging.ERROR)  # the plan has given the check's warnings
-    is_new = not (trial.folder / CONFIG_NAME).exists()
-    with Run.create(trial.folder, trial.config) if is_new else Run.open(trial.folder, {}) as run:
+    with _open(trial) as run:
         if run.is_finished:
             return SKIPPED
         warm_up(run)

@@ -16,6 +16,7 @@ from azero.errors import RulesError
 from azero.game import blame
 from azero.game.layout import Layout, Turns
 from azero.game.rules import BaseRules
+from azero.pickling import Shared
 from azero.seeds import Seeds, derive_all, draw_all, pick_all
 
 States = NDArray[Any]  # any array whose first axis is the batch
@@ -94,7 +95,7 @@ class Wins(NamedTuple):
         return cls(np.zeros(status.legal.shape, np.bool_), np.zeros_like(status.returns))
 
 
-class Game(ABC):
+class Game(ABC, Shared):
     """No method alters its arguments, and each raises RulesError for an impossible answer.
 
     The move limit is applied by `Positions` and by search.

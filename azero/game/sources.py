@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from azero import files
+from azero import files, luggage
 from azero.errors import InputError, suggestion
 from azero.game import blame
 from azero.limits import MAX_TEXT_BYTES
@@ -70,13 +70,13 @@ class Reference(NamedTuple):
             raise InputError(f"{self.place} has no '{self.name}'. {hint}") from None
 
     def _module(self) -> ModuleType:
-        is_file = self.place.lower().endswith(".py")
-        folder = str(Path(self.place).parent if is_file else Path.cwd())
+        file = luggage.locate(Path(self.place)) if self.place.lower().endswith(".py") else None
+        folder = str(file.parent if file else Path.cwd())
         if folder not in sys.path:  # last, so that the user's files shadow no library
             sys.path.append(folder)
         loading.append(self.place)
         try:
-            return _run_file(Path(self.place)) if is_file else import_module(self.place)
+            return _run_file(file) if file else import_module(self.place)
         except InputError:
             raise
         except (Exception, SystemExit) as error:

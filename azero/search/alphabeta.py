@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from azero.errors import Stopped
 from azero.game.base import CHANCE, OVER, Game, Integers, Mask
 from azero.game.positions import Positions
-from azero.search.search import Stopped
 from azero.seeds import Seeds
 from azero.workers import ShouldStop
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from azero.errors import Stopped
 from azero.game.base import CHANCE, Game, Integers, States, Wins
 from azero.game.positions import History, Positions, locating
 from azero.search import phases
@@ -22,10 +23,6 @@ _NODES_AT_ONCE, _EDGES_AT_ONCE, _NUMBERS_IN_A_ROUND = 1 << 16, 1 << 21, 1 << 22
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
 _TIMED_SIMS = 32
 _MOST_CANDIDATES = 16  # unless they are set
-
-
-class Stopped(Exception):  # noqa: N818
-    """The caller's time ran out, or it was interrupted."""
 
 
 class Search:

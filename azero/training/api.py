@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from azero.agent.agent import Agent, load_agent
+from azero.cluster.connection import connect
 from azero.errors import InputError
 from azero.game import sources
 from azero.game.base import Game
@@ -17,6 +18,7 @@ from azero.training.example_files import examples_from_tuples, read_examples
 from azero.training.examples import Examples
 from azero.training.loop import Budget, learn, warm_up
 from azero.training.run import Run
+from azero.workers import Cluster
 
 Location = str | os.PathLike[str]
 
@@ -32,20 +34,31 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     examples: Location | Sequence[Any] | None = None,
     start_from: Location | None = None,
+    ray: str | None = None,
 ) -> Path:
     """Do what `azero train` does, silently, and return the run folder.
 
     `overrides` has dotted keys, like `--set`. `examples` is a file, a list of files, or a list of
     (board, pi, v) tuples. `start_from` is a model, whose network is the one to begin with.
+    `ray` is the address of a cluster, which then plays the games.
     """
     flags = given(minutes=minutes, iterations=iterations, seed=seed, workers=workers)
     source = config if isinstance(config, str | os.PathLike) else load_game(config).source
-    return _finish(start_run(source, out, {**(overrides or {}), **flags}, examples, start_from))
+    changes = {**(overrides or {}), **flags}
+    with connect(ray) as cluster:
+        return _finish(start_run(source, out, changes, examples, start_from, cluster))
 
 
-def resume(run: Location, *, minutes: float | None = None, iterations: int | None = None) -> Path:
+def resume(
+    run: Location,
+    *,
+    minutes: float | None = None,
+    iterations: int | None = None,
+    ray: str | None = None,
+) -> Path:
     """Carry a run on to its own budget, or to a new total."""
-    return _finish(Run.open(Path(run), given(minutes=minutes, iterations=iterations)))
+    with connect(ray) as cluster:
+        return _finish(Run.open(Path(run), given(minutes=minutes, iterations=iterations), cluster))
 
 
 def given(**values: Any) -> dict[str, Any]:
@@ -58,6 +71,7 @@ def start_run(
     overrides: Mapping[str, Any],
     examples: Location | Sequence[Any] | None = None,
     start_from: Location | None = None,
+    cluster: Cluster | None = None,
 ) -> AbstractContextManager[Run]:
     if sources.loading:
         raise InputError(
@@ -73,7 +87,7 @@ def start_run(
         config = make_config(values, changes | _network_of(start, dotted(values) | dotted(changes)))
     folder = Path("runs", _slug(source)) if out is None else Path(out)
     data = None if examples is None else _gather(examples, load_game(config.game))
-    return Run.create(folder, config, data, start)
+    return Run.create(folder, config, data, start, cluster)
 
 
 def _network_of(start: Agent, asked: Mapping[str, Any]) -> dict[str, Any]:

@@ -48,6 +48,16 @@ class Config(Settings, frozen=True, kw_only=True):
         """Of the minutes, kept for the matches with which the command ends."""
         return min(_MOST_CLOSING_SECONDS, _CLOSING_SHARE * 60 * (self.minutes or 0))
 
+    def split_cores(self, has_cluster: bool) -> tuple[int, int]:
+        """The learner's threads, and the local workers that play.
+
+        Several threads of the learner wait for each other by spinning, so they share no core.
+        """
+        if has_cluster or not self.selfplay.overlap:
+            return self.workers, self.workers
+        learning = max(1, self.workers // 3)
+        return learning, self.workers - (learning if learning > 1 else 0)
+
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}
 

@@ -3,19 +3,20 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 
 import numpy as np
 
-from azero.agent.players import agent_player, rollout_player
+from azero.agent.players import SearchPlayer, agent_player, rollout_player
+from azero.errors import Stopped
 from azero.game.positions import sample_start
-from azero.search.search import Stopped
 from azero.training.examples import Examples
 from azero.training.learner import Learner
 from azero.training.measures import Metrics, describe_fit, describe_games
 from azero.training.replay import Replay
 from azero.training.run import Run
-from azero.training.selfplay import SelfPlay
+from azero.training.supply import Supply
 
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100  # in an iteration, which is otherwise one pass over them
 _LARGEST_USUAL_INPUT = 1000
@@ -58,28 +59,29 @@ def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
     """Yields the metrics of each iteration, once it is saved."""
     if run.is_finished:
         return
-    while not budget.is_spent():
-        try:
-            metrics = _iterate(run, budget)
-        except Stopped:
-            break
-        except FloatingPointError as error:
-            raise FloatingPointError(f"{error} {_likely_cause(run)}") from None
-        run.iteration, run.seconds = run.iteration + 1, budget.elapsed
-        metrics["seconds"] = run.seconds
-        run.history.add(metrics)
-        run.save()
-        yield metrics
+    with closing(Supply(run, budget.is_spent)) as supply:
+        while not budget.is_spent():
+            try:
+                metrics = _iterate(run, budget, supply)
+            except Stopped:
+                break
+            except FloatingPointError as error:
+                raise FloatingPointError(f"{error} {_likely_cause(run)}") from None
+            run.iteration, run.seconds = run.iteration + 1, budget.elapsed
+            metrics["seconds"] = run.seconds
+            run.history.add(metrics)
+            run.save()
+            yield metrics
     if run.iteration != run.config.iterations:  # the clock has ended it
         run.seconds = budget.elapsed
         run.save()
 
 
-def _iterate(run: Run, budget: Budget) -> Metrics:
+def _iterate(run: Run, budget: Budget, supply: Supply) -> Metrics:
     metrics: Metrics = {"iteration": run.iteration + 1, "games": 0, "selfplay_seconds": 0.0}
     rate = run.learner.rate_at(budget.progress)
     if run.config.selfplay.games:
-        metrics |= _play_and_store(run, budget)
+        metrics |= _play_and_store(run, budget, supply)
     metrics |= _train(run, budget, metrics.get("positions"), rate)
     return metrics | _judge(run, budget)
 
@@ -96,16 +98,14 @@ def _likely_cause(run: Run) -> str:
     return f"{cause} {run.folder} stays at iteration {run.iteration}."
 
 
-def _play_and_store(run: Run, budget: Budget) -> Metrics:
-    config, predict, started = run.config, run.best.freeze(), budget.elapsed
-    selfplay = SelfPlay(run.agent.game, predict, config.search, config.selfplay, config.seed)
-    ids = run.iteration * config.selfplay.games + np.arange(config.selfplay.games)
-    played = selfplay.play(ids, config.workers, budget.is_spent)
-    seconds, rng = budget.elapsed - started, np.random.default_rng(run.iteration)
-    learner = predict if run.best is run.agent else run.agent.freeze()
+def _play_and_store(run: Run, budget: Budget, supply: Supply) -> Metrics:
+    started = budget.elapsed
+    played, predict, seconds = supply.next()
+    waited, rng = budget.elapsed - started, np.random.default_rng(run.iteration)
+    learner = predict if run.players[0] is run.agent else run.agent.freeze()
     metrics = describe_games(played) | describe_fit(learner, played.examples, run.replay, rng)
     run.replay.add(run.iteration + 1, played.examples)
-    return metrics | {"selfplay_seconds": seconds, "sims_per_second": played.simulations / seconds}
+    return metrics | {"selfplay_seconds": waited, "sims_per_second": played.simulations / seconds}
 
 
 def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> Metrics:
@@ -142,10 +142,17 @@ def warm_up(run: Run) -> None:
     """Compile or load every kernel on a throwaway network, so that the budget pays for none."""
     config, game, replay = run.config, run.agent.game, Replay(1)
     agent, start = run.agent.copy(), sample_start(game)
-    for player in (agent_player(agent, 2), rollout_player(game, 2)):
-        player.new_search()(start, np.arange(1))
+    load = partial(_load_kernels, [agent_player(agent, 2), rollout_player(game, 2)])
+    load(0)
+    if run.cluster:
+        list(run.cluster.each(load, range(run.cluster.cores), lambda: False))
     movers, legal, returns = start.status
     values, pi = game.spec.from_mover(returns, movers), legal.astype(np.float32)
     replay.add(0, Examples.from_dense(start.observe(), movers, values, pi, legal))
     learner = Learner(agent, config.training, config.workers)
     learner.train(replay, 1, 0.0, np.random.default_rng(0), lambda: False)
+
+
+def _load_kernels(players: list[SearchPlayer], _worker: int) -> None:
+    for player in players:
+        player.new_search()(sample_start(player.game), np.arange(1))

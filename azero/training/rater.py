@@ -9,6 +9,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from azero import luggage
 from azero.agent.agent import Agent, load_agent, numbered
 from azero.agent.players import Player, agent_player, rollout_player
 from azero.arena.match import Match, play_match
@@ -19,7 +20,7 @@ from azero.seeds import derive_all
 from azero.settings import Settings
 from azero.training.curve import fit_curve
 from azero.training.measures import Metrics
-from azero.workers import ShouldStop
+from azero.workers import ShouldStop, Workers
 
 _FEWEST_GAMES = 36  # in a round
 _GROWTH = 1 / 12  # a round has this share of all games before it, so a long run keeps few models
@@ -41,12 +42,12 @@ class Rater:
     """Its games follow from the seed and the iteration."""
 
     def __init__(
-        self, agent: Agent, settings: RatingSettings, folder: Path, seed: int, workers: int
+        self, agent: Agent, settings: RatingSettings, folder: Path, seed: int, workers: Workers
     ) -> None:
         self._game, self._selfplay_sims, self._settings = agent.game, agent.search.sims, settings
         self._folder, self._seed, self._workers = folder, seed, workers
         path = settings.positions
-        self._labelled = read_labelled(Path(path), self._game) if path else None
+        self._labelled = read_labelled(luggage.locate(Path(path)), self._game) if path else None
 
     def score(self, agent: Agent) -> Metrics:
         """By the raw policy, which costs little."""
@@ -104,7 +105,7 @@ class Rater:
 
     def _play(self, players: Sequence[Player], games: int, seed: int, stop: ShouldStop) -> Match:
         useful = math.ceil(games / _GAMES_A_THREAD) if self._game.is_compiled else games
-        workers = min(self._workers, useful)
+        workers = min(self._workers, useful) if isinstance(self._workers, int) else self._workers
         return play_match(self._game, players, games, seed=seed, workers=workers, should_stop=stop)
 
     def _snapshot(self, iteration: int) -> Path:

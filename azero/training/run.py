@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from azero.training.history import History
 from azero.training.learner import Learner
 from azero.training.rater import Rater
 from azero.training.replay import Replay
+from azero.workers import Cluster, Workers
 
 
 def untrained_agent(config: Config) -> Agent:
@@ -30,20 +32,30 @@ def untrained_agent(config: Config) -> Agent:
 
 
 class Run:
-    def __init__(self, folder: Path, config: Config, start: Agent | None = None) -> None:
-        self.folder, self.config = folder, config
+    def __init__(
+        self,
+        folder: Path,
+        config: Config,
+        start: Agent | None = None,
+        cluster: Cluster | None = None,
+    ) -> None:
+        self.folder, self.config, self.cluster = folder, config, cluster
+        threads, local_workers = config.split_cores(cluster is not None)
+        self.workers: Workers = cluster or local_workers
         self.agent = untrained_agent(config)
         if start:
             self.agent.network.set_weights(start.network.get_weights())
-        self.learner = Learner(self.agent, config.training, config.workers)
+        self.learner = Learner(self.agent, config.training, threads)
         self.replay = Replay(config.training.replay_size)
         self.iteration, self.seconds = 0, 0.0  # finished, and spent
         self.history = History(folder, config.tensorboard)
         # What plays, and is saved as the model. Behind a gate, it is the best network so far.
         self.best = self.agent.copy() if config.rating.gate else self.agent
+        # For this iteration's games and the next ones': older copies, and last the best itself.
+        self.players = [*(self.best.copy() for _ in range(config.selfplay.overlap)), self.best]
         self._checkpoints = Checkpoints(folder / CHECKPOINTS_NAME, self.agent.game)
         self.rater = Rater(
-            self.agent, config.rating, self._checkpoints.folder, config.seed, config.workers
+            self.agent, config.rating, self._checkpoints.folder, config.seed, self.workers
         )
 
     @classmethod
@@ -54,11 +66,12 @@ class Run:
         config: Config,
         examples: Examples | None = None,
         start: Agent | None = None,
+        cluster: Cluster | None = None,
     ) -> Iterator["Run"]:
         refuse_used_folder(folder)
         if examples is None and not config.selfplay.games:
             raise InputError("'selfplay.games' is 0, so there must be --examples to learn from.")
-        run = cls(folder, config, start)
+        run = cls(folder, config, start, cluster)
         require_sound(run.agent.game)
         if examples is not None:
             run.replay.add(0, examples)
@@ -75,13 +88,15 @@ class Run:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, budget: Mapping[str, Any]) -> Iterator["Run"]:
-        """`budget`, unless empty, is the new total."""
+    def open(
+        cls, folder: Path, changes: Mapping[str, Any], cluster: Cluster | None = None
+    ) -> Iterator["Run"]:
+        """`changes` to the config, such as a new total, are kept."""
         require_run(folder)
         with locked(folder):
-            run = cls(folder, load_config(folder / CONFIG_NAME, budget))
+            run = cls(folder, load_config(folder / CONFIG_NAME, changes), cluster=cluster)
             run._restore(run._checkpoints.load())
-            if budget and not run.is_finished:
+            if changes and not run.is_finished:
                 run._save_config()
             run._catch_up()
             yield run
@@ -98,6 +113,11 @@ class Run:
 
     def promote(self) -> None:
         self.best.network.set_weights(self.agent.network.get_weights())
+
+    def pass_weights_on(self) -> None:
+        """Once this iteration's games are played."""
+        for older, newer in pairwise(self.players):
+            older.network.set_weights(newer.network.get_weights())
 
     def save(self) -> None:
         self._save_checkpoint()
@@ -119,8 +139,8 @@ class Run:
         (arrays, header, parts), own = checkpoint, self._arrays()
         if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in arrays.items()}:
             raise InputError(
-                f"The network, optimizer or gate in {self.folder / CONFIG_NAME} does not fit the "
-                "checkpoints. Undo the edit, or start a new run with --from."
+                f"The network, optimizer, gate or overlap in {self.folder / CONFIG_NAME} does not "
+                "fit the checkpoints. Undo the edit, or start a new run with --from."
             )
         if not parts and not self.config.selfplay.games:
             raise InputError(f"{self.folder} has lost its examples. Start a new run with --from.")
@@ -146,6 +166,7 @@ class Run:
         others = {"trained": self.learner.network}
         if self.best is not self.agent:
             others["best"] = self.best.network
+        others |= {f"earlier{n}": each.network for n, each in enumerate(self.players[:-1])}
         for role, network in others.items():
             arrays |= {f"{name}/{role}": a for name, a in storage.weight_arrays(network).items()}
         return arrays | storage.optimizer_arrays(self.learner.network)

@@ -1,6 +1,5 @@
 """Self-play: from a network to examples."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +21,7 @@ from azero.search.settings import SearchSettings
 from azero.seeds import Seeds, derive_all
 from azero.settings import Settings
 from azero.training.examples import Examples
-from azero.workers import Desk, ShouldStop, share_out
+from azero.workers import Desk, ShouldStop, Workers, even_share, share_out
 
 _OPENING_LENGTH, _OPENING_MOVES, _LUCK = -1, -2, -3  # children of a game's seed; a ply is its own
 
@@ -34,6 +33,7 @@ class SelfPlaySettings(Settings, frozen=True):
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.9  # lambda of the value target
     proofs: Annotated[int, Meta(ge=0, le=1000)] = 0  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
+    overlap: Annotated[int, Meta(ge=0, le=8)] = 0  # iterations by which the weights may be old
 
 
 class Ending(NamedTuple):
@@ -65,12 +65,12 @@ class SelfPlay:
     def play(
         self,
         ids: Integers,
-        workers: int,
+        workers: Workers,
         should_stop: ShouldStop = lambda: False,
         on_finished: Callable[[int], object] = lambda count: None,
     ) -> Played:
         """Workers take games from one queue, so a slow core holds nobody up."""
-        in_flight = min(self.settings.parallel, math.ceil(len(ids) / workers))
+        in_flight = min(self.settings.parallel, even_share(len(ids), workers))
         shares = share_out(
             partial(self._work, derive_all(self.seed, ids), in_flight),
             len(ids),

@@ -3,11 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from azero.errors import Stopped
 from azero.game.positions import Positions, position_after, random_openings
 from azero.game.registry import load_game
 from azero.search.cache import Cache
 from azero.search.evaluators import predictions, rollouts
-from azero.search.search import Search, Stopped
+from azero.search.search import Search
 from azero.search.settings import SearchSettings
 from tests.toy_games import (
     best_moves,

@@ -83,6 +83,7 @@ CHANGES = {
     "selfplay.opening": 1,
     "selfplay.result_weight": 0.1,
     "selfplay.proofs": 5,
+    "selfplay.overlap": 1,
     "selfplay.cache_mb": 0,  # the cache evaluates one turn of each board
     "training.optimizer": "rmsprop",
     "training.learning_rate": 0.1,

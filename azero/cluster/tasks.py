@@ -1,0 +1,127 @@
+"""Jobs as Ray tasks. Ray places them, carries their data, and starts the lost ones again."""
+
+import logging
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from threading import Lock
+from typing import Any, TypeVar
+
+import cloudpickle
+import ray
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from azero import pickling
+from azero.cluster.node import task_functions
+from azero.errors import InputError, Stopped
+from azero.luggage import Luggage
+from azero.workers import ShouldStop
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_RETRIES = 5
+_SECONDS_BETWEEN_LOOKS = 0.1
+_PARCELS_KEPT = 32
+
+
+class RayCluster:
+    def __init__(self) -> None:
+        self._check, self._call, self._stream = map(ray.remote, task_functions())
+        self._luggage, self._packing = Luggage(), Lock()
+        # By content, so one version of the weights enters the object store once.
+        self._put = lru_cache(_PARCELS_KEPT)(ray.put)
+
+    @property
+    def cores(self) -> int:
+        return sum(_cores_by_node().values())
+
+    def check_nodes(self, seconds: float) -> None:
+        """A node that is too slow to answer, or that joins later, is checked by its first task."""
+        checks = [
+            self._check.options(
+                num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True)
+            ).remote()
+            for node, cores in _cores_by_node().items()
+            if cores
+        ]
+        with _in_our_words():
+            ray.get(ray.wait(checks, num_returns=len(checks), timeout=seconds)[0] if checks else [])
+
+    def each(
+        self, job: Callable[[Item], Result], items: Sequence[Item], should_stop: ShouldStop
+    ) -> Iterator[tuple[Item, Result]]:
+        parcels, call = self._pack(job), self._call.options(max_retries=_RETRIES)
+        _warn_without(cores=1)
+        pending = {call.remote(item, *parcels): item for item in items}
+        try:
+            while pending:
+                task = _first_ready(list(pending), should_stop)
+                with _in_our_words():
+                    result = pickle.loads(ray.get(task))
+                yield pending.pop(task), result
+        finally:
+            for task in pending:
+                ray.cancel(task, force=True)
+
+    def stream(
+        self, job: Callable[[], Iterator[Result]], cores: int, should_stop: ShouldStop
+    ) -> Iterator[Result]:
+        _warn_without(cores)
+        task = self._stream.options(num_cpus=cores, max_retries=0).remote(*self._pack(job))
+        try:
+            while (part := next(_first_ready([task], should_stop), None)) is not None:
+                with _in_our_words():
+                    result = pickle.loads(ray.get(part))
+                yield result
+        finally:
+            ray.cancel(task, force=True)
+
+    def _pack(self, job: object) -> list[Any]:
+        rest, shared = pickling.split(job, pickling.Shared)
+        with self._packing:
+            self._luggage.top_up()
+            bags = pickle.dumps((self._luggage.contents, self._luggage.import_folders))
+            return [self._put(bags), ray.put(rest), *map(self._put, map(cloudpickle.dumps, shared))]
+
+
+def _cores_by_node() -> dict[str, int]:
+    alive = (node for node in ray.nodes() if node["Alive"])
+    return {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in alive}
+
+
+def _warn_without(cores: int) -> None:
+    if max(_cores_by_node().values(), default=0) < cores:
+        wanted = "a core" if cores == 1 else f"{cores} cores"
+        logging.getLogger("azero").warning("No node has %s. Waiting for one to join.", wanted)
+
+
+def _first_ready(tasks: list[Any], should_stop: ShouldStop) -> Any:
+    while not should_stop():
+        if ready := ray.wait(tasks, timeout=_SECONDS_BETWEEN_LOOKS)[0]:
+            return ready[0]
+    raise Stopped
+
+
+@contextmanager
+def _in_our_words() -> Iterator[None]:
+    try:
+        yield
+    except RayTaskError as error:
+        if isinstance(error.cause, RayError):
+            raise _lost(error.cause) from None
+        if isinstance(error.cause, ModuleNotFoundError):
+            raise InputError(f"A node lacks the module {error.cause.name}. Install it.") from None
+        if isinstance(error.cause, ImportError):
+            raise InputError(str(error.cause)) from None
+        error.cause.add_note(f"On the cluster:\n{error}")
+        raise error.cause from None
+    except RayError as error:
+        raise _lost(error) from None
+
+
+def _lost(error: RayError) -> ChildProcessError:
+    reason = str(error).strip().partition("\n")[0]
+    return ChildProcessError(f"The cluster keeps losing a task. Ray says: {reason}")

@@ -1,0 +1,123 @@
+"""What needs no running cluster."""
+
+import socket
+import sys
+from itertools import islice
+
+import pytest
+
+import azero
+from azero import luggage
+from azero.cli import main
+from azero.cluster import connection
+from azero.experiments import remote
+from azero.training.api import start_run
+from azero.workers import share_out
+from tests.training.test_resume import GAME, SETTINGS, outcome
+
+ARENA = ["arena", "tictactoe", "random", "random", "--ray"]
+
+
+@pytest.mark.parametrize("address", ["", "local", "localhost", "ray://localhost:1", "a b:1"])
+def test_what_is_no_address_is_refused(address, capsys):
+    assert main([*ARENA, address]) == 2
+    assert "not the address of a Ray cluster" in capsys.readouterr().err
+
+
+def test_a_closed_port_and_a_silent_one_are_named(capsys, monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # so Ray stays on loopback
+    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        assert main([*ARENA, address]) == 2
+        assert f"at {address}: Connection refused" in capsys.readouterr().err
+        ours.listen()
+        monkeypatch.setattr(connection, "_SECONDS_TO_JOIN", 1)
+        assert main([*ARENA, address]) == 2
+        assert f"at {address}: no answer" in capsys.readouterr().err
+
+
+def test_without_the_extra_the_error_says_how_to_get_it(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert main([*ARENA, "auto"]) == 2
+    assert "pip install '.[ray]'" in capsys.readouterr().err
+
+
+class Backwards:
+    def __init__(self, cores):
+        self.cores = cores
+
+    def each(self, job, items, should_stop):
+        return ((item, job(item)) for item in reversed(items))
+
+
+@pytest.mark.parametrize(("numbers", "cores"), [(1, 8), (7, 0), (64, 1), (65, 1), (1000, 3)])
+def test_tasks_are_even_and_hold_each_number_once(numbers, cores):
+    finished = []
+    shares = share_out(
+        lambda desk: desk.take(numbers).tolist(),
+        numbers,
+        Backwards(cores),
+        threads=False,
+        on_finished=finished.append,
+    )
+    assert sorted(number for share in shares for number in share) == list(range(numbers))
+    assert sum(finished) == numbers
+    assert max(finished) <= min(64, min(finished) + 1)
+
+
+class Failing:
+    """Loses each worker after that many iterations."""
+
+    def __init__(self, iterations):
+        self.iterations, self.attempts = iterations, 0
+
+    def stream(self, job, cores, should_stop):
+        self.attempts += 1
+        parts = job()
+        yield from (done := list(islice(parts, self.iterations)))
+        parts.close()
+        if len(done) == self.iterations:
+            raise ChildProcessError("lost")
+
+
+def test_a_run_of_a_sweep_goes_on_from_its_last_iteration(tmp_path, monkeypatch):
+    monkeypatch.setattr(remote, "scratch_folder", lambda: tmp_path)
+    monkeypatch.setattr(remote.logging.getLogger("azero"), "setLevel", lambda level: None)
+    with start_run(
+        GAME,
+        folder := tmp_path / "run",
+        settings := SETTINGS | {"iterations": 7, "rating.share": 0},
+    ):
+        pass
+    with pytest.raises(ChildProcessError):
+        remote.train_remotely(folder, 1, Failing(0), lambda: False)
+    remote.train_remotely(folder, 1, cluster := Failing(2), lambda: False)
+    assert cluster.attempts == 5
+    local = azero.train(GAME, out=tmp_path / "local", overrides=settings)
+    assert outcome(folder) == outcome(local)
+    assert {path.name for path in folder.rglob("*")} == {path.name for path in local.rglob("*")}
+
+
+def test_only_files_that_the_users_code_needs_travel(tmp_path, monkeypatch):
+    texts = {
+        "needy/__init__.py": "from . import part",
+        "needy/part.py": "NAMES = 'data/map.txt', 'missing.txt', 'data/../../secret.txt'",
+        "needy/data/map.txt": "first",
+        "needy/unused.py": "",
+        "secret.txt": "",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    __import__("needy")
+    packed = luggage.Luggage()
+    packed.top_up()
+    (tmp_path / "needy/data/map.txt").write_text("edited")
+    packed.top_up()
+    own = {path: text for path, text in packed.contents.items() if path.is_relative_to(tmp_path)}
+    assert own == {tmp_path / name: texts[name].encode() for name in list(texts)[:3]}
+    assert tmp_path in packed.import_folders
+    assert not any({"numpy", "azero"} & {*path.parts[-3:-1]} for path in packed.contents)
