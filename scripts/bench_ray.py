@@ -29,7 +29,10 @@ PLAIN = str(Path(__file__).parents[1] / "examples" / "connect_four.py")
 CASES = {
     "connect4, 3x32, 8 sims": ("connect4", {}),
     "connect4, 5x32, 16 sims": ("connect4", {"minutes": 15}),
-    "connect4, 5x32, 200 sims": ("connect4", {"minutes": 15, "search.sims": 200}),
+    "connect4, 5x32, 200 sims": (
+        "connect4",
+        {"minutes": 15, "search.sims": 200, "selfplay.games": 128},
+    ),
     "in Python, 3x32, 24 sims": (PLAIN, {}),
 }
 
