@@ -14,14 +14,18 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 import cloudpickle
 
-Ask = Callable[..., Any]
+from azero import pickling
 
-_QUESTION, _RESULT, _ERROR = range(3)
+Ask = Callable[..., Any]
+Request = tuple[bytes, list[Ask]]  # a job, and its parts that stay with the parent
+
+_QUESTION, _CALL, _RESULT, _ERROR = range(4)
 _START = (
     "import signal, sys; "
     "signal.signal(signal.SIGINT, signal.SIG_IGN); "  # the parent decides what Ctrl-C stops
@@ -36,7 +40,7 @@ def run_in_helper(
     job: Callable[[Ask], Any], answer: Ask, before_retry: Callable[[], object] = lambda: None
 ) -> Any:
     """Waits for `job(ask)`, where `ask` calls `answer` here. If the helper dies, it starts over."""
-    request = cloudpickle.dumps(job)
+    request = pickling.split(job, pickling.Served)
     try:
         helper = _idle.get_nowait()
     except Empty:
@@ -56,11 +60,13 @@ def _new_helper() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
-def _attempt(helper: "subprocess.Popen[bytes]", request: bytes, answer: Ask) -> Any:
+def _attempt(helper: "subprocess.Popen[bytes]", request: Request, answer: Ask) -> Any:
+    job, served = request
     try:
-        kind, content = _exchange(helper, (sys.path, os.getcwd(), request))  # noqa: PTH109
-        while kind == _QUESTION:
-            kind, content = _exchange(helper, answer(*content))
+        kind, content = _exchange(helper, (sys.path, os.getcwd(), job, len(served)))  # noqa: PTH109
+        while kind in (_QUESTION, _CALL):
+            reply = answer(*content) if kind == _QUESTION else served[content[0]](*content[1:])
+            kind, content = _exchange(helper, reply)
     except BaseException:
         _dismiss(helper)
         raise
@@ -113,13 +119,17 @@ def serve() -> None:
             _send(outgoing, message)
         return messages.get()
 
+    def ask(kind: int, *words: Any) -> Any:
+        return exchange((kind, words))
+
     threading.Thread(target=listen, daemon=True).start()
-    sys.path[:], folder, request = messages.get()
+    sys.path[:], folder, job, served = messages.get()
     while True:
         try:
             os.chdir(folder)
-            reply = _RESULT, pickle.loads(request)(lambda *words: exchange((_QUESTION, words)))
+            stand_ins = [partial(ask, _CALL, number) for number in range(served)]
+            reply = _RESULT, pickling.join(job, stand_ins)(partial(ask, _QUESTION))
         except Exception as error:
             error.add_note(f"In a worker process:\n{traceback.format_exc()}")
             reply = _ERROR, error
-        sys.path[:], folder, request = exchange(reply)
+        sys.path[:], folder, job, served = exchange(reply)

@@ -1,4 +1,4 @@
-"""azero's two networks as a PyTorch user would write them, for `bench_nn.py`."""
+"""azero's two networks as a PyTorch user would write them, for the benchmarks."""
 
 from typing import Any
 
@@ -47,13 +47,14 @@ class ResNet(nn.Module):  # type: ignore[misc]
         cells = _dense(get("cell_logits"))
         self.policy = nn.Conv2d(cells.in_features, 1, 1)
         self.policy.weight.data, self.policy.bias = cells.weight.data[..., None, None], cells.bias
+        self.norm = _norm(get("pooled_norm"), nn.BatchNorm1d)
         self.hidden, self.value = _dense(get("value_hidden")), _dense(get("value"))
 
     def forward(self, x: Any) -> Outputs:
         x = self.stem(x).relu_()
         for first, second in zip(self.firsts, self.seconds, strict=True):
             x = second(first(x).relu_()).add_(x).relu_()
-        pooled = torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1)
+        pooled = self.norm(torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1))
         return self.policy(x).flatten(1), self.value(self.hidden(pooled).relu_()).tanh()
 
 

@@ -1,9 +1,12 @@
 import os
 
+import array_api_strict
 import pytest
 
 import azero
 from azero.game.registry import load_game
+from azero.nn import devices
+from azero.nn.arrays import Device
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
@@ -17,6 +20,27 @@ def own_core(request):
     if CORES and (worker := os.environ.get("PYTEST_XDIST_WORKER")):
         own = [CORES[int(worker.removeprefix("gw")) % len(CORES)]]
         os.sched_setaffinity(0, CORES if request.path.name == "test_tuned.py" else own)
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Makes "cuda" a device that follows the Array API to the letter, and refuses hidden copies."""
+    device = Device(array_api_strict, array_api_strict.Device("device1"))
+    monkeypatch.setattr(devices, "_find_gpu", lambda: device)
+    devices._checked_gpu.cache_clear()
+    yield device
+    devices._checked_gpu.cache_clear()
+
+
+@pytest.fixture(params=["stand-in", pytest.param("gpu", marks=pytest.mark.gpu)])
+def cuda(request):
+    if request.param == "stand-in":
+        return request.getfixturevalue("stand_in")
+    try:
+        devices._find_gpu()
+    except azero.InputError as error:
+        pytest.skip(f"no GPU to test on. {error}")
+    return devices.resolve("cuda")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """A network together with its game and its way of searching: what a model file holds."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,18 @@ from azero.errors import InputError
 from azero.game.base import Floats, Game
 from azero.game.registry import anchored, load_game, runs_no_user_code
 from azero.nn import storage
-from azero.pickling import Shared
+from azero.nn.arrays import CPU
+from azero.pickling import Served, Shared
 from azero.search.cache import Cache
 from azero.search.evaluators import Evaluator, Predictor, predictions
+from azero.search.merging import Merger
 from azero.search.settings import SearchSettings
 from azero.settings import convert
 
 # In a run folder:
 MODEL_NAME, CONFIG_NAME, CHECKPOINTS_NAME = "model.safetensors", "config.toml", "checkpoints"
+
+_NUMBERS_IN_A_LAYER = 1 << 24  # on a device at once; a convolution's patches are nine times that
 
 
 def numbered(kind: str, iteration: int) -> str:
@@ -40,15 +45,17 @@ class Agent:
         return convert(self.config["search"], SearchSettings, "search.")
 
     def freeze(self) -> Predictor:
-        """With the weights as they are now. Threads may share it, and processes copy it."""
-        return _Frozen(self.network)
+        """With the weights as they are now. Threads and processes may share it."""
+        return (_Frozen if self.network.program.device == CPU else _FrozenOnDevice)(self.network)
 
     def copy(self) -> "Agent":
         weights = storage.weight_arrays(self.network)
-        return replace(self, network=storage.rebuild(storage.describe(self.network), weights))
+        network = storage.rebuild(storage.describe(self.network), weights)
+        return replace(self, network=network.to(self.network.program.device))
 
     def save(self, path: Path) -> None:
-        files.save(path, "model", storage.weight_arrays(self.network), self.header())
+        weights = storage.on_host(storage.weight_arrays(self.network))
+        files.save(path, "model", weights, self.header())
 
     def header(self) -> dict[str, Any]:
         network = storage.describe(self.network)
@@ -58,7 +65,7 @@ class Agent:
 class _Frozen(Shared):
     def __init__(self, network: nn.Model) -> None:
         self._predict: Predictor = network.freeze(["logits", "value"])
-        weights = {name: array.copy() for name, array in storage.weight_arrays(network).items()}
+        weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
         self._parts = storage.describe(network), weights
 
     def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
@@ -66,6 +73,15 @@ class _Frozen(Shared):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _frozen_from, self._parts
+
+
+class _FrozenOnDevice(_Frozen, Served):
+    """A cluster gets a copy for its CPUs."""
+
+    def __init__(self, network: nn.Model) -> None:
+        super().__init__(network)
+        widest = max(math.prod(shape[1:]) for shape in network.program.shapes.values())
+        self._predict = Merger(self._predict, max(1, _NUMBERS_IN_A_LAYER // widest))
 
 
 def _frozen_from(layers: list[dict[str, Any]], weights: files.Arrays) -> _Frozen:

@@ -53,10 +53,12 @@ def load_player(
     *,
     sims: int | None = None,
     seed: int = 0,
+    device: str = "cpu",
 ) -> LoadedPlayer:
     """A run folder, a model file, or any PLAYER of the command line.
 
     `random`, `mcts` and a lone model of a user's game need the game.
     """
     text = os.fspath(player) + ("" if sims is None else f"@{sims}")
-    return LoadedPlayer(lookup.load_player(text, None if game is None else load_game(game)), seed)
+    loaded = None if game is None else load_game(game)
+    return LoadedPlayer(lookup.load_player(text, loaded, device), seed)

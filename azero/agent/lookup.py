@@ -24,7 +24,7 @@ _BUILT_IN = "random", "mcts", "alphabeta"
 _TIME = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)\s*(m?s)", re.IGNORECASE)
 
 
-def load_player(text: str, game: Game | None) -> Player:
+def load_player(text: str, game: Game | None, device: str = "cpu") -> Player:
     """A model knows its game, unless it is a lone one of a user's game."""
     source, amount = text, None
     if "@" in text and not files.exists(text):
@@ -51,7 +51,9 @@ def load_player(text: str, game: Game | None) -> Player:
             f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, or a run "
             f"folder or model file with @N for its simulations.{hint}"
         )
-    return replace(agent_player(load_agent(Path(source), game), sims, text), seconds=seconds)
+    agent = load_agent(Path(source), game)
+    agent.network.to(device)
+    return replace(agent_player(agent, sims, text), seconds=seconds)
 
 
 def _is_model(source: str) -> bool:

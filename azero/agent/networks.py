@@ -69,7 +69,8 @@ def with_foresight(network: nn.Model) -> nn.Model:
     planes = network.input.shape[-1]
     cells = [layer for layer in network.layers if isinstance(layer, nn.ReLU)][-1].output
     changes = nn.Dense(planes, kernel_initializer="zeros", name="changes")(cells)
-    return nn.Model(network.input, [*network.outputs, changes], name=network.name)
+    model = nn.Model(network.input, [*network.outputs, changes], name=network.name)
+    return model.to(network.program.device)
 
 
 class _Parts:

@@ -38,7 +38,7 @@ def main(arguments: Sequence[str]) -> int:
         with import_module("azero.cli.output").compile_notice():
             return int(command(options) or 0)
     except (InputError, RulesError, FloatingPointError, MemoryError) as error:
-        print(f"azero: {str(error) or 'Out of memory.'}", file=sys.stderr)
+        print(f"azero: {_message(error)}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILURE
     except OSError as error:
         text = f"{error.filename}: {error.strerror}." if error.filename else error
@@ -48,3 +48,12 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt as stop:
         stopping.give_advice()
         return stopping.exit_status(stop)
+
+
+def _message(error: Exception) -> str:
+    if type(error).__module__.startswith("cupy."):
+        return (
+            f"The GPU is full. {error} Lower 'training.batch_size', 'selfplay.parallel' or the "
+            "network's size, or end other programs that use the GPU."
+        )
+    return str(error) or "Out of memory."

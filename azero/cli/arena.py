@@ -9,7 +9,7 @@ from azero.agent.lookup import load_player
 from azero.arena.match import Match
 from azero.arena.rating import sequential_verdict
 from azero.arena.tournament import Tournament, play_tournament
-from azero.cli.machines import cluster_of
+from azero.cli.machines import playing_on
 from azero.cli.output import counting_games, show, table
 from azero.errors import InputError
 from azero.game.registry import load_game
@@ -25,12 +25,13 @@ def arena(options: Namespace) -> None:
         raise InputError(
             f"{options.save} exists, and is not overwritten. Name another with --save."
         )
-    game = load_game(options.game)
-    players = [load_player(text, game) for text in names]
+    game, device = load_game(options.game), options.device or "cpu"
+    players = [load_player(text, game, device) for text in names]
     if options.save:
         options.save.parent.mkdir(parents=True, exist_ok=True)
     total = options.games * math.comb(len(names), 2)
-    with cluster_of(options) as cluster, counting_games(total) as advance:
+    cores = options.workers or core_count()
+    with playing_on(options, cores, device) as workers, counting_games(total) as advance:
         tournament = play_tournament(
             game,
             players,
@@ -38,7 +39,7 @@ def arena(options: Namespace) -> None:
             margin=options.stop_early,
             opening=options.opening,
             seed=options.seed,
-            workers=cluster or options.workers or core_count(),
+            workers=workers,
             on_finished=advance,
         )
     if options.save:

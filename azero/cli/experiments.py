@@ -22,6 +22,8 @@ _HEADER = "rank", "setting", "verdict", "elo", "margin", "seeds", "lowest seed",
 
 def sweep(options: Namespace) -> int:
     settings, trials = plan_sweep(options.file, options.out)
+    if options.ray and any(trial.config.device != "cpu" for trial in trials):
+        raise InputError("A sweep on a cluster trains on CPUs, so 'device' must be \"cpu\".")
     with cluster_of(options) as cluster:
         workers = cluster or options.workers or core_count()
         note(f"Training {len(trials)} runs into {options.out}.")

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from azero.agent.agent import MODEL_NAME, Agent, load_agent
 from azero.arena.ladder import climb_ladder
 from azero.arena.match import Match
-from azero.cli.machines import cluster_of
+from azero.cli.machines import cluster_of, playing_on
 from azero.cli.output import PROGRAM, counting_games, note, show
 from azero.cli.stopping import advise
 from azero.errors import InputError
@@ -47,7 +47,7 @@ def train(options: Namespace) -> None:
 
 
 def resume(options: Namespace) -> None:
-    changes = given(minutes=options.minutes, iterations=options.iterations)
+    changes = given(minutes=options.minutes, iterations=options.iterations, device=options.device)
     with cluster_of(options) as cluster, Run.open(options.run, changes, cluster) as run:
         outcome = _carry_on(options, run)
     show(options, *outcome)
@@ -55,7 +55,7 @@ def resume(options: Namespace) -> None:
 
 def _overrides(options: Namespace) -> dict[str, Any]:
     return dict(map(parse_assignment, options.set)) | given(
-        seed=options.seed, workers=options.workers
+        seed=options.seed, workers=options.workers, device=options.device
     )
 
 
@@ -115,7 +115,8 @@ def _learn_with_progress(run: Run, budget: Budget) -> None:
     team = f"{run.cluster.cores} cluster cores" if run.cluster else f"{config.workers} workers"
     note(
         f"Training {run.agent.game.spec.name} into {run.folder} for {length}: "
-        f"{config.network.kind} with {run.agent.network.count_params():,} weights, {team}."
+        f"{config.network.kind} with {run.agent.network.count_params():,} weights, {team}"
+        f"{' and a GPU' * (config.device != 'cpu')}."
     )
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=1.0, initial=budget.progress, bar_format=layout, leave=False) as bar:
@@ -153,11 +154,10 @@ def selfplay(options: Namespace) -> None:
             "Write several files, each with its own --seed."
         )
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    with cluster_of(options) as cluster, counting_games(options.games) as advance:
+    machines = playing_on(options, config.workers, config.device)
+    with machines as workers, counting_games(options.games) as advance:
         player = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
-        examples = player.play(
-            np.arange(options.games), cluster or config.workers, on_finished=advance
-        ).examples
+        examples = player.play(np.arange(options.games), workers, on_finished=advance).examples
     write_examples(options.out, examples, agent.game)
     result = {"file": str(options.out), "games": options.games, "positions": len(examples)}
     show(
@@ -182,4 +182,9 @@ def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
         if key.partition(".")[0] in ("game", "network"):
             raise InputError(f"'{key}' is fixed by the model {path}, and cannot be set.")
     agent = load_agent(path, options.game and load_game(options.game))
-    return agent, make_config(agent.config, overrides | {"game": agent.game.source})
+    # The machine that trained the model has no say in how this one is used.
+    own = {key: value for key, value in agent.config["selfplay"].items() if key != "parallel"}
+    values = agent.config | {"device": "cpu", "selfplay": own}
+    config = make_config(values, overrides | {"game": agent.game.source})
+    agent.network.to(config.device)
+    return agent, config

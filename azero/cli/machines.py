@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from azero.cluster.connection import connect
-from azero.workers import Cluster
+from azero.errors import InputError
+from azero.nn import devices
+from azero.search.merging import searchers
+from azero.workers import Cluster, Workers
 
 
 @contextmanager
@@ -14,3 +17,13 @@ def cluster_of(options: Namespace) -> Iterator[Cluster | None]:
     """Ray tells of lost nodes on standard output, which is for results."""
     with redirect_stdout(sys.stderr), connect(options.ray) as cluster:
         yield cluster
+
+
+@contextmanager
+def playing_on(options: Namespace, cores: int, device: str) -> Iterator[Workers]:
+    """For a command that only plays."""
+    if options.ray and device != "cpu":
+        raise InputError("A cluster plays on its CPUs. Give --device cpu, or leave out --ray.")
+    devices.resolve(device)
+    with cluster_of(options) as cluster:
+        yield cluster or searchers(cores, device)

@@ -68,11 +68,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--from", dest="start", metavar="MODEL", help="begin with this model's network")
     _budget(add)
     _settings(add)
+    _device(add)
     _ray(add)
 
     add = command("resume", "learning", "carry a run on to its own budget, or to a new total")
     add("run", type=Path, metavar="RUN", help="a run folder")
     _budget(add)
+    _device(add)
     _ray(add)
 
     add = command("selfplay", "learning", "write examples to an .npz file")
@@ -81,6 +83,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--out", type=Path, required=True, metavar="FILE", help="a file that does not exist yet")
     _game(add)
     _settings(add)
+    _device(add)
     _ray(add)
 
     add = command("arena", "arena", "play every pair of players, and rate them")
@@ -101,6 +104,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--save", type=Path, metavar="FILE", help="write the games to a new CSV file")
     _seed(add)
     _workers(add)
+    _device(add)
     _ray(add)
 
     add = command("score", "judging", "find the share of labelled positions answered right")
@@ -183,6 +187,10 @@ def _seed(add: Callable[..., object]) -> None:
 
 def _workers(add: Callable[..., object]) -> None:
     add("--workers", type=_whole(1, MAX_WORKERS), metavar="W", help="default: one for each core")
+
+
+def _device(add: Callable[..., object]) -> None:
+    add("--device", type=str.lower, choices=["cpu", "cuda"], help="where the network runs")
 
 
 def _ray(add: Callable[..., object]) -> None:

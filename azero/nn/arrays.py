@@ -1,12 +1,54 @@
-"""The plain path is written to the Array API standard: any shape, any precision."""
+"""The plain path is written to the Array API standard: any shape, any precision, any device."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from array_api_compat import array_namespace, is_cupy_array
+from numpy.typing import NDArray
 
 Array: TypeAlias = Any  # of any library that follows the standard
 
+_NUMPY = np.ndarray, np.generic
+
 
 def namespace(array: Array) -> Any:
-    return array.__array_namespace__()
+    return np if isinstance(array, _NUMPY) else array_namespace(array)
+
+
+class Device(NamedTuple):
+    xp: Any
+    handle: Any  # what that library's functions take as `device`
+
+    def put(self, array: Array) -> Array:
+        """The array itself, if it is here already."""
+        if is_sparse(array):
+            return array if self == CPU else self.put(array.toarray())
+        if device_of(array) == self:
+            return array
+        return self.xp.asarray(to_numpy(array), device=self.handle)
+
+
+CPU = Device(np, "cpu")
+
+
+def device_of(array: Array) -> Device:
+    return CPU if isinstance(array, _NUMPY) else Device(namespace(array), array.device)
+
+
+def to_numpy(array: Array) -> NDArray[Any]:
+    """The only way back from a device. A NumPy array is not copied."""
+    if isinstance(array, _NUMPY):
+        return np.asarray(array)
+    if is_cupy_array(array):
+        return np.asarray(array.get())
+    return np.from_dlpack(array, device="cpu").copy()
+
+
+def overwrite(target: Array, values: Any) -> None:
+    """With values from anywhere, of any precision."""
+    device = device_of(target)
+    source = device.put(values if hasattr(values, "device") else np.asarray(values))
+    target[...] = device.xp.astype(source, target.dtype, copy=False)
 
 
 def is_sparse(array: Array) -> bool:

@@ -76,6 +76,6 @@ def _in_float64(layer: Layer, arrays: list[Array], rng: np.random.Generator) -> 
         outputs = detached_copy(layer, [layer])(tensors if len(tensors) > 1 else tensors[0])
         program = Program.from_graph(tensors, outputs if isinstance(outputs, list) else [outputs])
     for weight in program.weights:  # off their starting values, where a 0 or a 1 hides mistakes
-        weight._value = np.array(weight.value + rng.uniform(0, 0.2, weight.shape), float)
+        weight._value = np.array(weight.numpy() + rng.uniform(0, 0.2, weight.shape), float)
     program.dtypes.update(dict.fromkeys(program.dtypes, "float64"))
     return program

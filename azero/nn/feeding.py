@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from azero.errors import suggestion
-from azero.nn.arrays import Array, is_sparse
+from azero.nn.arrays import Array, Device, is_sparse
 from azero.nn.graph import Shape, fits
 
 
@@ -34,6 +34,10 @@ class Batch(NamedTuple):
     def is_dense(self) -> bool:
         """Neither ragged nor sparse."""
         return all(mask is None for mask in self.masks) and not any(map(is_sparse, self.arrays))
+
+    def on(self, device: Device) -> "Batch":
+        masks = [mask if mask is None else device.put(mask) for mask in self.masks]
+        return Batch(list(map(device.put, self.arrays)), masks)
 
     def rows(self, rows: Any) -> "Batch":
         return Batch(

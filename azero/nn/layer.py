@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from azero.nn import initializers
-from azero.nn.arrays import Array
+from azero.nn.arrays import CPU, Array, Device, device_of, overwrite, to_numpy
 from azero.nn.graph import Call, Shape, Tensor
 
 Value = TypeVar("Value")
@@ -30,7 +30,7 @@ class Weight:
 
     @property
     def value(self) -> Array:
-        """It changes in place and is never replaced, since kernels keep its address."""
+        """It changes in place, since kernels keep its address. Only `move_to` replaces it."""
         return self._value
 
     @property
@@ -38,20 +38,34 @@ class Weight:
         return tuple(self._value.shape)
 
     def numpy(self) -> Array:
-        return np.array(self._value)
+        return np.array(to_numpy(self._value))
+
+    def move_to(self, device: Device) -> None:
+        self._value = device.put(self._value)
 
     def assign(self, value: Any) -> None:
         self.check_shape(value)
-        self._value[...] = value
+        overwrite(self._value, value)
 
     def check_shape(self, value: Any, what: str = "the new value") -> None:
-        if np.shape(value) != self.shape:
+        if (shape := np.shape(value)) != self.shape:
             raise ValueError(
-                f"Weight '{self.path}' has shape {self.shape}, but {what} has {np.shape(value)}."
+                f"Weight '{self.path}' has shape {self.shape}, but {what} has {shape}."
             )
 
     def __repr__(self) -> str:
         return f"<Weight {self.path} {self.shape}>"
+
+
+def device_of_all(weights: Sequence[Weight]) -> Device:
+    device = device_of(weights[0].value) if weights else CPU
+    for weight in weights:
+        if device_of(weight.value) != device:
+            raise ValueError(
+                f"'{weights[0].path}' and '{weight.path}' are on different devices. "
+                "Call `to` on the whole model."
+            )
+    return device
 
 
 class Layer:
@@ -135,6 +149,7 @@ class Layer:
         def output_shape(unknown: int) -> Shape:
             shapes = input_shape if self.merges else [input_shape]
             arrays = [np.ones([size or unknown for size in shape], self.dtype) for shape in shapes]
+            arrays = list(map(device_of_all(self.weights).put, arrays))
             with np.errstate(all="ignore"):
                 return tuple(self.forward(self.one_or_all(arrays), False)[0].shape)
 

@@ -3,8 +3,9 @@
 Padding holds zeros between layers, and takes no part in any sum, maximum or statistic.
 """
 
-import math
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from azero.nn.arrays import Array, as_rows, namespace
@@ -94,8 +95,7 @@ def _output_mask(layer: Layer, masks: list[Array]) -> Array:
     if isinstance(layer, Embedding):
         return mask[..., None]
     if isinstance(layer, Elementwise):
-        first, *others = layer.aligned(masks)
-        return math.prod(others, start=first)
+        return reduce(operator.and_, layer.aligned(masks))
     if isinstance(layer, Concatenate) or (
         isinstance(layer, Reshape) and _keeps_padding_last(layer, mask)
     ):

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from azero import files
 from azero.nn import feeding, initializers, losses, optimizers, storage
-from azero.nn.arrays import Array
+from azero.nn.arrays import Array, to_numpy
 from azero.nn.graph import Tensor
 from azero.nn.head import Head
 from azero.nn.layer import Input, InputLayer, Layer, Weight
@@ -95,7 +95,9 @@ class Model(Network):
             raise ValueError(f"{weight} is not a trainable weight of '{self.name}'.")
         tally, gradients = objective.gradients(examples)
         wanted = [w for w in chosen if w in gradients or weights is not None]
-        return objective.report(tally), {w: np.array(gradients.get(w, 0 * w.value)) for w in wanted}
+        return objective.report(tally), {
+            w: np.array(to_numpy(gradients.get(w, 0 * w.value))) for w in wanted
+        }
 
     def apply_gradients(self, gradients: Mapping[Weight, Array]) -> None:
         """One step of the optimiser, on those of these weights that are trainable."""

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from azero.errors import suggestion
-from azero.nn import feeding
-from azero.nn.arrays import Array, is_sparse
+from azero.nn import devices, feeding
+from azero.nn.arrays import CPU, Array, Device, is_sparse
 from azero.nn.feeding import Batch, Port
 from azero.nn.graph import Call, Tensor, fits, layers_between
 from azero.nn.layer import InputLayer, Layer, Weight
@@ -119,7 +119,16 @@ class Network(Layer):
         if any(isinstance(value, Tensor) for value in values):
             return self._nest(inputs, training)
         batch = self.batch_from(inputs)
-        return self._packed(PlainPass(self.program, batch, bool(training)).outputs.arrays)
+        forward = PlainPass(self.program, batch, bool(training), forward_only=True)
+        return self._packed(forward.outputs.on(CPU).arrays)
+
+    def to(self, device: str | Device) -> Self:
+        """Moves the weights to "cuda" or "cpu". The optimiser's state follows them."""
+        self._ready()
+        chosen = devices.resolve(device)
+        for weight in self.weights:
+            weight.move_to(chosen)
+        return self
 
     def _nest(self, inputs: Any, training: bool | None) -> Any:
         if training:

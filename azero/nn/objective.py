@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.nn import feeding
-from azero.nn.arrays import Array
+from azero.nn.arrays import Array, Device
 from azero.nn.feeding import Batch, Port
 from azero.nn.graph import Shape
 from azero.nn.head import Head
@@ -38,6 +38,10 @@ class Examples(NamedTuple):
         weights = [None if each is None else each[rows] for each in self.sample_weights]
         return Examples(self.inputs.rows(rows), self.targets.rows(rows), weights)
 
+    def on(self, device: Device) -> "Examples":
+        weights = [None if each is None else device.put(each) for each in self.sample_weights]
+        return Examples(self.inputs.on(device), self.targets.on(device), weights)
+
 
 class Objective:
     def __init__(
@@ -52,10 +56,17 @@ class Objective:
         self._ports = [
             Port(p.name, p.shape[:-1], "int64") if p.name in sparse else p for p in ports
         ]
-        self._weights, self._suits_kernels = self.program.weights, suits_kernels(self.program)
+        self._weights = self.program.weights
         # A plan for the usual batch, one for the last of an epoch, and some for other image sizes.
         plans = 8 if program.has_unknown_sizes else 2
         self._plan_for = lru_cache(plans)(partial(_make_plan, self.program, threads))
+        self._settle()
+
+    def _settle(self) -> None:
+        """Plans hold the addresses of the weights, so they go when the weights move."""
+        self._arrays = [weight.value for weight in self._weights]
+        self._suits_kernels = suits_kernels(self.program)
+        self._plan_for.cache_clear()
 
     def examples(self, inputs: Batch, y: Any, sample_weight: Any) -> Examples:
         given, names = feeding.data_by_name(y, self._ports, "target"), [h.name for h in self._heads]
@@ -88,6 +99,8 @@ class Objective:
             tally[:], doutputs = self.measure(examples, outputs)
             return doutputs
 
+        if any(w.value is not a for w, a in zip(self._weights, self._arrays, strict=True)):
+            self._settle()
         if self._suits_kernels and examples.inputs.is_dense:
             shapes = tuple(array.shape for array in examples.inputs.arrays)
             frozen = tuple(step.layer.trainable for step in self.program.steps)
@@ -96,6 +109,7 @@ class Objective:
                 examples.inputs.arrays, lambda arrays: differentiate(Batch.whole(arrays))
             )
         else:
+            examples = examples.on(self.program.device)
             forward = PlainPass(self.program, examples.inputs, training=True)
             gradients = forward.backward(differentiate(forward.outputs))
         return tally, {weight: gradients[weight] for weight in self._weights if weight.trainable}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
+from azero.nn.arrays import CPU
 from azero.nn.feeding import Port
 from azero.nn.layers.activation import Activation, Dropout
 from azero.nn.layers.linear import Conv2D, Dense, Embedding, Linear
@@ -27,7 +28,7 @@ _INDEX_TYPES = {"int32": TensorProto.INT32, "int64": TensorProto.INT64}
 
 
 def export(model: Network) -> ModelProto:
-    program = model.program
+    program = model.program.copy(CPU)
     writer = _Writer(program, {port.name for port in [*model.input_ports, *model.output_ports]})
     inputs, outputs = [], []
     for port, slot in zip(model.input_ports, program.inputs, strict=True):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from azero.errors import suggestion
-from azero.nn.arrays import Array, namespace
+from azero.nn.arrays import CPU, Array, device_of, namespace, overwrite
 from azero.nn.kernels import updates
 from azero.nn.kernels.tape import Tape
 from azero.nn.layer import Weight
@@ -58,13 +58,15 @@ class Optimizer:
         if weight not in self._state:
             xp = namespace(weight.value)
             self._state[weight] = [xp.zeros_like(weight.value) for _ in self.state_names]
-        return self._state[weight]
+        state = self._state[weight]
+        state[:] = map(device_of(weight.value).put, state)  # the weight may have moved
+        return state
 
     def apply_gradients(self, gradients_and_weights: Iterable[tuple[Array, Weight]]) -> None:
         pairs = list(gradients_and_weights)
         if any(self._limits):
             pairs = self._clip(pairs)
-        identities = [id(part) for pair in pairs for part in pair]
+        identities = [id(part) for gradient, weight in pairs for part in (gradient, weight.value)]
         if identities != self._taped:  # a model's own gradients are the same arrays at each step
             self._record(pairs)
             self._taped = identities
@@ -75,7 +77,10 @@ class Optimizer:
         self._taped_factors[: len(factors)] = factors
         self._tape.run()
         for gradient, weight in self._plain_pairs:
-            self._update(weight.value, gradient, self.state_of(weight), *factors)
+            value = weight.value
+            gradient = device_of(value).put(gradient)
+            gradient = namespace(value).astype(gradient, value.dtype, copy=False)
+            self._update(value, gradient, self.state_of(weight), *factors)
 
     def _clip(self, pairs: Pairs) -> Pairs:
         norms = [float(namespace(g).linalg.vector_norm(g)) for g, _ in pairs]
@@ -88,9 +93,10 @@ class Optimizer:
                 gradient = gradient * (limit / max(norm, limit))
             elif self.clipvalue:
                 gradient = xp.clip(gradient, -self.clipvalue, self.clipvalue)
-            if weight not in self._clipped:
-                self._clipped[weight] = xp.zeros_like(weight.value)
-            self._clipped[weight][...] = gradient
+            kept = self._clipped.get(weight)
+            if kept is None or device_of(kept) != device_of(weight.value):
+                self._clipped[weight] = namespace(weight.value).zeros_like(weight.value)
+            overwrite(self._clipped[weight], gradient)
         return [(self._clipped[weight], weight) for _, weight in pairs]
 
     def _record(self, pairs: Pairs) -> None:
@@ -98,7 +104,12 @@ class Optimizer:
         for gradient, weight in pairs:
             weight.check_shape(gradient, "its gradient")
             value = weight.value
-            if value.dtype == gradient.dtype == np.float32 and gradient.flags.c_contiguous:
+            is_here = device_of(value) == device_of(gradient) == CPU
+            if (
+                is_here
+                and value.dtype == gradient.dtype == np.float32
+                and gradient.flags.c_contiguous
+            ):
                 arrays = value, gradient, *self.state_of(weight)
                 tape.call(self._kernel(), value.size, *arrays, self._taped_factors)
             else:

@@ -26,14 +26,21 @@ def checked_backward(layer: Layer, saved: Any, dy: Array, shapes: Sequence[Any])
 
 
 class PlainPass:
-    """Runs forward when it is made. `backward` may follow, once."""
+    """Runs forward when it is made, where the weights are. `backward` may follow, once.
 
-    def __init__(self, program: Program, batch: Batch, training: bool) -> None:
+    With `forward_only` it may not, and each array is freed as soon as nothing needs it.
+    """
+
+    def __init__(
+        self, program: Program, batch: Batch, training: bool, *, forward_only: bool = False
+    ) -> None:
+        batch = batch.on(program.device)
         if program.has_unknown_sizes:
             program.for_shapes([array.shape for array in batch.arrays])
         values = dict(zip(program.inputs, batch.arrays, strict=True))
         masks = dict(zip(program.inputs, batch.masks, strict=True))
         self._program, self._ways_back = program, []
+        last_readers = {slot: step for step in program.steps for slot in step.inputs}
         for step in program.steps:
             xs = [
                 _for_layer(step.layer, values[slot], program.dtypes[step.output])
@@ -47,7 +54,11 @@ class PlainPass:
                 step.layer.one_or_all(xs), training and not step.inference
             )
             masks[step.output] = layer.mask if isinstance(layer, masking.Masked) else None
-            self._ways_back.append((layer, saved, [x.shape for x in xs]))
+            if not forward_only:
+                self._ways_back.append((layer, saved, [x.shape for x in xs]))
+            for slot in {*step.inputs} - {*program.outputs}:
+                if last_readers[slot] is step:
+                    del values[slot]
         self.outputs = Batch(
             [values[s] for s in program.outputs], [masks[s] for s in program.outputs]
         )

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from azero.errors import suggestion
+from azero.nn.arrays import Device
 from azero.nn.graph import Shape, Tensor, calls_between
-from azero.nn.layer import Layer, Weight, detached_copy
+from azero.nn.layer import Layer, Weight, detached_copy, device_of_all
 from azero.nn.layers.activation import applies
 from azero.nn.layers.linear import Linear
 from azero.nn.layers.merge import Add
@@ -86,9 +87,17 @@ class Program:
     def weights(self) -> list[Weight]:
         return list(dict.fromkeys(weight for step in self.steps for weight in step.layer.weights))
 
-    def copy(self) -> "Program":
+    @property
+    def device(self) -> Device:
+        return device_of_all(self.weights)
+
+    def copy(self, device: Device | None = None) -> "Program":
         """With weights of its own."""
-        return detached_copy(self, [step.layer for step in self.steps])
+        copy = detached_copy(self, [step.layer for step in self.steps])
+        if device:
+            for weight in copy.weights:
+                weight.move_to(device)
+        return copy
 
     def producer(self, slot: int) -> Step | None:
         return next((step for step in self.steps if step.output == slot), None)

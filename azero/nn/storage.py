@@ -14,6 +14,7 @@ import numpy as np
 from azero import files
 from azero.errors import InputError
 from azero.files import Arrays
+from azero.nn.arrays import to_numpy
 from azero.nn.graph import Tensor, calls_between
 from azero.nn.layer import Input, Layer
 from azero.nn.losses import Loss
@@ -37,7 +38,7 @@ def pack(model: Model) -> bytes:
         )
         header["iterations"] = model.optimizer.iterations
         arrays |= optimizer_arrays(model)
-    return files.pack(_KIND, arrays, header)
+    return files.pack(_KIND, on_host(arrays), header)
 
 
 def unpack(data: bytes, source: object, custom: Mapping[str, type]) -> Model:
@@ -134,6 +135,10 @@ def _rebuild_graph(entry: dict[str, Any], layers: list[Layer]) -> tuple[Any, Any
         sources.append(result if isinstance(result, list) else [result])
     outputs = {name: sources[source][index] for name, (source, index) in entry["outputs"].items()}
     return inputs, outputs if entry["gives_dict"] else list(outputs.values())
+
+
+def on_host(arrays: Arrays) -> Arrays:
+    return {name: to_numpy(array) for name, array in arrays.items()}
 
 
 def weight_arrays(model: Network) -> Arrays:

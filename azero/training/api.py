@@ -34,6 +34,7 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     examples: Location | Sequence[Any] | None = None,
     start_from: Location | None = None,
+    device: str | None = None,
     ray: str | None = None,
 ) -> Path:
     """Do what `azero train` does, silently, and return the run folder.
@@ -42,7 +43,7 @@ def train(
     (board, pi, v) tuples. `start_from` is a model, whose network is the one to begin with.
     `ray` is the address of a cluster, which then plays the games.
     """
-    flags = given(minutes=minutes, iterations=iterations, seed=seed, workers=workers)
+    flags = given(minutes=minutes, iterations=iterations, seed=seed, workers=workers, device=device)
     source = config if isinstance(config, str | os.PathLike) else load_game(config).source
     changes = {**(overrides or {}), **flags}
     with connect(ray) as cluster:
@@ -54,11 +55,13 @@ def resume(
     *,
     minutes: float | None = None,
     iterations: int | None = None,
+    device: str | None = None,
     ray: str | None = None,
 ) -> Path:
     """Carry a run on to its own budget, or to a new total."""
+    changes = given(minutes=minutes, iterations=iterations, device=device)
     with connect(ray) as cluster:
-        return _finish(Run.open(Path(run), given(minutes=minutes, iterations=iterations), cluster))
+        return _finish(Run.open(Path(run), changes, cluster))
 
 
 def given(**values: Any) -> dict[str, Any]:

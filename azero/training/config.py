@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import tomli_w
@@ -16,6 +16,7 @@ from azero.agent.networks import NetworkSettings, require_within_limits
 from azero.errors import InputError, suggestion
 from azero.game.registry import anchored, installed_games, is_game, load_game
 from azero.limits import MAX_SEED, MAX_WORKERS
+from azero.search.merging import searchers
 from azero.search.settings import SearchSettings
 from azero.settings import Settings, convert
 from azero.threads import core_count
@@ -36,6 +37,7 @@ class Config(Settings, frozen=True, kw_only=True):
     minutes: Annotated[float, Meta(gt=0, le=1e6)] | None = None
     iterations: Annotated[int, Meta(ge=1, le=10**9)] | None = None
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)] = msgspec.field(default_factory=core_count)
+    device: Literal["cpu", "cuda"] = "cpu"
     tensorboard: bool = False
     network: NetworkSettings = NetworkSettings()
     search: SearchSettings = SearchSettings()
@@ -53,8 +55,8 @@ class Config(Settings, frozen=True, kw_only=True):
 
         Several threads of the learner wait for each other by spinning, so they share no core.
         """
-        if has_cluster or not self.selfplay.overlap:
-            return self.workers, self.workers
+        if has_cluster or self.device != "cpu" or not self.selfplay.overlap:
+            return self.workers, searchers(self.workers, self.device)
         learning = max(1, self.workers // 3)
         return learning, self.workers - (learning if learning > 1 else 0)
 
@@ -155,7 +157,7 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
         }
     if any(name not in merged.get(table, {}) for table, name in FITTED):
         budget = core_minutes(config.minutes, config.iterations, config.workers)
-        for (table, name), value in fitted_settings(game, budget).items():
+        for (table, name), value in fitted_settings(game, budget, config.device).items():
             merged[table] = {name: value, **merged.get(table, {})}
     config = convert(merged, Config)
     require_within_limits(game.spec, config.network, config.training.batch_size)

@@ -1,4 +1,4 @@
-"""The settings that follow the game and the budget, unless the config sets them."""
+"""The settings that follow the game, the budget and the device, unless the config sets them."""
 
 import math
 from typing import NamedTuple
@@ -33,6 +33,15 @@ _SIZES = (
     _Size(900, 8, 64, 32, 3.0, 0.003),
 )
 
+
+class _Width(NamedTuple):
+    batch_size: int
+    parallel: int
+    more_games: int  # times those of an iteration on a CPU
+
+
+_WIDTHS = {"cpu": _Width(128, 256, 1), "cuda": _Width(512, 1024, 8)}  # a GPU needs large batches
+
 FITTED = (
     ("network", "blocks"),
     ("network", "channels"),
@@ -44,6 +53,8 @@ FITTED = (
     ("training", "reuse"),
     ("training", "learning_rate"),
     ("training", "replay_size"),
+    ("training", "batch_size"),
+    ("selfplay", "parallel"),
 )
 
 
@@ -54,7 +65,7 @@ def core_minutes(minutes: float | None, iterations: int | None, workers: int) ->
     return minutes * min(workers, _COUNTED_WORKERS)
 
 
-def fitted_settings(game: Game, budget: float) -> dict[tuple[str, str], float]:
+def fitted_settings(game: Game, budget: float, device: str) -> dict[tuple[str, str], float]:
     """They follow from the rules and the budget in core minutes, and not from any timing."""
     shape, found = game.spec.observation_shape, survey(game)
     numbers, length = math.prod(shape), max(1.0, found.mean_length)
@@ -69,16 +80,19 @@ def fitted_settings(game: Game, budget: float) -> dict[tuple[str, str], float]:
     least_sims = 8 if game.is_compiled and not found.mean_outcomes else 24
     proofs, reuse = (0, size.reuse) if game.is_compiled else (8, 4.0)
     games = 2 ** int(math.log2(max(1, _WORK_AN_ITERATION / (cells * length * least_sims))))
+    width = _WIDTHS[device]
     values = (
         blocks,
         channels,
         max(size.sims, least_sims),
         0.1 if found.mean_outcomes else 1.0,  # a few rolls give a rough value
-        min(max(games, _GAMES[0]), _GAMES[1]),
+        min(max(games, _GAMES[0]), _GAMES[1]) * width.more_games,
         min(_LONGEST_OPENING, int(length)),
         proofs,
         reuse,
         size.learning_rate,
         min(_REPLAY_SIZE, int(_REPLAY_NUMBERS / (numbers + 2 * found.mean_branching))),
+        width.batch_size,
+        width.parallel,
     )
     return dict(zip(FITTED, values, strict=True))

@@ -15,6 +15,7 @@ from azero.errors import InputError
 from azero.game.check.checker import require_sound
 from azero.game.registry import load_game
 from azero.nn import storage
+from azero.nn.arrays import overwrite
 from azero.training.checkpoints import Checkpoint, Checkpoints
 from azero.training.config import Config, load_config
 from azero.training.examples import Examples
@@ -28,7 +29,8 @@ from azero.workers import Cluster, Workers
 
 def untrained_agent(config: Config) -> Agent:
     game = load_game(config.game)
-    return Agent(game, build_network(game.spec, config.network, config.seed), config.as_dict())
+    network = build_network(game.spec, config.network, config.seed).to(config.device)
+    return Agent(game, network, config.as_dict())
 
 
 class Run:
@@ -109,7 +111,7 @@ class Run:
         return config.iterations is not None and self.iteration >= config.iterations
 
     def is_finite(self) -> bool:
-        return all(np.isfinite(array).all() for array in self._arrays().values())
+        return all(np.isfinite(array).all() for array in storage.on_host(self._arrays()).values())
 
     def promote(self) -> None:
         self.best.network.set_weights(self.agent.network.get_weights())
@@ -133,7 +135,8 @@ class Run:
             "steps": self.learner.network.optimizer.iterations,
             "total_added": self.replay.total_added,
         }
-        self._checkpoints.save(self._arrays(), self.agent.header() | counters, self.replay.parts)
+        arrays = storage.on_host(self._arrays())
+        self._checkpoints.save(arrays, self.agent.header() | counters, self.replay.parts)
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         (arrays, header, parts), own = checkpoint, self._arrays()
@@ -145,7 +148,7 @@ class Run:
         if not parts and not self.config.selfplay.games:
             raise InputError(f"{self.folder} has lost its examples. Start a new run with --from.")
         for name, array in own.items():
-            array[...] = arrays[name]
+            overwrite(array, arrays[name])
         self.replay.parts, self.replay.total_added = parts, header["total_added"]
         self.learner.network.optimizer.iterations = header["steps"]
         self.iteration, self.seconds = header["iteration"], header["seconds"]
@@ -153,7 +156,8 @@ class Run:
     def _catch_up(self) -> None:
         """Makes the metrics and the model agree with the checkpoint, and leaves them if they do."""
         self.history.rewind(self.iteration)
-        path, weights = self.folder / MODEL_NAME, storage.weight_arrays(self.best.network)
+        path = self.folder / MODEL_NAME
+        weights = storage.on_host(storage.weight_arrays(self.best.network))
         with suppress(InputError):
             saved = files.load(path, "model")[0]
             if all(np.array_equal(saved.get(name, ()), weights[name]) for name in weights):

@@ -114,7 +114,11 @@ def test_no_setting_is_left_out_of_that():
     keys = set()
     for name, value in load_config("xo7", {"iterations": 1}).as_dict().items():
         keys |= {f"{name}.{key}" for key in value} if isinstance(value, dict) else {name}
-    tested_elsewhere = {"tensorboard", *(key for key in keys if key.startswith("rating."))}
+    tested_elsewhere = {
+        "device",
+        "tensorboard",
+        *(key for key in keys if key.startswith("rating.")),
+    }
     assert keys - CHANGES.keys() - tested_elsewhere == {
         "format_version",
         "workers",

@@ -152,10 +152,12 @@ class Embedding(Layer):
 
     def backward(self, indices: Array, dy: Array) -> tuple[Any, list[Array]]:
         xp = namespace(dy)
-        used, place = xp.unique_inverse(indices)
-        one_hot = xp.astype(xp.arange(used.shape[0], device=dy.device)[:, None] == place, dy.dtype)
-        gradient = xp.zeros_like(self.embeddings.value)
-        gradient[used] = one_hot @ as_rows(dy)
+        used, rows = xp.sort(xp.unique_values(indices)), xp.arange(self.input_dim, device=dy.device)
+        sums = xp.astype(used[:, None] == indices, dy.dtype) @ as_rows(dy)
+        # The standard cannot write at indices, so each row looks for its own sum.
+        places = xp.searchsorted(used[:-1], rows)
+        is_used = xp.take(used, places) == rows
+        gradient = xp.where(is_used[:, None], xp.take(sums, places, axis=0), 0.0)
         return xp.zeros_like(dy[..., 0]), [gradient]
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from azero.nn.arrays import Array
+from azero.nn.arrays import CPU, Array, device_of, namespace
 from azero.nn.feeding import Batch
 from azero.nn.kernels import memory
 from azero.nn.kernels.memory import Floats
@@ -35,11 +35,15 @@ class Frozen:
         if self._suits_kernels and batch.is_dense:
             shapes = tuple((None, *array.shape[1:]) for array in batch.arrays)
             return Batch.whole(self._plan_for(shapes)(batch.arrays))
-        return PlainPass(self._program, batch, training=False).outputs
+        return PlainPass(self._program, batch, training=False, forward_only=True).outputs.on(CPU)
 
     def has_weights_of(self, program: Program) -> bool:
         pairs = zip(self._program.weights, program.weights, strict=True)
-        return all(np.array_equal(own.value, other.value) for own, other in pairs)
+        return all(_are_equal(own.value, other.value) for own, other in pairs)
+
+
+def _are_equal(one: Array, other: Array) -> bool:
+    return device_of(one) == device_of(other) and bool(namespace(one).all(one == other))
 
 
 class InferencePlan:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from azero.nn.arrays import CPU
 from azero.nn.graph import Shape
 from azero.nn.kernels import channelwise, memory, normalization
 from azero.nn.kernels.memory import Floats
@@ -33,6 +34,8 @@ _FUNCTIONS = {
 def suits_kernels(program: Program) -> bool:
     """Where sizes vary, each takes a recording, which only a convolution repays."""
     if "float64" in program.dtypes.values() or min(map(len, program.shapes.values())) < 2:
+        return False
+    if program.device != CPU:
         return False
     return not program.has_unknown_sizes or any(isinstance(s.layer, Conv2D) for s in program.steps)
 

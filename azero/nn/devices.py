@@ -1,0 +1,97 @@
+"""Devices by name. A GPU is used only once it has given the CPU's answers."""
+
+from functools import cache
+from importlib import import_module
+
+import numpy as np
+
+from azero.errors import InputError, import_extra, suggestion
+from azero.nn.arrays import CPU, Array, Device, to_numpy
+from azero.nn.feeding import Batch
+from azero.nn.layer import Input
+from azero.nn.layers.activation import Softmax
+from azero.nn.layers.linear import Conv2D, Dense
+from azero.nn.layers.merge import Add
+from azero.nn.layers.normalization import BatchNormalization
+from azero.nn.layers.pooling import GlobalAveragePooling2D
+from azero.nn.plain import PlainPass
+from azero.nn.program import Program
+
+_TOLERANCE = 1e-2  # of an array's largest value; it leaves room for TF32 products
+_NO_DEVICE = 100  # cudaErrorNoDevice
+_OR_CPU = "Or use --device cpu."
+
+
+def resolve(device: str | Device) -> Device:
+    if isinstance(device, Device):
+        return device
+    if (name := str(device).lower()) not in ("cpu", "cuda"):
+        raise InputError(f"Unknown device '{device}'. {suggestion(name, ['cpu', 'cuda'])}")
+    return CPU if name == "cpu" else _checked_gpu()
+
+
+@cache
+def _checked_gpu() -> Device:
+    device = _find_gpu()
+    try:
+        require_agreement(device)
+    except (FloatingPointError, MemoryError):
+        raise
+    except Exception as error:  # such as a CUDA library that is missing
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"CuPy cannot compute on this GPU: {reason}. {_OR_CPU}") from error
+    return device
+
+
+def _find_gpu() -> Device:
+    try:
+        cuda = import_extra("cupy", "cuda").cuda
+    except ImportError as error:
+        reason = str(error.__cause__ or error).strip()
+        raise InputError(f"CuPy is installed, but does not load: {reason}. {_OR_CPU}") from error
+    if not cuda.runtime.driverGetVersion():
+        raise InputError(f"CUDA needs NVIDIA's driver, and none is installed. {_OR_CPU}")
+    try:
+        cuda.runtime.getDeviceCount()
+    except cuda.runtime.CUDARuntimeError as error:
+        if error.status == _NO_DEVICE:
+            reason = "The driver finds no GPU. If there is one, check CUDA_VISIBLE_DEVICES."
+        else:
+            reason = f"CUDA does not start ({error}). Update NVIDIA's driver."
+        raise InputError(f"{reason} {_OR_CPU}") from None
+    return Device(import_module("array_api_compat.cupy"), cuda.Device())
+
+
+def require_agreement(device: Device) -> None:
+    """On a small forward and backward pass."""
+    expected, found = _small_pass(CPU), _small_pass(device)
+    for name, values in expected.items():
+        error = float(np.abs(to_numpy(found[name]) - values).max() / np.abs(values).max())
+        if not error <= _TOLERANCE:
+            raise FloatingPointError(
+                f"The GPU disagrees with the CPU: in a small test, {name} is off by {error:.2g} of "
+                f"its size. Check the driver, CuPy and the card. {_OR_CPU}"
+            )
+
+
+def _small_pass(device: Device) -> dict[str, Array]:
+    """It has no ReLU and no maximum, since rounding could tip those the other way."""
+    rng = np.random.default_rng(0)
+
+    def normal(shape: tuple[int, ...]) -> Array:
+        return rng.normal(0, 0.3, shape).astype(np.float32)
+
+    board = Input((5, 4, 8), name="board")
+    conv = Conv2D(8, 3, padding="same", activation="tanh", kernel_initializer=normal, name="conv")
+    x = Add(name="skip")([BatchNormalization(name="norm")(conv(board)), board])
+    x = Dense(6, kernel_initializer=normal, name="dense")(GlobalAveragePooling2D(name="mean")(x))
+    program = Program.from_graph([board], [Softmax(name="shares")(x)])
+    for weight in program.weights:
+        weight.move_to(device)
+    forward = PlainPass(program, Batch.whole([normal((16, 5, 4, 8))]), training=True)
+    gradients = forward.backward([device.put(normal((16, 6)))])
+    trained = (weight for weight in program.weights if weight.has_gradient)
+    return {
+        "the output": forward.outputs.arrays[0],
+        **{f"the gradient of {weight.path}": gradients[weight] for weight in trained},
+    }

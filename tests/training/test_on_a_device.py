@@ -1,0 +1,143 @@
+import json
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+import azero
+from azero.agent.agent import load_agent
+from azero.cli import learning, main
+from azero.nn import arrays
+from azero.training import loop
+from azero.training.api import start_run
+from azero.training.config import load_config
+from azero.training.learner import Learner
+from azero.training.run import Run, untrained_agent
+from tests.nn.helpers import assert_close
+from tests.toy_games import dice
+from tests.training.test_loop import metrics
+
+GAME = "tictactoe"
+TINY = {
+    "network.blocks": 1,
+    "network.channels": 8,
+    "search.sims": 4,
+    "selfplay.games": 8,
+    "training.batch_size": 16,
+    "training.learning_rate": 0.002,
+    "rating.share": 0,
+    "workers": 1,
+    "iterations": 1,
+}
+FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
+
+
+def assert_same_answers(one, other):
+    agents = load_agent(one), load_agent(other)
+    boards = np.random.default_rng(0).random((20, *agents[0].game.spec.observation_shape), "f")
+    for pair in zip(*(agent.freeze()(boards) for agent in agents), strict=True):
+        assert_close(*pair, 0.02)
+
+
+@pytest.mark.parametrize("game", [GAME, dice])
+def test_a_whole_iteration_agrees_with_the_cpu(cuda, tmp_path, game):
+    runs = [azero.train(game, out=tmp_path / d, overrides=TINY, device=d) for d in ("cpu", "cuda")]
+    (here,), (there,) = map(metrics, runs)
+    for key in "positions", "steps", "game_length", "loss", "fresh_loss", "policy_entropy":
+        assert there[key] == pytest.approx(here[key], rel=1e-3)
+    assert_same_answers(*runs)
+
+
+def test_a_run_moves_between_devices_with_its_optimizer(cuda, tmp_path):
+    settings = TINY | {"selfplay.overlap": 1, "rating.gate": 0.01, "rating.gate_games": 2}
+    stays = azero.train(GAME, out=tmp_path / "stays", overrides=settings)
+    moves = azero.train(GAME, out=tmp_path / "moves", overrides=settings)
+    for total, device in (2, "cuda"), (3, "cpu"):
+        azero.resume(stays, iterations=total)
+        azero.resume(moves, iterations=total, device=device)
+        with Run.open(moves, {}) as run:  # which keeps the device
+            places = {arrays.device_of(array) for array in run._arrays().values()}
+        assert places == {cuda if device == "cuda" else arrays.CPU}
+    losses = [[line["loss"] for line in metrics(run)] for run in (moves, stays)]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+    assert_same_answers(stays, moves)
+
+
+def test_only_batches_and_results_cross(stand_in, tmp_path, monkeypatch):
+    with start_run(GAME, tmp_path, TINY | {"device": "cuda"}) as run:
+        list(loop.learn(run, loop.Budget(run)))
+    predict, sent, fetched = run.agent.freeze(), [], []
+    asarray, from_dlpack = stand_in.xp.asarray, np.from_dlpack
+    monkeypatch.setattr(stand_in.xp, "asarray", lambda a, **o: sent.append(a) or asarray(a, **o))
+    monkeypatch.setattr(np, "from_dlpack", lambda a, **o: fetched.append(a) or from_dlpack(a, **o))
+    run.learner.train(run.replay, 5, 0.01, np.random.default_rng(0), lambda: False)
+    assert ({len(array) for array in sent}, fetched) == ({16}, [])
+    sent.clear()
+    predict(np.zeros((7, 3, 3, 3), np.float32))
+    assert [array.shape for array in sent + fetched] == [(7, 3, 3, 3), (7, 9), (7, 1)]
+
+
+def test_the_commands_take_the_flag(cuda, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(learning, "climb_ladder", lambda *arguments: [])
+    crossings, put = [], arrays.Device.put
+    monkeypatch.setattr(arrays.Device, "put", lambda d, a: crossings.append(d) or put(d, a))
+
+    def run(*command):
+        crossings.clear()
+        assert main([*command, "--json"]) == 0
+        assert (cuda in crossings) == ("--device" in command)
+        return json.loads(capsys.readouterr().out)
+
+    run("train", GAME, "--out=run", *FLAGS, "--device", "CUDA")
+    for name, flags in ("there", ["--device", "cuda"]), ("here", []):
+        run("selfplay", "run", "--games=4", f"--out={name}.npz", *flags)
+    with np.load("there.npz") as there, np.load("here.npz") as here:
+        assert_close(there["pi"], here["pi"], 1e-2)
+    arena = "arena", GAME, "run@2", "random", "--games=4"
+    assert run(*arena, "--device", "cuda") == run(*arena)
+    assert main([*arena, "--device=cuda", "--ray=auto"]) == 2
+
+
+def test_a_cluster_gets_the_network_for_its_cpus(cuda):
+    predict = untrained_agent(load_config(GAME, TINY | {"device": "cuda"})).freeze()
+    copy, boards = pickle.loads(pickle.dumps(predict)), np.ones((2, 3, 3, 3), np.float32)
+    assert type(copy) is not type(predict)
+    assert_close(copy(boards)[0], predict(boards)[0], 1e-3)
+
+
+def test_defaults_follow_the_device_and_settings_win():
+    here, there = (load_config("connect4", {"device": device}) for device in ("cpu", "cuda"))
+    assert there.training.batch_size > here.training.batch_size
+    assert there.selfplay.parallel > here.selfplay.parallel
+    assert there.selfplay.games > here.selfplay.games
+    assert there.split_cores(has_cluster=False)[1] == 2 * there.workers
+    assert load_config(GAME, TINY | {"device": "cuda"}).training.batch_size == 16
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["train", GAME, "--out=out"],
+        ["selfplay", GAME, "--games=1", "--out=out"],
+        ["arena", GAME, "random", "random", "--save=out"],
+    ],
+)
+def test_there_is_no_falling_back_to_the_cpu(stand_in, tmp_path, monkeypatch, capsys, command):
+    monkeypatch.undo()  # the stand-in, which has cleared any GPU that was found before
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert main([*command, "--device=cuda"]) == 2
+    assert capsys.readouterr().err.count("\n") == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_full_gpu_gives_one_message_with_advice(stand_in, tmp_path, monkeypatch, capsys):
+    def fail(*arguments):
+        kind = type("OutOfMemoryError", (MemoryError,), {"__module__": "cupy.cuda.memory"})
+        raise kind("Out of memory allocating 512 bytes (allocated so far: 0 bytes).")
+
+    monkeypatch.setattr(Learner, "train", fail)
+    assert main(["train", GAME, f"--out={tmp_path}", "--device=cuda", *FLAGS]) == 1
+    assert "azero: The GPU is full. Out of memory allocating" in capsys.readouterr().err
