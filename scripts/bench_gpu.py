@@ -1,0 +1,186 @@
+"""The GPU path: checked against the CPU, then timed beside PyTorch and beside the CPU path.
+
+It needs azero's dependencies and CuPy, and not azero itself. Without PyTorch, it times azero alone.
+Contestants run in turn, from and to arrays on the host, and a ratio is the median over the rounds.
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import numpy as np
+
+from azero import nn
+from azero.agent.networks import NetworkSettings, build_network
+from azero.errors import InputError, Stopped
+from azero.game.registry import load_game
+from azero.nn import devices
+from azero.search.merging import searchers
+from azero.threads import core_count
+from azero.training.config import make_config
+from azero.training.run import untrained_agent
+from azero.training.selfplay import SelfPlay
+
+Measure = Callable[[], float]  # gives a speed
+
+GAME, TORCH_DEVICE = "games.xo:xo7", "cuda"
+CHECKED_BOARDS = 32
+
+
+def network(options: argparse.Namespace, device: str) -> nn.Model:
+    settings = NetworkSettings(blocks=options.blocks, channels=options.channels)
+    model = build_network(load_game(GAME).spec, settings, 0).to(device)
+    model.compile("adam", ["categorical_crossentropy", "mse"])
+    return model
+
+
+def examples(count: int) -> tuple[Any, list[Any]]:
+    rng = np.random.default_rng(0)
+    targets = rng.dirichlet(np.ones(49), count), rng.uniform(-1, 1, (count, 1))
+    return rng.random((count, 7, 7, 3), np.float32), [t.astype(np.float32) for t in targets]
+
+
+def require_close(what: str, found: Any, expected: Any, tolerance: float) -> None:
+    found, expected = (np.concatenate([np.ravel(a) for a in each]) for each in (found, expected))
+    error = np.linalg.norm(found - expected) / np.linalg.norm(expected)
+    print(f"{what}: off by {error:.1e}")
+    if not error <= tolerance:
+        sys.exit(f"That is more than {tolerance}, so nothing is timed.")
+
+
+def check(options: argparse.Namespace) -> None:
+    models = [network(options, device) for device in ("cuda", "cpu")]
+    boards, targets = examples(CHECKED_BOARDS)
+    found, expected = (model.freeze(["logits", "value"])(boards) for model in models)
+    require_close("outputs against the CPU", found, expected, 1e-3)
+    found, expected = (model.compute_gradients(boards, targets)[1].values() for model in models)
+    require_close("gradients against the CPU", found, expected, 2e-2)  # a ReLU may tip over
+
+
+def torch_runs(options: argparse.Namespace) -> tuple[Callable[[], Any], Callable[[], Any]]:
+    """Inference and a training step, eager and with PyTorch's default precision."""
+    torch, twins = import_module("torch"), import_module("scripts.torch_networks")
+    torch.backends.cudnn.benchmark = True
+    player, learner = (
+        twins.ResNet(network(options, "cpu"), options.blocks).to(
+            TORCH_DEVICE, memory_format=torch.channels_last
+        )
+        for _ in range(2)
+    )
+    optimizer, losses = torch.optim.Adam(learner.parameters(), fused=True), torch.nn.functional
+    boards, targets = examples(options.batch)
+    player.eval()
+
+    def send(array: Any) -> Any:
+        return torch.from_numpy(array).to(TORCH_DEVICE)
+
+    def infer() -> list[Any]:
+        with torch.inference_mode():
+            return [y.cpu().numpy() for y in player(send(boards).permute(0, 3, 1, 2))]
+
+    def step() -> float:
+        (logits, value), (pi, v) = learner(send(boards).permute(0, 3, 1, 2)), map(send, targets)
+        loss = losses.cross_entropy(logits, pi) + losses.mse_loss(value, v)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        return float(loss.detach())
+
+    return infer, step
+
+
+def boards_a_second(run: Callable[[], Any], options: argparse.Namespace) -> Measure:
+    """Each run ends by reading a result. A step's update may still be going on, until the next."""
+
+    def measure() -> float:
+        started, runs = time.perf_counter(), 0
+        while not runs or time.perf_counter() - started < options.seconds / 5:
+            run()
+            runs += 1
+        return float(runs * options.batch / (time.perf_counter() - started))
+
+    return measure
+
+
+def evaluations_a_second(options: argparse.Namespace, device: str, cores: int) -> Measure:
+    """With the cache off, so that each counts. The clock ends it, however slow it is."""
+    size = {"blocks": options.blocks, "channels": options.channels}
+    overrides = {"device": device, "search.sims": 16, "selfplay.cache_mb": 0}
+    config = make_config({"game": GAME, "network": size}, overrides)
+    agent, workers, counts = untrained_agent(config), searchers(cores, device), list[int]()
+    frozen = agent.freeze()
+
+    def counted(boards: Any) -> Any:
+        answer = frozen(boards)
+        counts.append(len(boards))
+        return answer
+
+    def measure() -> float:
+        counts.clear()
+        selfplay = SelfPlay(agent.game, counted, config.search, config.selfplay, 0)
+        started = time.perf_counter()
+        with suppress(Stopped):
+            ids = np.arange(4 * workers * config.selfplay.parallel)
+            selfplay.play(ids, workers, lambda: time.perf_counter() - started > options.seconds)
+        return sum(counts) / (time.perf_counter() - started)
+
+    return measure
+
+
+def race(title: str, contestants: dict[str, Measure], rounds: int) -> None:
+    speeds = [[measure() for measure in contestants.values()] for _ in range(1 + rounds)][1:]
+    print(f"{title} a second")  # the round that was dropped has compiled everything
+    for place, name in enumerate(contestants):
+        ratio = f", azero on the GPU is {median(s[0] / s[place] for s in speeds):.2f} times that"
+        print(f"  {name}: {median(s[place] for s in speeds):,.0f}{ratio if place else ''}")
+
+
+def describe_card() -> str:
+    cupy = import_module("cupy")
+    card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
+    return f"{card}, CuPy {cupy.__version__}, {core_count()} CPU cores"
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, value in {"blocks": 5, "channels": 128, "batch": 1024, "rounds": 5}.items():
+        parser.add_argument(f"--{name}", type=int, default=value)
+    parser.add_argument("--seconds", type=float, default=4, help="of a round of self-play")
+    options = parser.parse_args(arguments)
+    try:
+        devices.resolve("cuda")
+    except InputError as error:
+        sys.exit(str(error))
+    print(f"{describe_card()}; {options.blocks}x{options.channels} on 7x7, batch {options.batch}")
+    check(options)
+
+    model, (boards, targets) = network(options, "cuda"), examples(options.batch)
+    frozen = model.freeze(["logits", "value"])
+    runs: dict[str, tuple[Callable[[], Any], ...]] = {
+        "azero on the GPU": (lambda: frozen(boards), lambda: model.train_on_batch(boards, targets))
+    }
+    if find_spec("torch"):
+        runs["PyTorch"] = torch_runs(options)
+        require_close("outputs against PyTorch", frozen(boards), runs["PyTorch"][0](), 2e-2)
+    for place, title in enumerate(["Inference: boards", "Training: examples"]):
+        contestants = {name: boards_a_second(own[place], options) for name, own in runs.items()}
+        race(title, contestants, options.rounds)
+
+    places = {"the GPU": ("cuda", core_count()), "all CPU cores": ("cpu", core_count())}
+    if core_count() > 2:
+        places["two CPU cores"] = "cpu", 2
+    contestants = {f"azero on {k}": evaluations_a_second(options, *v) for k, v in places.items()}
+    race("Self-play: evaluations", contestants, options.rounds)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
