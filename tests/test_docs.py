@@ -38,6 +38,14 @@ def test_the_tutorial_works(tmp_path, monkeypatch, capsys):
     assert main(["check", "trio.py"]) == 1
 
 
+def test_the_code_on_the_export_page_runs(trained_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", str(trained_run), "connect4.onnx"]) == 0
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", (DOCS / "export.md").read_text(), re.S)[0], names)
+    assert names["best"] == names["sample"]["best"]
+
+
 def test_every_public_name_is_in_the_docs():
     assert [name for name in nn.__all__ if f"`{name}" not in (DOCS / "nn.md").read_text()] == []
     page = (DOCS / "python.md").read_text()

@@ -41,6 +41,15 @@ def test_a_model_gives_the_same_answers(stored, name):
     assert analysis.value == pytest.approx(expected["value"], abs=1e-5)
 
 
+def test_the_raw_policy_of_a_model_is_its_networks(stored):
+    run = stored[0] / "run"
+    analysis, agent = azero.load_player(run, sims=0).analyze("a1 b2"), load_agent(run)
+    policy, value = agent.network(azero.Position(agent.game, "a1 b2")._batch.observe())
+    shares = policy[0, [agent.game.moves_by_name[move.move] for move in analysis.moves]]
+    assert [move.prior for move in analysis.moves] == pytest.approx(shares / shares.sum(), abs=1e-5)
+    assert analysis.value == pytest.approx(value[0, 0], abs=1e-5)
+
+
 def test_a_run_opens_whole_and_goes_on(stored, caplog):
     folder, expected = stored
     with Run.open(folder / "run", {}) as run:
