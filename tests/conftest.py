@@ -22,6 +22,11 @@ def own_core(request):
         os.sched_setaffinity(0, CORES if request.path.name == "test_tuned.py" else own)
 
 
+@pytest.fixture(autouse=True)
+def short_closing_matches(monkeypatch):
+    monkeypatch.setattr("azero.cli.learning._LADDER_SECONDS", (0.3, 0.3))
+
+
 @pytest.fixture
 def stand_in(monkeypatch):
     """Makes "cuda" a device that follows the Array API to the letter, and refuses hidden copies."""

@@ -7,7 +7,7 @@ import pytest
 
 import azero
 from azero.agent.agent import load_agent
-from azero.cli import learning, main
+from azero.cli import main
 from azero.nn import arrays
 from azero.training import loop
 from azero.training.api import start_run
@@ -80,7 +80,6 @@ def test_only_batches_and_results_cross(stand_in, tmp_path, monkeypatch):
 
 def test_the_commands_take_the_flag(cuda, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(learning, "climb_ladder", lambda *arguments: [])
     crossings, put = [], arrays.Device.put
     monkeypatch.setattr(arrays.Device, "put", lambda d, a: crossings.append(d) or put(d, a))
 
