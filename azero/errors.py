@@ -1,5 +1,6 @@
 """The errors for anything that the user can put right."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from difflib import get_close_matches
@@ -14,6 +15,10 @@ class InputError(ValueError):
 
 class DamagedError(InputError):
     """A file is not as it was written."""
+
+
+class NodeError(InputError):
+    """A node of the cluster cannot run any job until something is installed there."""
 
 
 class Terminated(KeyboardInterrupt):
@@ -63,3 +68,20 @@ def import_extra(module: str, extra: str) -> Any:
     except ModuleNotFoundError as error:
         missing, command = str(error.name).partition(".")[0], f"pip install '.[{extra}]'"
         raise InputError(f"This needs {missing}. In azero's folder, run: {command}") from None
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """CuPy's pool, CUDA and cuBLAS each have their own way to say so."""
+    return isinstance(error, MemoryError) or bool(re.search("MemoryAlloc|ALLOC_FAIL", str(error)))
+
+
+def gpu_trouble(error: Exception) -> str | None:
+    """The message for an error of CuPy's."""
+    if not type(error).__module__.startswith("cupy"):
+        return None
+    if not is_out_of_memory(error):
+        return f"The GPU has failed: {error}"
+    return (
+        f"The GPU is full ({str(error).rstrip('.')}). Lower 'training.batch_size', "
+        "'selfplay.parallel' or the network's size, or end other programs that use the GPU."
+    )

@@ -7,25 +7,29 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterator
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-from azero import files
 from azero.limits import MAX_TEXT_BYTES
 
 _STAY_BEHIND = "azero", "azero_configs", "azero_games", "__main__", "__mp_main__"
 _LIBRARIES = tuple(
     folder + os.sep for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages())
 )
-_QUOTED_NAME = re.compile(rb"""["']([\w][\w ./-]{0,200}\.\w{1,12})["']""")
+_IMPORTED_NAME = re.compile(rb"^[ \t]*(?:from|import) +(\w+)", re.MULTILINE)
+_QUOTED_NAME = re.compile(rb"""["'](\w[\w ./-]{0,200}\.\w{1,12})["']""")
+_JOINT = re.compile(rb"""["'] */ *["']""")  # as in "maps" / "island.txt"
+_ROOT = "AZERO_LUGGAGE"  # of the copies; in the environment, so that helper processes know it too
 
 _asked_for: set[Path] = set()
-_copies: dict[str, Path] = {}  # on a worker, by the path of the original
 
 
 def locate(path: Path) -> Path:
     """Where a user's file is on this machine. Asking for it makes it travel."""
     _asked_for.add(path)
-    return _copies.get(os.path.realpath(path), path)
+    if _ROOT in os.environ and (copy := _under(Path(os.environ[_ROOT]), path)).exists():
+        return copy
+    return path
 
 
 class Luggage:
@@ -34,53 +38,71 @@ class Luggage:
     def __init__(self) -> None:
         self.contents: dict[Path, bytes] = {}
         self.import_folders: list[Path] = []
-        self._seen: set[object] = set()
+        self._seen: set[str | Path] = set()  # modules and packages
 
-    def top_up(self) -> None:
-        for path, folder in self._new_modules():
-            self._add(path)
-            if folder not in self.import_folders:
-                self.import_folders.append(folder)
+    def top_up(self) -> bool:
+        """Whether there was anything new."""
+        count = len(self.contents)
+        for folder, name in self._new_imports():
+            self._add_module(folder, name)
         for path in list(_asked_for):
             self._add(path)
+        return len(self.contents) > count
 
-    def _new_modules(self) -> Iterator[tuple[Path, Path]]:
-        """Those that no installer put in place, each with the folder that it is imported from."""
+    def _new_imports(self) -> Iterator[tuple[Path, str]]:
+        """Those that no installer put in place: the folder on `sys.path`, and the name in it."""
         for name in sys.modules.keys() - self._seen:
             self._seen.add(name)
             file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            if not (isinstance(file, str) and file.lower().endswith(".py")):
+            if not isinstance(file, str) or not file.endswith(".py") or file.startswith(_LIBRARIES):
                 continue
             path = Path(file).absolute()
-            depth = name.count(".") + (path.name == "__init__.py")
-            folder = path.parents[min(depth, len(path.parents) - 1)]
-            if not (name.partition(".")[0] in _STAY_BEHIND or _is_installed(path, folder)):
-                yield path, folder
+            depth = min(name.count(".") + (path.name == "__init__.py"), len(path.parents) - 1)
+            folder = path.parents[depth]
+            if name.partition(".")[0] not in _STAY_BEHIND and not any(folder.glob("*.dist-info")):
+                yield folder, path.relative_to(folder).parts[0].removesuffix(".py")
+
+    def _add_module(self, folder: Path, name: str) -> None:
+        """A package goes whole, since part of one would hide the rest on a node that has it."""
+        if name in _STAY_BEHIND or folder / name in self._seen:
+            return
+        self._seen.add(folder / name)
+        inside = list((folder / name).rglob("*"))
+        if any(path.name.endswith(tuple(EXTENSION_SUFFIXES)) for path in inside):
+            return  # it is compiled, so each node must install it
+        for path in (folder / f"{name}.py", *(path for path in inside if path.suffix == ".py")):
+            self._add(path)
+            if path in self.contents and folder not in self.import_folders:
+                self.import_folders.append(folder)
 
     def _add(self, path: Path) -> None:
-        if path in self.contents or not path.is_file():
+        if path in self.contents or not path.is_file() or path.stat().st_size > MAX_TEXT_BYTES:
             return
-        self.contents[path] = content = files.read_bytes(path, MAX_TEXT_BYTES)
-        for name in _QUOTED_NAME.findall(content) if path.suffix.lower() == ".py" else ():
-            if ".." not in (beside := path.parent / name.decode()).parts:
-                self._add(beside)
-
-
-def _is_installed(path: Path, import_folder: Path) -> bool:
-    return str(path).startswith(_LIBRARIES) or any(import_folder.glob("*.dist-info"))
+        self.contents[path] = content = path.read_bytes()
+        if path.suffix.lower() != ".py":
+            return
+        if not path.with_name("__init__.py").exists() or path in _asked_for:
+            for name in _IMPORTED_NAME.findall(content):  # a function may import it later
+                self._add_module(path.parent, name.decode())
+        for name in _QUOTED_NAME.findall(_JOINT.sub(b"/", content)):
+            if ".." not in Path(name.decode()).parts:
+                self._add(path.parent / name.decode())
 
 
 def unpack(contents: dict[Path, bytes], import_folders: list[Path], into: Path) -> None:
     """On a worker. A node's own file of the same name may be out of date, so the copy wins."""
     root = Path(tempfile.mkdtemp(prefix="azero-", dir=into))
-
-    def copy_of(path: Path) -> Path:
-        return root.joinpath(*path.parts[1:])
-
     for path, content in contents.items():
-        copy_of(path).parent.mkdir(parents=True, exist_ok=True)
-        copy_of(path).write_bytes(content)
-        _copies.setdefault(os.path.realpath(path), copy_of(path))
+        for copy in {_under(root, path), _under(root, path.resolve())}:  # links may differ here
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+    if earlier := os.environ.get(_ROOT):
+        sys.path[:] = [folder for folder in sys.path if not folder.startswith(earlier)]
+    os.environ[_ROOT] = str(root)
     for folder in import_folders:
         place = sys.path.index(str(folder)) if str(folder) in sys.path else len(sys.path)
-        sys.path.insert(place, str(copy_of(folder)))
+        sys.path.insert(place, str(_under(root, folder)))
+
+
+def _under(root: Path, path: Path) -> Path:
+    return root.joinpath(*path.absolute().parts[1:])

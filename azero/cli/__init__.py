@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from azero.cli import stopping
 from azero.cli.parser import parse
-from azero.errors import InputError, RulesError
+from azero.errors import InputError, RulesError, gpu_trouble
 
 BAD_INPUT, FAILURE = 2, 1
 _WRONG_PATH = (
@@ -38,8 +38,13 @@ def main(arguments: Sequence[str]) -> int:
         with import_module("azero.cli.output").compile_notice():
             return int(command(options) or 0)
     except (InputError, RulesError, FloatingPointError, MemoryError) as error:
-        print(f"azero: {_message(error)}", file=sys.stderr)
+        print(f"azero: {gpu_trouble(error) or str(error) or 'Out of memory.'}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILURE
+    except RuntimeError as error:
+        if not gpu_trouble(error):
+            raise
+        print(f"azero: {gpu_trouble(error)}", file=sys.stderr)
+        return FAILURE
     except OSError as error:
         text = f"{error.filename}: {error.strerror}." if error.filename else error
         print(f"azero: {text}", file=sys.stderr)
@@ -48,12 +53,3 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt as stop:
         stopping.give_advice()
         return stopping.exit_status(stop)
-
-
-def _message(error: Exception) -> str:
-    if type(error).__module__.startswith("cupy."):
-        return (
-            f"The GPU is full. {error} Lower 'training.batch_size', 'selfplay.parallel' or the "
-            "network's size, or end other programs that use the GPU."
-        )
-    return str(error) or "Out of memory."

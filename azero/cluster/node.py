@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from azero import luggage, pickling
+from azero.processes import dismiss_helpers
 
 _kept = lru_cache(8)(pickle.loads)  # games and networks, ready to play
 
@@ -18,8 +19,9 @@ _kept = lru_cache(8)(pickle.loads)  # games and networks, ready to play
 def installed_azero() -> str:
     """Two checkouts may have one version and play different games, so the code counts too."""
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_text("utf-8").encode())
+    for package in "azero", "azero_games":
+        for path in sorted(Path(import_module(package).__path__[0]).rglob("*.py")):
+            digest.update(path.read_text("utf-8").encode())
     try:
         return f"azero {version('azero')} (code {digest.hexdigest()[:8]})"
     except PackageNotFoundError:
@@ -32,14 +34,15 @@ def scratch_folder() -> Path:
     return Path(context.get_temp_dir(), context.get_session_name())
 
 
-@cache
-def _unpack_once(bags: bytes) -> None:
+@lru_cache(1)
+def _unpack_if_new(bags: bytes) -> None:
+    dismiss_helpers()  # which know the earlier copies
     contents, import_folders = pickle.loads(bags)
     luggage.unpack(contents, import_folders, scratch_folder())
 
 
 def open_job(bags: bytes, rest: bytes, *shared: bytes) -> Any:
-    _unpack_once(bags)
+    _unpack_if_new(bags)
     return pickling.join(rest, list(map(_kept, shared)))
 
 

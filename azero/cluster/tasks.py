@@ -15,7 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from azero import pickling
 from azero.cluster.node import task_functions
-from azero.errors import InputError, Stopped
+from azero.errors import InputError, NodeError, Stopped
 from azero.luggage import Luggage
 from azero.workers import ShouldStop
 
@@ -25,12 +25,16 @@ Result = TypeVar("Result")
 _RETRIES = 5
 _SECONDS_BETWEEN_LOOKS = 0.1
 _PARCELS_KEPT = 32
+_WHAT_TRAVELS = (
+    "A file travels if its name stands in quotes in the game's own file, beside it, "
+    "and that file is not the running script."
+)
 
 
 class RayCluster:
     def __init__(self) -> None:
         self._check, self._call, self._stream = map(ray.remote, task_functions())
-        self._luggage, self._packing = Luggage(), Lock()
+        self._luggage, self._bags, self._packing = Luggage(), None, Lock()
         # By content, so one version of the weights enters the object store once.
         self._put = lru_cache(_PARCELS_KEPT)(ray.put)
 
@@ -82,9 +86,9 @@ class RayCluster:
     def _pack(self, job: object) -> list[Any]:
         rest, shared = pickling.split(job, pickling.Shared)
         with self._packing:
-            self._luggage.top_up()
-            bags = pickle.dumps((self._luggage.contents, self._luggage.import_folders))
-            return [self._put(bags), ray.put(rest), *map(self._put, map(cloudpickle.dumps, shared))]
+            if (luggage := self._luggage).top_up() or self._bags is None:
+                self._bags = ray.put(pickle.dumps((luggage.contents, luggage.import_folders)))
+            return [self._bags, ray.put(rest), *map(self._put, map(cloudpickle.dumps, shared))]
 
 
 def _cores_by_node() -> dict[str, int]:
@@ -113,9 +117,11 @@ def _in_our_words() -> Iterator[None]:
         if isinstance(error.cause, RayError):
             raise _lost(error.cause) from None
         if isinstance(error.cause, ModuleNotFoundError):
-            raise InputError(f"A node lacks the module {error.cause.name}. Install it.") from None
+            raise NodeError(f"A node lacks the module {error.cause.name}. Install it.") from None
         if isinstance(error.cause, ImportError):
-            raise InputError(str(error.cause)) from None
+            raise NodeError(str(error.cause)) from None
+        if "FileNotFoundError" in str(error.cause):
+            raise InputError(f"On a node: {error.cause} {_WHAT_TRAVELS}") from None
         error.cause.add_note(f"On the cluster:\n{error}")
         raise error.cause from None
     except RayError as error:

@@ -45,7 +45,11 @@ def rank_trials(
     if len(trials) == 1:
         return [Standing(1, trials[0].setting, 0.0, 0.0, [0.0], "had no opponent")]
     game = load_game(trials[0].config.game)
-    players = [agent_player(load_agent(trial.folder, game), sweep.sims) for trial in trials]
+    players = []
+    for trial in trials:
+        agent = load_agent(trial.folder, game)
+        agent.network.to(trial.config.device)
+        players.append(agent_player(agent, sweep.sims))
     tournament = play_tournament(
         game,
         players,

@@ -7,7 +7,7 @@ from functools import partial
 from threading import Lock
 
 from azero.agent.agent import CONFIG_NAME
-from azero.errors import Stopped
+from azero.errors import NodeError, Stopped
 from azero.experiments.plan import Trial
 from azero.experiments.remote import train_remotely
 from azero.processes import Ask, dismiss_helpers, run_in_helper
@@ -34,6 +34,8 @@ def train_all(
             trial = trials[number := int(taken[0])]
             try:
                 outcomes[number] = train(trial, desk.should_stop)
+            except NodeError:  # that node would fail every run that is waiting
+                raise
             except Exception as error:
                 outcomes[number] = f"failed: {error or type(error).__name__}"
             if not desk.should_stop():

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import numpy as np
 
-from azero.errors import InputError, import_extra, suggestion
+from azero.errors import InputError, import_extra, is_out_of_memory, suggestion
 from azero.nn.arrays import CPU, Array, Device, to_numpy
 from azero.nn.feeding import Batch
 from azero.nn.layer import Input
@@ -35,9 +35,9 @@ def _checked_gpu() -> Device:
     device = _find_gpu()
     try:
         require_agreement(device)
-    except (FloatingPointError, MemoryError):
-        raise
     except Exception as error:  # such as a CUDA library that is missing
+        if isinstance(error, FloatingPointError) or is_out_of_memory(error):
+            raise
         reason = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"CuPy cannot compute on this GPU: {reason}. {_OR_CPU}") from error
     return device

@@ -45,6 +45,7 @@ class Rater:
         self, agent: Agent, settings: RatingSettings, folder: Path, seed: int, workers: Workers
     ) -> None:
         self._game, self._selfplay_sims, self._settings = agent.game, agent.search.sims, settings
+        self._device = agent.network.program.device
         self._folder, self._seed, self._workers = folder, seed, workers
         path = settings.positions
         self._labelled = read_labelled(luggage.locate(Path(path)), self._game) if path else None
@@ -95,6 +96,7 @@ class Rater:
         for iteration in earlier:
             try:
                 agent = load_agent(self._snapshot(iteration), self._game)
+                agent.network.to(self._device)
                 models[iteration] = agent_player(agent, self._settings.sims)
             except InputError as error:
                 logging.getLogger("azero").warning("%s It plays no rating games.", error)

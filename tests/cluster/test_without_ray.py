@@ -1,5 +1,7 @@
 """What needs no running cluster."""
 
+import pickle
+import shutil
 import socket
 import sys
 from itertools import islice
@@ -9,9 +11,14 @@ import pytest
 import azero
 from azero import luggage
 from azero.cli import main
-from azero.cluster import connection
+from azero.cluster import connection, node
+from azero.errors import NodeError
 from azero.experiments import remote
+from azero.experiments.plan import Trial
+from azero.experiments.sweep import train_all
+from azero.processes import dismiss_helpers, run_in_helper
 from azero.training.api import start_run
+from azero.training.config import load_config
 from azero.workers import share_out
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
@@ -100,24 +107,64 @@ def test_a_run_of_a_sweep_goes_on_from_its_last_iteration(tmp_path, monkeypatch)
     assert {path.name for path in folder.rglob("*")} == {path.name for path in local.rglob("*")}
 
 
+def write(folder, texts):
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
 def test_only_files_that_the_users_code_needs_travel(tmp_path, monkeypatch):
-    texts = {
+    needed = {
         "needy/__init__.py": "from . import part",
         "needy/part.py": "NAMES = 'data/map.txt', 'missing.txt', 'data/../../secret.txt'",
         "needy/data/map.txt": "first",
-        "needy/unused.py": "",
-        "secret.txt": "",
+        "needy/later.py": "Path(__file__).parent / 'data' / 'joined.txt'",
+        "needy/data/joined.txt": "",
+        "lazy_bot.py": "def move():\n    import helper",
+        "helper.py": "",
     }
-    for name, text in texts.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+    others = "secret.txt", "unused.py", "needy/data/other.txt", "built/__init__.py", "built/part.so"
+    write(tmp_path, needed | dict.fromkeys(others, ""))
     monkeypatch.syspath_prepend(tmp_path)
-    __import__("needy")
+    list(map(__import__, ["needy", "built", "lazy_bot"]))
     packed = luggage.Luggage()
-    packed.top_up()
+    assert packed.top_up()
     (tmp_path / "needy/data/map.txt").write_text("edited")
-    packed.top_up()
+    assert not packed.top_up()
     own = {path: text for path, text in packed.contents.items() if path.is_relative_to(tmp_path)}
-    assert own == {tmp_path / name: texts[name].encode() for name in list(texts)[:3]}
+    assert own == {tmp_path / name: text.encode() for name, text in needed.items()}
     assert tmp_path in packed.import_folders
     assert not any({"numpy", "azero"} & {*path.parts[-3:-1]} for path in packed.contents)
+
+
+def test_a_worker_and_its_helpers_read_the_newest_copy(tmp_path, monkeypatch):
+    monkeypatch.setattr(node, "scratch_folder", lambda: tmp_path)
+    monkeypatch.setenv("AZERO_LUGGAGE", str(tmp_path / "none"))  # so that it is undone
+    write(tmp_path, {"game.py": "the node's own"})
+
+    def read(ask=None):
+        return luggage.locate(tmp_path / "game.py").read_text()
+
+    for text in "first", "edited":
+        node.open_job(pickle.dumps(({tmp_path / "game.py": text.encode()}, [])), pickle.dumps(None))
+        assert read() == run_in_helper(read, print) == text
+    dismiss_helpers()
+
+
+def test_an_edit_to_a_built_in_game_makes_another_azero(tmp_path, monkeypatch):
+    describe = node.installed_azero.__wrapped__
+    ours, games = describe(), sys.modules["azero_games"]
+    monkeypatch.setattr(games, "__path__", [shutil.copytree(games.__path__[0], tmp_path / "games")])
+    assert describe() == ours
+    write(tmp_path, {"games/xo.py": "edited"})
+    assert describe() != ours
+
+
+def test_a_node_that_cannot_work_ends_a_sweep_and_fails_no_run(tmp_path):
+    class Unfit:
+        def stream(self, job, cores, should_stop):
+            raise NodeError("another azero")
+
+    trials = [Trial("base", load_config(GAME, SETTINGS), tmp_path / name) for name in "ab"]
+    with pytest.raises(NodeError):
+        train_all(trials, Unfit(), lambda trial, outcome: pytest.fail(outcome))

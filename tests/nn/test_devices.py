@@ -38,11 +38,13 @@ def assert_alike(here, there, x, y, **options):
     for run in (there, there.predict, there.freeze()):
         for found, expected in zip(as_list(run(x)), as_list(here(x)), strict=True):
             assert_close(found, expected, TOLERANCE)
+            assert found.dtype == expected.dtype
     assert there.evaluate(x, y) == pytest.approx(here.evaluate(x, y), rel=TOLERANCE)
     (report, expected), (own, found) = (m.compute_gradients(x, y, **options) for m in (here, there))
     assert own == pytest.approx(report, rel=TOLERANCE)
     for pair in zip(found.values(), expected.values(), strict=True):
         assert_close(*pair, TOLERANCE, floor=1e-5)
+        assert pair[0].dtype == pair[1].dtype
     assert_same_weights(here, there)  # with batch norm's statistics
 
 
@@ -55,7 +57,7 @@ def between_weights(name, dtype):
 
 @pytest.mark.parametrize("name", LAYERS)
 def test_each_layer_agrees_with_the_cpu(cuda, name):
-    (here, there), rng = twins(lambda: between_weights(name, "float64")), np.random.default_rng(1)
+    (here, there), rng = twins(lambda: between_weights(name, "float32")), np.random.default_rng(1)
     assert there.program.device == cuda != CPU
     assert_alike(here, there, random_batch(here.inputs, 3, rng), random_batch(here.outputs, 3, rng))
 
@@ -91,7 +93,7 @@ def test_an_embedding_agrees(cuda, tokens):
 def test_each_loss_agrees(cuda, activation, loss):
     rng = np.random.default_rng(2)
     models = twins(
-        lambda: nn.Sequential([nn.Input((4,)), nn.Dense(3, activation)]),
+        lambda: nn.Sequential([nn.Input((4,), dtype="float64"), nn.Dense(3, activation)]),
         loss=loss,
         metrics=["accuracy"],
     )

@@ -116,6 +116,9 @@ def test_lines_hexagons_columns_and_passes_take_clicks(page, tmp_path):
         with serving_untrained(game, tmp_path) as port:
             visit(page, port, "p1=you")
             assert click(page, cell) == [name]
+            if game.startswith("dots"):  # dots and lines are nobody's
+                ink = page.evaluate("getComputedStyle(document.body).color")
+                expect(page.locator(".piece").first).to_have_css("fill", ink, timeout=1000)
     with serving_untrained("othello(4)", tmp_path) as port:
         visit(page, port, "p1=you&moves=b1+c1+d3+a1")
         page.get_by_role("button", name="pass").click()

@@ -1,13 +1,17 @@
 import json
 import pickle
+import re
 import sys
 
 import numpy as np
 import pytest
 
 import azero
+from azero.agent import agent
 from azero.agent.agent import load_agent
 from azero.cli import main
+from azero.experiments.plan import SweepSettings, Trial
+from azero.experiments.ranking import rank_trials
 from azero.nn import arrays
 from azero.training import loop
 from azero.training.api import start_run
@@ -36,7 +40,7 @@ FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
 def assert_same_answers(one, other):
     agents = load_agent(one), load_agent(other)
     boards = np.random.default_rng(0).random((20, *agents[0].game.spec.observation_shape), "f")
-    for pair in zip(*(agent.freeze()(boards) for agent in agents), strict=True):
+    for pair in zip(*(each.freeze()(boards) for each in agents), strict=True):
         assert_close(*pair, 0.02)
 
 
@@ -57,8 +61,8 @@ def test_a_run_moves_between_devices_with_its_optimizer(cuda, tmp_path):
         azero.resume(stays, iterations=total)
         azero.resume(moves, iterations=total, device=device)
         with Run.open(moves, {}) as run:  # which keeps the device
-            places = {arrays.device_of(array) for array in run._arrays().values()}
-        assert places == {cuda if device == "cuda" else arrays.CPU}
+            places = list(map(arrays.device_of, run._arrays().values()))
+        assert places == [cuda if device == "cuda" else arrays.CPU] * len(places)
     losses = [[line["loss"] for line in metrics(run)] for run in (moves, stays)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
     assert_same_answers(stays, moves)
@@ -76,6 +80,17 @@ def test_only_batches_and_results_cross(stand_in, tmp_path, monkeypatch):
     sent.clear()
     predict(np.zeros((7, 3, 3, 3), np.float32))
     assert [array.shape for array in sent + fetched] == [(7, 3, 3, 3), (7, 9), (7, 1)]
+
+
+def test_no_network_plays_on_the_cpu(stand_in, tmp_path, monkeypatch):
+    kinds, call = set(), agent._Frozen.__call__
+    monkeypatch.setattr(agent._Frozen, "__call__", lambda f, x: kinds.add(type(f)) or call(f, x))
+    settings = TINY | {"rating.share": 1, "rating.sims": 1, "selfplay.games": 40, "iterations": 2}
+    run = azero.train(GAME, out=tmp_path, overrides=settings, device="cuda")
+    assert 1 in [match["opponent"] for match in metrics(run)[-1]["matches"]]
+    trial = Trial("base", load_config(run / "config.toml"), run)
+    rank_trials([trial, trial], SweepSettings(base=GAME, games=4, sims=1), 1, lambda count: None)
+    assert kinds == {agent._FrozenOnDevice}
 
 
 def test_the_commands_take_the_flag(cuda, tmp_path, monkeypatch, capsys):
@@ -132,11 +147,21 @@ def test_there_is_no_falling_back_to_the_cpu(stand_in, tmp_path, monkeypatch, ca
     assert not list(tmp_path.iterdir())
 
 
-def test_a_full_gpu_gives_one_message_with_advice(stand_in, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("base", "module", "text", "start"),
+    [
+        (MemoryError, "cupy.cuda.memory", "Out of memory allocating 512 bytes", "is full"),
+        (RuntimeError, "cupy_backends.cuda.api.runtime", "cudaErrorMemoryAllocation", "is full"),
+        (RuntimeError, "cupy_backends.cuda.libs.cublas", "CUBLAS_STATUS_ALLOC_FAILED", "is full"),
+        (RuntimeError, "cupy_backends.cuda.api.runtime", "cudaErrorLaunchFailure", "has failed"),
+    ],
+)
+def test_a_failing_gpu_gives_one_message(
+    stand_in, tmp_path, monkeypatch, capsys, base, module, text, start
+):
     def fail(*arguments):
-        kind = type("OutOfMemoryError", (MemoryError,), {"__module__": "cupy.cuda.memory"})
-        raise kind("Out of memory allocating 512 bytes (allocated so far: 0 bytes).")
+        raise type("Error", (base,), {"__module__": module})(text)
 
     monkeypatch.setattr(Learner, "train", fail)
     assert main(["train", GAME, f"--out={tmp_path}", "--device=cuda", *FLAGS]) == 1
-    assert "azero: The GPU is full. Out of memory allocating" in capsys.readouterr().err
+    assert re.search(f"azero: The GPU {start}.*{text}", capsys.readouterr().err)
