@@ -5,6 +5,7 @@ import shutil
 import socket
 import sys
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -134,7 +135,7 @@ def test_only_files_that_the_users_code_needs_travel(tmp_path, monkeypatch):
     own = {path: text for path, text in packed.contents.items() if path.is_relative_to(tmp_path)}
     assert own == {tmp_path / name: text.encode() for name, text in needed.items()}
     assert tmp_path in packed.import_folders
-    assert not any({"numpy", "azero"} & {*path.parts[-3:-1]} for path in packed.contents)
+    assert not {Path(module.__file__) for module in (azero, pytest, socket)} & {*packed.contents}
 
 
 def test_a_worker_and_its_helpers_read_the_newest_copy(tmp_path, monkeypatch):
