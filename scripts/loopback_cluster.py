@@ -58,7 +58,6 @@ class LoopbackCluster:
         # Ray reports once that reporting is off. That goes to a port of ours that is not open.
         closed = stack.enter_context(socket.socket())
         closed.bind(("127.0.0.1", 0))
-        self.closed_address = f"127.0.0.1:{closed.getsockname()[1]}"
         self._environment = {
             "XDG_CACHE_HOME": str(Path.home() / ".cache"),  # where the compiled kernels are
             **{k: v for k, v in os.environ.items() if not k.upper().endswith("_PROXY")},
@@ -67,7 +66,7 @@ class LoopbackCluster:
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_TMPDIR": str(self._home),
-            "RAY_USAGE_STATS_REPORT_URL": f"http://{self.closed_address}/",
+            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{closed.getsockname()[1]}/",
         }
         self._enter: list[str] = []
         self._isolate()

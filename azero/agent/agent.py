@@ -10,7 +10,7 @@ from azero.errors import InputError
 from azero.game.base import Floats, Game
 from azero.game.registry import anchored, load_game, runs_no_user_code
 from azero.nn import storage
-from azero.nn.arrays import CPU
+from azero.nn.arrays import CPU, Device
 from azero.pickling import Served, Shared
 from azero.search.cache import Cache
 from azero.search.evaluators import Evaluator, Predictor, predictions
@@ -88,7 +88,7 @@ def _frozen_from(layers: list[dict[str, Any]], weights: files.Arrays) -> _Frozen
     return _Frozen(storage.rebuild(layers, weights))
 
 
-def load_agent(path: Path, game: Game | None = None) -> Agent:
+def load_agent(path: Path, game: Game | None = None, device: str | Device = "cpu") -> Agent:
     """From a run folder, a model file or a checkpoint."""
     if path.is_dir():
         if not (path / MODEL_NAME).exists():
@@ -110,7 +110,7 @@ def load_agent(path: Path, game: Game | None = None) -> Agent:
             f"{sizes[2][0]} values. {name} now has {spec.observation_shape}, {spec.actions} and "
             f"{spec.value_count}, so its rules have changed since."
         )
-    return Agent(game, network, config)
+    return Agent(game, network.to(device), config)
 
 
 def _game_beside(model: Path, name: str) -> str:

@@ -51,8 +51,7 @@ def load_player(text: str, game: Game | None, device: str = "cpu") -> Player:
             f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, or a run "
             f"folder or model file with @N for its simulations.{hint}"
         )
-    agent = load_agent(Path(source), game)
-    agent.network.to(device)
+    agent = load_agent(Path(source), game, device)
     return replace(agent_player(agent, sims, text), seconds=seconds)
 
 

@@ -63,9 +63,7 @@ class RayCluster:
         try:
             while pending:
                 task = _first_ready(list(pending), should_stop)
-                with _in_our_words():
-                    result = pickle.loads(ray.get(task))
-                yield pending.pop(task), result
+                yield pending.pop(task), _result_of(task)
         finally:
             for task in pending:
                 ray.cancel(task, force=True)
@@ -77,9 +75,7 @@ class RayCluster:
         task = self._stream.options(num_cpus=cores, max_retries=0).remote(*self._pack(job))
         try:
             while (part := next(_first_ready([task], should_stop), None)) is not None:
-                with _in_our_words():
-                    result = pickle.loads(ray.get(part))
-                yield result
+                yield _result_of(part)
         finally:
             ray.cancel(task, force=True)
 
@@ -107,6 +103,11 @@ def _first_ready(tasks: list[Any], should_stop: ShouldStop) -> Any:
         if ready := ray.wait(tasks, timeout=_SECONDS_BETWEEN_LOOKS)[0]:
             return ready[0]
     raise Stopped
+
+
+def _result_of(task: Any) -> Any:
+    with _in_our_words():
+        return pickle.loads(ray.get(task))
 
 
 @contextmanager

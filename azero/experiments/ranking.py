@@ -45,11 +45,8 @@ def rank_trials(
     if len(trials) == 1:
         return [Standing(1, trials[0].setting, 0.0, 0.0, [0.0], "had no opponent")]
     game = load_game(trials[0].config.game)
-    players = []
-    for trial in trials:
-        agent = load_agent(trial.folder, game)
-        agent.network.to(trial.config.device)
-        players.append(agent_player(agent, sweep.sims))
+    agents = (load_agent(trial.folder, game, trial.config.device) for trial in trials)
+    players = [agent_player(agent, sweep.sims) for agent in agents]
     tournament = play_tournament(
         game,
         players,

@@ -44,11 +44,15 @@ def to_numpy(array: Array) -> NDArray[Any]:
     return np.from_dlpack(array, device="cpu").copy()
 
 
-def overwrite(target: Array, values: Any) -> None:
-    """With values from anywhere, of any precision."""
-    device = device_of(target)
+def matching(other: Array, values: Any) -> Array:
+    """Values from anywhere, on the device of `other` and in its precision."""
+    device = device_of(other)
     source = device.put(values if hasattr(values, "device") else np.asarray(values))
-    target[...] = device.xp.astype(source, target.dtype, copy=False)
+    return device.xp.astype(source, other.dtype, copy=False)
+
+
+def overwrite(target: Array, values: Any) -> None:
+    target[...] = matching(target, values)
 
 
 def is_sparse(array: Array) -> bool:

@@ -85,9 +85,7 @@ def _small_pass(device: Device) -> dict[str, Array]:
     conv = Conv2D(8, 3, padding="same", activation="tanh", kernel_initializer=normal, name="conv")
     x = Add(name="skip")([BatchNormalization(name="norm")(conv(board)), board])
     x = Dense(6, kernel_initializer=normal, name="dense")(GlobalAveragePooling2D(name="mean")(x))
-    program = Program.from_graph([board], [Softmax(name="shares")(x)])
-    for weight in program.weights:
-        weight.move_to(device)
+    program = Program.from_graph([board], [Softmax(name="shares")(x)]).to(device)
     forward = PlainPass(program, Batch.whole([normal((16, 5, 4, 8))]), training=True)
     gradients = forward.backward([device.put(normal((16, 6)))])
     trained = (weight for weight in program.weights if weight.has_gradient)

@@ -28,7 +28,7 @@ _INDEX_TYPES = {"int32": TensorProto.INT32, "int64": TensorProto.INT64}
 
 
 def export(model: Network) -> ModelProto:
-    program = model.program.copy(CPU)
+    program = model.program.copy().to(CPU)
     writer = _Writer(program, {port.name for port in [*model.input_ports, *model.output_ports]})
     inputs, outputs = [], []
     for port, slot in zip(model.input_ports, program.inputs, strict=True):

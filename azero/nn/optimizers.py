@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from azero.errors import suggestion
-from azero.nn.arrays import CPU, Array, device_of, namespace, overwrite
+from azero.nn.arrays import CPU, Array, device_of, matching, namespace, overwrite
 from azero.nn.kernels import updates
 from azero.nn.kernels.tape import Tape
 from azero.nn.layer import Weight
@@ -78,9 +78,7 @@ class Optimizer:
         self._tape.run()
         for gradient, weight in self._plain_pairs:
             value = weight.value
-            gradient = device_of(value).put(gradient)
-            gradient = namespace(value).astype(gradient, value.dtype, copy=False)
-            self._update(value, gradient, self.state_of(weight), *factors)
+            self._update(value, matching(value, gradient), self.state_of(weight), *factors)
 
     def _clip(self, pairs: Pairs) -> Pairs:
         norms = [float(namespace(g).linalg.vector_norm(g)) for g, _ in pairs]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from azero.errors import suggestion
 from azero.nn.arrays import Device
@@ -91,13 +92,14 @@ class Program:
     def device(self) -> Device:
         return device_of_all(self.weights)
 
-    def copy(self, device: Device | None = None) -> "Program":
+    def to(self, device: Device) -> Self:
+        for weight in self.weights:
+            weight.move_to(device)
+        return self
+
+    def copy(self) -> "Program":
         """With weights of its own."""
-        copy = detached_copy(self, [step.layer for step in self.steps])
-        if device:
-            for weight in copy.weights:
-                weight.move_to(device)
-        return copy
+        return detached_copy(self, [step.layer for step in self.steps])
 
     def producer(self, slot: int) -> Step | None:
         return next((step for step in self.steps if step.output == slot), None)

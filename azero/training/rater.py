@@ -95,8 +95,7 @@ class Rater:
         models = dict[str | int, Player]()
         for iteration in earlier:
             try:
-                agent = load_agent(self._snapshot(iteration), self._game)
-                agent.network.to(self._device)
+                agent = load_agent(self._snapshot(iteration), self._game, self._device)
                 models[iteration] = agent_player(agent, self._settings.sims)
             except InputError as error:
                 logging.getLogger("azero").warning("%s It plays no rating games.", error)
