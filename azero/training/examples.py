@@ -75,5 +75,6 @@ class Examples:
 
 def compact(boards: Floats) -> NDArray[Any]:
     """As bytes, where that loses nothing."""
-    small = boards.clip(0, 255).astype(np.uint8)
+    with np.errstate(invalid="ignore"):  # what does not fit comes out different
+        small = boards.astype(np.uint8)
     return small if np.array_equal(small, boards) else boards
