@@ -7,13 +7,13 @@ from azero.errors import InputError, RulesError
 
 if TYPE_CHECKING:
     from azero import nn
-    from azero.agent.api import load_player
+    from azero.core.jit import compiled
     from azero.game.base import CHANCE, OVER
     from azero.game.layout import Cells, Columns, Steps
+    from azero.game.loading.registry import load_game
     from azero.game.position import Position
-    from azero.game.registry import load_game
     from azero.game.rules import FastRules, Rules
-    from azero.jit import compiled
+    from azero.players.api import load_player
     from azero.training.api import resume, train
 
 __all__ = [
@@ -36,13 +36,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "agent.api": ["load_player"],
+    "players.api": ["load_player"],
     "game.base": ["CHANCE", "OVER"],
     "game.layout": ["Cells", "Columns", "Steps"],
     "game.position": ["Position"],
-    "game.registry": ["load_game"],
+    "game.loading.registry": ["load_game"],
     "game.rules": ["FastRules", "Rules"],
-    "jit": ["compiled"],
+    "core.jit": ["compiled"],
     "training.api": ["resume", "train"],
 }
 

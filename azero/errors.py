@@ -1,12 +1,15 @@
 """The errors for anything that the user can put right."""
 
 import re
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
 
 
 class InputError(ValueError):
@@ -22,7 +25,7 @@ class NodeError(InputError):
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM."""
+    """The process got SIGTERM."""
 
 
 class Stopped(Exception):  # noqa: N818
@@ -43,8 +46,12 @@ class RulesError(Exception):
         return f"`{self.method}` {self.wrong} {self.place}."
 
 
+def brief(value: object) -> str:
+    return " ".join(reprlib.repr(value).split())
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word: the nearest known one, or else all of them."""
+    """Return a sentence that offers the nearest known word, or else all of them."""
     names, word = {name.lower(): name for name in sorted(known)}, word.lower()
     in_a_table = [name for name in names if name.endswith(f".{word}")]
     if near := in_a_table or get_close_matches(word, names, n=1):
@@ -52,8 +59,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names.values()) or 'nothing'}."
 
 
+def look_up(what: str, name: object, known: Mapping[str, Value]) -> Value:
+    if not isinstance(name, str) or name not in known:
+        raise InputError(f"Unknown {what} '{name}'. {suggestion(str(name), known)}")
+    return known[name]
+
+
 def similar_path(path: Path) -> str:
-    """The end of a message about a path that does not exist: a question, or nothing."""
+    """Return a sentence that offers a path like this missing one, or an empty text."""
     with suppress(OSError, ValueError):  # it may be no path at all
         for folder in () if path.exists() else (path.parent, "runs" / path.parent):
             names = {entry.name.lower(): entry for entry in sorted(folder.glob("*"))}
@@ -76,7 +89,7 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def gpu_trouble(error: Exception) -> str | None:
-    """The message for an error of CuPy's."""
+    """Return the message for an error of CuPy's, and None for any other error."""
     if not type(error).__module__.startswith("cupy"):
         return None
     if not is_out_of_memory(error):

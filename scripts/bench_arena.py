@@ -8,6 +8,8 @@ both in turn. Figures are medians over the rounds, and the ratio is taken within
 
 import argparse
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -15,35 +17,35 @@ from statistics import median
 import numpy as np
 
 from azero.agent.agent import Agent, load_agent
-from azero.agent.players import Choose, SearchPlayer, agent_player
 from azero.arena.match import play_match
 from azero.game.base import Integers
-from azero.game.positions import Positions
-from azero.seeds import Seeds
-from azero.threads import core_count
+from azero.parallel.threads import core_count
+from azero.parallel.workers import ShouldStop
+from azero.players.base import ChooseMoves, MoveRequest
+from azero.players.search import SearchPlayer, model_player
 from azero.training.config import make_config
 from azero.training.selfplay import SelfPlay
-from azero.workers import ShouldStop
 
 
-@dataclass(frozen=True)
+@dataclass
 class CountingPlayer(SearchPlayer):
     simulations: list[int] = field(default_factory=list)
 
-    def start(self, should_stop: ShouldStop) -> Choose:
+    @contextmanager
+    def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
         search = self.new_search(should_stop)
 
-        def choose(positions: Positions, seeds: Seeds) -> Integers:
-            found = search(positions, seeds)
+        def choose(request: MoveRequest) -> Integers:
+            found = search(request.positions, request.seeds)
             self.simulations.append(int(found.simulations.sum()))
             return found.actions
 
-        return choose
+        yield choose
 
 
 def match_speed(agents: list[Agent], games: int, seed: int) -> float:
     started, sims = time.perf_counter(), agents[0].search.sims
-    players = [CountingPlayer(**vars(agent_player(agent, sims))) for agent in agents]
+    players = [CountingPlayer(**vars(model_player(agent, sims))) for agent in agents]
     play_match(agents[0].game, players, games, seed=seed, workers=core_count())
     return sum(sum(player.simulations) for player in players) / (time.perf_counter() - started)
 

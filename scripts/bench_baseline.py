@@ -9,16 +9,16 @@ import argparse
 import numpy as np
 import pyspiel
 
-from azero.agent.players import rollout_player
+from azero.core.seeds import derive_all
+from azero.game.loading.registry import load_game
 from azero.game.positions import random_openings
-from azero.game.registry import load_game
-from azero.seeds import derive_all
+from azero.players.search import rollout_player
 
 
 def play(number: int, sims: int, plies: int) -> float:
     """Our score in one game."""
     game, seat = load_game("connect4"), number % 2
-    choose = rollout_player(game, sims).start(lambda: False)
+    search = rollout_player(game, sims).new_search()
     position = random_openings(game, np.array([plies]), derive_all(0, number // 2))
     their_game = pyspiel.load_game("connect_four")
     evaluator = pyspiel.RandomRolloutEvaluator(1, number)
@@ -28,7 +28,8 @@ def play(number: int, sims: int, plies: int) -> float:
         state.apply_action(move)
     while not state.is_terminal():
         ours = state.current_player() == seat
-        move = choose(position, derive_all(number, position.plies))[0] if ours else bot.step(state)
+        seeds = derive_all(number, position.plies)
+        move = search(position, seeds).actions[0] if ours else bot.step(state)
         state.apply_action(move)
         position = position.after(np.array([move]))
     return float(state.returns()[seat] + 1) / 2

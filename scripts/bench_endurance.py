@@ -13,9 +13,11 @@ from unittest.mock import patch
 
 import psutil
 
-from azero import files
+from azero.core import files
 from azero.training.api import start_run
-from azero.training.loop import Budget, learn, warm_up
+from azero.training.budget import Budget
+from azero.training.loop import learn
+from azero.training.warm_up import warm_up
 
 FULL = 0.95  # of the replay's limit: it holds whole iterations
 WINDOW = 10  # iterations

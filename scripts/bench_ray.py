@@ -15,14 +15,16 @@ from statistics import median
 import numpy as np
 from loopback_cluster import loopback_cluster
 
-from azero.cluster.connection import connect
-from azero.seeds import derive_all
+from azero.core.seeds import derive_all
+from azero.parallel.cluster.connection import connect
+from azero.parallel.workers import Cluster, Workers, run_on_workers
 from azero.training.api import start_run
+from azero.training.budget import Budget
 from azero.training.config import load_config
-from azero.training.loop import Budget, learn, warm_up
+from azero.training.loop import learn
 from azero.training.run import untrained_agent
 from azero.training.selfplay import SelfPlay
-from azero.workers import Cluster, Workers, share_out
+from azero.training.warm_up import warm_up
 
 CORES = 2
 PLAIN = str(Path(__file__).parents[1] / "examples" / "connect_four.py")
@@ -71,7 +73,7 @@ def costs(case: str) -> None:
         config, predict = run.config, run.agent.freeze()
     selfplay = SelfPlay(run.agent.game, predict, config.search, config.selfplay, config.seed)
     seeds = derive_all(0, np.arange(64))
-    sent = share_out(lambda desk: selfplay._work(seeds, 64, desk), 64, 1, threads=True)
+    sent = run_on_workers(lambda queue: selfplay._work(seeds, 64, queue), 64, 1, threads=True)
     a_core = last["positions"] / last["selfplay_seconds"] / CORES
     learner = last["positions"] / (last["seconds"] - before["seconds"] - last["selfplay_seconds"])
     print(

@@ -15,8 +15,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from azero.training.config import load_config
-from azero.training.example_files import read_examples, write_examples
-from azero.training.examples import Examples
+from azero.training.data.example_files import read_examples, write_examples
+from azero.training.data.examples import Examples
 from azero.training.run import Run, untrained_agent
 from azero.training.selfplay import SelfPlay
 

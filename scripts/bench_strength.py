@@ -20,11 +20,11 @@ import numpy as np
 
 import azero
 from azero.agent.agent import Agent, load_agent
-from azero.agent.players import agent_player
 from azero.arena.scoring import Labelled, accuracy, read_labelled
 from azero.game.base import Game
 from azero.game.positions import History, Positions
-from azero.threads import core_count
+from azero.parallel.threads import core_count
+from azero.players.search import model_player
 from azero.training.config import parse_assignment
 
 PHASES, POSITIONS_A_PHASE = (range(2, 14), range(14, 28), range(28, 41)), 1000  # by moves made
@@ -69,15 +69,15 @@ def own_positions(game: Game) -> Labelled:
 
 
 def against_perfect_defence(agent: Agent) -> dict[str, float]:
-    choose, rng = agent_player(agent, DEFENDED_SIMS).start(lambda: False), Random(0)
+    search, rng = model_player(agent, DEFENDED_SIMS).new_search(), Random(0)
     positions, wins, ended = Positions.initial(agent.game, DEFENDED_GAMES), 0, set[History]()
     while len(positions):
         if positions.plies[0] % 2:
             moves = np.array([perfect_move(history, rng) for history in positions.histories])
         else:  # search has no noise, so games that are still alike share one
             distinct = list(dict.fromkeys(positions.histories))
-            chosen = choose(Positions.replay(agent.game, distinct), np.zeros(len(distinct), int))
-            moves = chosen[[distinct.index(history) for history in positions.histories]]
+            found = search(Positions.replay(agent.game, distinct), np.zeros(len(distinct), int))
+            moves = found.actions[[distinct.index(history) for history in positions.histories]]
         positions = positions.after(moves)
         wins += int(np.sum(positions.status.returns[:, 0] > 0))
         ended.update(positions.histories[~positions.live])
@@ -92,7 +92,7 @@ def against_perfect_defence(agent: Agent) -> dict[str, float]:
 def measure(agent: Agent, sets: dict[str, Labelled], all_sims: list[int]) -> dict[str, float]:
     figures = dict[str, float]()
     for sims in all_sims:
-        player = agent_player(agent, sims)
+        player = model_player(agent, sims)
         errors = {name: 100 - 100 * accuracy(player, s, core_count()) for name, s in sets.items()}
         if len(errors) > 1:
             errors["mean"] = sum(errors.values()) / len(errors)

@@ -7,11 +7,11 @@ import numpy as np
 
 import azero
 from azero.agent.agent import load_agent
-from azero.agent.players import agent_player
 from azero.arena.scoring import Labelled, accuracy
 from azero.game.base import Game, Mask
+from azero.game.loading.registry import load_game
 from azero.game.positions import Positions
-from azero.game.registry import load_game
+from azero.players.search import model_player
 
 
 def every_position(game: Game) -> Labelled:
@@ -44,7 +44,7 @@ def main() -> None:
         agent = load_agent(azero.train("tictactoe", out=folder, seed=parser.parse_args().seed))
     labelled = every_position(load_game("tictactoe"))
     for sims in (0, 100):
-        share, total = accuracy(agent_player(agent, sims), labelled, 1), len(labelled.best)
+        share, total = accuracy(model_player(agent, sims), labelled, 1), len(labelled.best)
         print(f"{sims} simulations: {round(share * total)} of {total} right ({share:.2%})")
 
 

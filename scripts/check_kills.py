@@ -16,8 +16,8 @@ from random import Random
 from typing import Any
 
 import azero
-from azero import files
-from azero.training.history import read_metrics
+from azero.core import files
+from azero.training.storage.metrics_log import read_metrics
 
 ITERATIONS = 12
 CONFIG = f"""

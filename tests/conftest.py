@@ -4,7 +4,7 @@ import array_api_strict
 import pytest
 
 import azero
-from azero.game.registry import load_game
+from azero.game.loading.registry import load_game
 from azero.nn import devices
 from azero.nn.arrays import Device
 
@@ -24,7 +24,7 @@ def own_core(request):
 
 @pytest.fixture(autouse=True)
 def short_closing_matches(monkeypatch):
-    monkeypatch.setattr("azero.cli.learning._LADDER_SECONDS", (0.3, 0.3))
+    monkeypatch.setattr("azero.cli.training._LADDER_SECONDS", (0.3, 0.3))
 
 
 @pytest.fixture

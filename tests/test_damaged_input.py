@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 
 import azero
-from azero import files, nn
+from azero import nn
 from azero.agent.agent import load_agent
 from azero.arena.scoring import read_labelled
+from azero.core import files
 from azero.errors import InputError
 from azero.training.config import load_config
-from azero.training.example_files import read_examples
-from azero.training.history import read_metrics
+from azero.training.data.example_files import read_examples
+from azero.training.storage.metrics_log import read_metrics
 
 SAMPLES = Path(__file__).parent / "formats" / "1"
 WORDS = [*"()=,:@.-/\\\"'[]{}#\n\t\0 09aé²", "1e999", "nan", "9" * 5000, "None", "True", "**", "~"]

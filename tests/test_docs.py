@@ -61,5 +61,5 @@ def test_the_documented_defaults_are_the_real_ones():
             key: str(value).lower().removesuffix(".0") or "none"
             for key, value in config[table].items()
         }
-        real |= {key: "fitted" for own, key in FITTED if own == table}
+        real |= dict.fromkeys(FITTED.get(table, ()), "fitted")
         assert {key: value.replace(",", "") for key, value in found.items()} == real

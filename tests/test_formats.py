@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 
 import azero
-from azero import files, nn
+from azero import nn
 from azero.agent.agent import load_agent
-from azero.agent.api import LoadedPlayer
-from azero.agent.players import agent_player
 from azero.cli import main
-from azero.training.example_files import read_examples
-from azero.training.history import read_metrics
+from azero.core import files
+from azero.players.api import LoadedPlayer
+from azero.players.search import model_player
+from azero.training.data.example_files import read_examples
 from azero.training.run import Run
+from azero.training.storage.metrics_log import read_metrics
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -32,7 +33,7 @@ def stored(request, tmp_path):
 def test_a_model_gives_the_same_answers(stored, name):
     folder, expected = stored
     # The answers are for the board as search shows it to the network: turned by the cache.
-    player = agent_player(load_agent(folder / "run" / name), sims=1)
+    player = model_player(load_agent(folder / "run" / name), sims=1)
     unsearched = replace(player, settings=msgspec.structs.replace(player.settings, sims=0))
     analysis = LoadedPlayer(unsearched, seed=0).analyze("a1 b2")
     assert {move.move: move.prior for move in analysis.moves} == pytest.approx(

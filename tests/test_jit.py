@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-PROGRAM = "from azero.seeds import derive_all; print(derive_all(1, [2]))"
+PROGRAM = "from azero.core.seeds import derive_all; print(derive_all(1, [2]))"
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):

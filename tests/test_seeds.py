@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from azero.seeds import derive_all, gamma, gumbel, pick_all
+from azero.core.seeds import derive_all, gamma, gumbel, pick_all
 
 
 def test_derive_is_splitmix64():

@@ -7,29 +7,30 @@ import numpy as np
 import pytest
 
 import azero
-from azero.agent.players import RandomPlayer, rollout_player
 from azero.arena.match import play_match
 from azero.arena.scoring import Labelled, accuracy
 from azero.errors import Stopped
+from azero.parallel.workers import run_on_workers
+from azero.players.random import RandomPlayer
+from azero.players.search import rollout_player
 from azero.search.settings import SearchSettings
 from azero.training.selfplay import SelfPlay, SelfPlaySettings
-from azero.workers import share_out
 from tests.game.test_checker import Raising
 from tests.toy_games import best_moves, dice, fake_network
 from tests.training.test_selfplay import play, same
 
 
 def test_processes_share_one_queue_and_may_print():
-    def job(desk):
+    def job(queue):
         taken = []
-        while len(numbers := desk.take(2)):
+        while len(numbers := queue.take(2)):
             print("noise", flush=True)
             taken += numbers.tolist()
-            desk.report(len(numbers))
+            queue.report(len(numbers))
         return os.getpid(), taken
 
     finished = []
-    shares = share_out(job, 21, 2, threads=False, on_finished=finished.append)
+    shares = run_on_workers(job, 21, 2, threads=False, on_finished=finished.append)
     assert os.getpid() not in dict(shares)
     assert sorted(shares[0][1] + shares[1][1]) == list(range(21))
     assert sum(finished) == 21
@@ -54,21 +55,21 @@ def test_processes_train_the_same_network_each_time(tmp_path):
     assert first == second
 
 
-def wait_for_the_stop(desk):
-    while not desk.should_stop():
+def wait_for_the_stop(queue):
+    while not queue.should_stop():
         time.sleep(0.001)
     raise Stopped
 
 
 @pytest.mark.parametrize("threads", [True, False])
 def test_an_error_stops_the_others_and_is_the_one_raised(threads):
-    def job(desk):
-        return 1 / 0 if desk.take(1) == 1 else wait_for_the_stop(desk)
+    def job(queue):
+        return 1 / 0 if queue.take(1) == 1 else wait_for_the_stop(queue)
 
     with pytest.raises(ZeroDivisionError):
-        share_out(job, 2, 2, threads=threads)
+        run_on_workers(job, 2, 2, threads=threads)
     with pytest.raises(Stopped):
-        share_out(wait_for_the_stop, 2, 2, threads=threads, should_stop=lambda: True)
+        run_on_workers(wait_for_the_stop, 2, 2, threads=threads, should_stop=lambda: True)
 
 
 def test_a_fault_in_the_rules_crosses_from_a_process():
@@ -78,7 +79,7 @@ def test_a_fault_in_the_rules_crosses_from_a_process():
 
 def test_a_process_that_keeps_dying_is_reported():
     with pytest.raises(ChildProcessError, match="status 7"):
-        share_out(lambda desk: os._exit(7), 2, 2, threads=False)
+        run_on_workers(lambda queue: os._exit(7), 2, 2, threads=False)
 
 
 def test_the_games_of_a_process_that_dies_are_played_again(tmp_path, caplog):

@@ -1,1 +1,1 @@
-"""Policy and value networks, the model file, and players."""
+"""The policy and value networks, and the model file."""

@@ -1,36 +1,32 @@
 """A network together with its game and its way of searching: what a model file holds."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from azero import files, nn
+from azero import nn
+from azero.agent.frozen import FrozenNetwork, FrozenOnDevice
+from azero.core import files
+from azero.core.settings import convert
 from azero.errors import InputError
-from azero.game.base import Floats, Game
-from azero.game.registry import anchored, load_game, runs_no_user_code
+from azero.game.base import Game
+from azero.game.loading.registry import GameLike, anchored, load_game, runs_no_user_code
 from azero.nn import storage
 from azero.nn.arrays import CPU, Device
-from azero.pickling import Served, Shared
-from azero.search.cache import Cache
-from azero.search.evaluators import Evaluator, Predictor, predictions
-from azero.search.merging import Merger
+from azero.search.evaluators import Predictor
 from azero.search.settings import SearchSettings
-from azero.settings import convert
 
 # In a run folder:
 MODEL_NAME, CONFIG_NAME, CHECKPOINTS_NAME = "model.safetensors", "config.toml", "checkpoints"
 
-_NUMBERS_IN_A_LAYER = 1 << 24  # on a device at once; a convolution's patches are nine times that
-
 
 def numbered(kind: str, iteration: int) -> str:
-    """The name of a file among the checkpoints."""
+    """Return the name of a file among the checkpoints."""
     return f"{kind}-{iteration:09}.safetensors"
 
 
 def all_numbered(folder: Path, kind: str) -> list[Path]:
-    """The oldest first."""
+    """Return the files of one kind among the checkpoints, oldest first."""
     return sorted(folder.glob(numbered(kind, 0).replace("0", "[0-9]")))
 
 
@@ -45,8 +41,10 @@ class Agent:
         return convert(self.config["search"], SearchSettings, "search.")
 
     def freeze(self) -> Predictor:
-        """With the weights as they are now. Threads and processes may share it."""
-        return (_Frozen if self.network.program.device == CPU else _FrozenOnDevice)(self.network)
+        """Return a snapshot of the network, which threads and processes may share."""
+        return (FrozenNetwork if self.network.program.device == CPU else FrozenOnDevice)(
+            self.network
+        )
 
     def copy(self) -> "Agent":
         weights = storage.weight_arrays(self.network)
@@ -62,34 +60,9 @@ class Agent:
         return game_header(self.game) | {"config": self.config, "network": network}
 
 
-class _Frozen(Shared):
-    def __init__(self, network: nn.Model) -> None:
-        self._predict: Predictor = network.freeze(["logits", "value"])
-        weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
-        self._parts = storage.describe(network), weights
-
-    def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
-        return self._predict(boards)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _frozen_from, self._parts
-
-
-class _FrozenOnDevice(_Frozen, Served):
-    """A cluster gets a copy for its CPUs."""
-
-    def __init__(self, network: nn.Model) -> None:
-        super().__init__(network)
-        widest = max(math.prod(shape[1:]) for shape in network.program.shapes.values())
-        self._predict = Merger(self._predict, max(1, _NUMBERS_IN_A_LAYER // widest))
-
-
-def _frozen_from(layers: list[dict[str, Any]], weights: files.Arrays) -> _Frozen:
-    return _Frozen(storage.rebuild(layers, weights))
-
-
-def load_agent(path: Path, game: Game | None = None, device: str | Device = "cpu") -> Agent:
-    """From a run folder, a model file or a checkpoint."""
+def load_agent(path: Path, game: GameLike | None = None, device: str | Device = "cpu") -> Agent:
+    """Load a run folder, a model file or a checkpoint."""
+    game = load_game(game) if game else None
     if path.is_dir():
         if not (path / MODEL_NAME).exists():
             raise InputError(f"{path} is not a run folder: it has no {MODEL_NAME}.")
@@ -114,7 +87,7 @@ def load_agent(path: Path, game: Game | None = None, device: str | Device = "cpu
 
 
 def _game_beside(model: Path, name: str) -> str:
-    """A model never says what code to run. Only a config does, or the user."""
+    """Return the game that the run's config names. A model file never says what code to run."""
     folder = model.parent.parent if model.parent.name == CHECKPOINTS_NAME else model.parent
     config = folder / CONFIG_NAME
     if config.is_file() and isinstance(source := files.read_toml(config).get("game"), str):
@@ -126,7 +99,7 @@ def _game_beside(model: Path, name: str) -> str:
 
 
 def game_header(game: Game) -> dict[str, Any]:
-    """How every file names its game."""
+    """Return the header entries by which every file names its game."""
     return {"game": game.spec.name, "rules_version": game.spec.rules_version}
 
 
@@ -139,8 +112,3 @@ def check_same_game(source: object, name: str, rules_version: int, game: Game) -
             f"{source} is for version {rules_version} of the rules of {name}, "
             f"not {spec.rules_version}."
         )
-
-
-def network_evaluator(game: Game, predict: Predictor, cache_megabytes: float) -> Evaluator:
-    """For one thread."""
-    return predictions(game, Cache(game, predict, cache_megabytes) if cache_megabytes else predict)

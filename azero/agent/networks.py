@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
 
 from azero import nn
+from azero.core.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
+from azero.core.settings import Settings
 from azero.errors import InputError
 from azero.game.base import GameSpec
 from azero.game.layout import Columns, Layout
-from azero.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
-from azero.nn.graph import Tensor
-from azero.settings import Settings
+from azero.nn.layer import Tensor
 
 _MOMENTUM = 0.9  # at Keras's 0.99, a short run would play with stale statistics
 _FIRST_CHANGE = 0.2  # a block that starts near the identity learns sooner
@@ -32,7 +32,7 @@ class NetworkSettings(Settings, frozen=True):
 
 
 def require_within_limits(spec: GameSpec, settings: NetworkSettings, batch_size: int) -> None:
-    """By a count of the large layers, so that nothing need be allocated."""
+    """Refuse a network that is too large, by a count that allocates nothing."""
     *board, planes = spec.observation_shape
     cells, channels, is_classic = math.prod(board), settings.channels, settings.kind == "classic"
     layers = 4 if is_classic else 1 + 2 * settings.blocks
@@ -62,8 +62,8 @@ def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Mo
     return nn.Model(board, [nn.Softmax(name="policy")(logits), value], name=settings.kind)
 
 
-def with_foresight(network: nn.Model) -> nn.Model:
-    """For training: with an output `changes` for each cell, if the network ends on the cells."""
+def with_auxiliary_head(network: nn.Model) -> nn.Model:
+    """Add an ownership-like head for training, which predicts how each cell will change."""
     if network.name != "resnet" or len(network.input.shape) == 2:
         return network
     planes = network.input.shape[-1]
@@ -87,23 +87,9 @@ class _Parts:
     ) -> Tensor:
         return nn.Dense(units, activation, kernel_initializer=self._initializer(gain), name=name)(x)
 
-    def convolution(
-        self,
-        name: str,
-        x: Tensor,
-        filters: int,
-        padding: str = "same",
-        activation: str | None = None,
-    ) -> Tensor:
-        return nn.Conv2D(
-            filters,
-            3,
-            padding=padding,
-            activation=activation,
-            use_bias=False,
-            kernel_initializer=self._initializer(2.0),
-            name=name,
-        )(x)
+    def convolution(self, name: str, x: Tensor, filters: int, **options: Any) -> Tensor:
+        options |= {"use_bias": False, "kernel_initializer": self._initializer(2.0), "name": name}
+        return nn.Conv2D(filters, 3, **options)(x)
 
     def norm(self, x: Tensor, scale: float = 1.0) -> Tensor:
         layer = nn.BatchNormalization(momentum=_MOMENTUM, name=f"{x.name}_norm")
@@ -133,7 +119,7 @@ def _pooled(name: str, x: Tensor) -> Tensor:
 def _resnet(
     parts: _Parts, board: Tensor, spec: GameSpec, settings: NetworkSettings
 ) -> tuple[Tensor, Tensor]:
-    convolution = partial(parts.convolution, filters=settings.channels)
+    convolution = partial(parts.convolution, filters=settings.channels, padding="same")
     x = _tower(parts, board, settings.blocks, convolution)
     # Uncentred, these all move the value the same way, and a high rate saturates its tanh.
     pooled, layout = parts.norm(_pooled("pooled", x)), spec.layout
@@ -188,7 +174,7 @@ def _cell_head(
 def _with_extra(
     parts: _Parts, name: str, gather: type[nn.Layer], scores: Tensor, pooled: Tensor, extra: int
 ) -> Tensor:
-    """The scores on the grid in a row, and then those of moves such as a pass."""
+    """Flatten the scores on the grid, and append those of moves such as a pass."""
     on_grid: Tensor = gather(name="grid_logits" if extra else name)(scores)
     if not extra:
         return on_grid
@@ -205,7 +191,8 @@ def _classic(
         )
     x = board
     for number, padding in enumerate(["same", "same", "valid", "valid"]):
-        x = parts.norm(parts.convolution(f"conv{number}", x, settings.channels, padding, "relu"))
+        options = {"padding": padding, "activation": "relu"}
+        x = parts.norm(parts.convolution(f"conv{number}", x, settings.channels, **options))
     x = nn.Flatten(name="cells")(x)
     for number, units in enumerate(_CLASSIC_UNITS):
         x = parts.dense(f"dense{number}", parts.norm(x), units, "relu")

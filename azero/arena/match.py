@@ -2,24 +2,24 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.agent.players import Choose, Player
-from azero.game.base import Floats, Game, Integers
-from azero.game.positions import History, random_openings
-from azero.seeds import derive_all
-from azero.workers import Desk, ShouldStop, Workers, even_share, share_out
+from azero.core.seeds import derive_all
+from azero.game.base import BEST_RESULT, WORST_RESULT, Floats, Game, Integers
+from azero.game.positions import History, Positions, random_openings
+from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
+from azero.players.base import ChooseMoves, Concession, MoveRequest, Player
 
-_GAMES_AT_ONCE = 512  # in each worker; a player is to move in about half of them
-
-Finished = dict[int, tuple[Floats, History]]  # by the number of the game
+Conceded = tuple[int, Concession] | None  # which player gave a game up, and how
+Finished = dict[int, tuple[Floats, History, Conceded]]  # by the id of the game
 
 
 def seatings(seats: int) -> Integers:
-    """[seating, seat]: which of the two players sits there.
+    """Return which of the two players sits in each seat, as [seating, seat].
 
     Each player takes each seat alone, against the other in all the rest, so equals score a half.
     """
@@ -32,6 +32,7 @@ class Match:
     names: list[str]
     returns: Floats  # [opening, seating, seat]
     histories: list[History]
+    concessions: list[Conceded]
 
     @property
     def games(self) -> int:
@@ -42,7 +43,7 @@ class Match:
         return len(set(self.histories))
 
     def results(self, player: int) -> NDArray[np.float64]:
-        """[opening, seating]: the mean over its seats. In a solitaire, over its one game."""
+        """Return the player's mean result over its seats, as [opening, seating]."""
         seats = self.returns.shape[2]
         if seats == 1:
             return self.returns[:, [player], 0].astype(np.float64)
@@ -50,18 +51,18 @@ class Match:
         return np.asarray(self.returns.astype(np.float64).mean(axis=2, where=own))
 
     def outcomes(self, player: int) -> Integers:
-        """[opening, seating]: 1, 0 or -1, by whose result is better."""
+        """Return 1, 0 or -1 for each [opening, seating], by whose result is better."""
         return np.sign(self.results(player) - self.results(1 - player)).astype(np.int64)
 
     def by_seat(self, player: int) -> list[list[int]]:
-        """Wins, draws and losses in each seat, where it had that seat alone."""
+        """Count the wins, draws and losses in each seat, where the player had that seat alone."""
         own = seatings(self.returns.shape[2]) == player
         alone = own & (own.sum(axis=1, keepdims=True) == 1)
         outcomes = self.outcomes(player).take(alone.argmax(axis=0), axis=1, mode="clip")
         return [[int(np.sum(seat == outcome)) for outcome in (1, 0, -1)] for seat in outcomes.T]
 
     def scores(self, player: int) -> NDArray[np.float64]:
-        """[opening, seating]: 1, 0.5 or 0."""
+        """Return 1, 0.5 or 0 for each [opening, seating]."""
         return (1 + self.outcomes(player)) / 2
 
     def opening_scores(self, player: int) -> NDArray[np.float64]:
@@ -69,7 +70,8 @@ class Match:
 
     def then(self, later: "Match") -> "Match":
         returns = np.concatenate([self.returns, later.returns])
-        return Match(self.names, returns, self.histories + later.histories)
+        concessions = self.concessions + later.concessions
+        return Match(self.names, returns, self.histories + later.histories, concessions)
 
     def score(self, player: int) -> float:
         return float(self.opening_scores(player).mean())
@@ -92,54 +94,75 @@ def play_match(
     should_stop: ShouldStop = lambda: False,
     on_finished: Callable[[int], object] = lambda count: None,
 ) -> Match:
-    """The games are rounded up to whole openings. They do not depend on `workers`.
+    """Play that many games, rounded up to whole openings. They do not depend on `workers`.
 
     `first` is the number of games that an earlier part of the match has played.
     """
     plies = default_opening(game) if opening is None else opening
     shape = seatings(game.spec.players).shape
     games = math.ceil(games / shape[0]) * shape[0]
-    at_once = min(_GAMES_AT_ONCE, even_share(games, workers))
+    at_once = min(even_share(games, workers), *(player.games_at_once for player in players))
 
-    def play(desk: Desk) -> Finished:
-        choosers, finished = [player.start(desk.should_stop) for player in players], Finished()
-        while len(numbers := desk.take(at_once)):
-            finished |= _play(game, choosers, first + numbers, plies, seed, desk)
-        return finished
+    def play(queue: WorkQueue) -> Finished:
+        with ExitStack() as stack:
+            choosers = [stack.enter_context(p.start(queue.should_stop, False)) for p in players]
+            finished = Finished()
+            while len(numbers := queue.take(at_once)):
+                finished |= _play(game, choosers, first + numbers, plies, seed, queue)
+            return finished
 
-    shares = share_out(
-        play,
-        games,
-        workers,
-        threads=game.is_compiled and not any(player.holds_gil for player in players),
-        should_stop=should_stop,
-        on_finished=on_finished,
-    )
-    finished = {number: record for share in shares for number, record in share.items()}
-    returns, histories = zip(*map(finished.__getitem__, range(first, first + games)), strict=True)
+    threads = can_use_threads(game, players)
+    shares = run_on_workers(play, games, workers, threads, should_stop, on_finished)
+    records = sorted(item for share in shares for item in share.items())
+    returns, histories, concessions = map(list, zip(*dict(records).values(), strict=True))
     names = [player.name for player in players]
-    return Match(names, np.reshape(returns, (-1, *shape)), list(histories))
+    return Match(names, np.reshape(returns, (-1, *shape)), histories, concessions)
+
+
+def can_use_threads(game: Game, players: Sequence[Player]) -> bool:
+    return not (game.execution.holds_gil or any(player.holds_gil for player in players))
 
 
 def _play(
-    game: Game, choosers: list[Choose], numbers: Integers, plies: int, seed: int, desk: Desk
+    game: Game, choosers: list[ChooseMoves], ids: Integers, plies: int, seed: int, queue: WorkQueue
 ) -> Finished:
-    """The games of one opening also share their luck."""
+    """Play these games together. The games of one opening also share their luck."""
     opening_seed, move_seed, luck_seed = derive_all(seed, [0, 1, 2])
     table, finished = seatings(game.spec.players), Finished()
-    lengths = np.full(len(numbers), plies)
-    positions = random_openings(game, lengths, derive_all(opening_seed, numbers // len(table)))
+    lengths = np.full(len(ids), plies)
+    positions = random_openings(game, lengths, derive_all(opening_seed, ids // len(table)))
     while True:
-        live = positions.live
-        for row in np.flatnonzero(~live):
-            finished[int(numbers[row])] = positions.status.returns[row], positions.histories[row]
-        desk.report(int(np.sum(~live)))
-        numbers, positions = numbers[live], positions[live]
-        if not len(numbers):
+        live, reported = positions.live, len(finished)
+        for row in np.flatnonzero(~live).tolist():
+            finished[int(ids[row])] = positions.status.returns[row], positions.histories[row], None
+        ids, positions = ids[live], positions[live]
+        seeds, seats = (
+            derive_all(derive_all(move_seed, ids), positions.plies),
+            table[ids % len(table)],
+        )
+        movers, actions = (
+            seats[np.arange(len(ids)), positions.status.to_play],
+            np.full(len(ids), -1),
+        )
+        for player in np.unique(movers).tolist():
+            rows = np.flatnonzero(movers == player)
+            answers = choosers[player](MoveRequest(positions[rows], ids[rows], seeds[rows]))
+            for row, answer in zip(rows.tolist(), answers, strict=True):
+                if not isinstance(answer := _checked(answer, positions, row), Concession):
+                    actions[row] = answer
+                    continue
+                returns = np.where(seats[row] == player, WORST_RESULT, BEST_RESULT).astype("f")
+                finished[int(ids[row])] = returns, positions.histories[row], (player, answer)
+        queue.report(len(finished) - reported)
+        if not len(ids := ids[moved := actions >= 0]):
             return finished
-        actions, seeds = np.empty_like(numbers), derive_all(move_seed, numbers)
-        movers = table[numbers % len(table), positions.status.to_play]
-        for player, choose in enumerate(choosers):
-            if (own := movers == player).any():
-                actions[own] = choose(positions[own], derive_all(seeds, positions.plies)[own])
-        positions = positions.after(actions).settled(derive_all(luck_seed, numbers // len(table)))
+        luck = derive_all(luck_seed, ids // len(table))
+        positions = positions[moved].after(actions[moved]).settled(luck)
+
+
+def _checked(answer: int | Concession, positions: Positions, row: int) -> int | Concession:
+    """The rules trust the moves that they get, so an illegal one must stop here."""
+    legal = positions.status.legal
+    if isinstance(answer, Concession) or (0 <= answer < legal.shape[1] and legal[row, answer]):
+        return answer
+    return Concession("forfeit", f"move number {answer} is not legal")

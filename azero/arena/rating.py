@@ -41,13 +41,13 @@ class Ratings:
     samples: int
 
     def contrast(self, weights: Reals) -> Rating:
-        """A sum of the ratings, with weights that sum to 0."""
+        """Return a weighted sum of the ratings. The weights must sum to 0."""
         elo, variance = float(weights @ self.elos), float(weights @ self.covariance @ weights)
         margin = student_t(self.samples) * math.sqrt(max(0, variance))
         return Rating(elo, elo - margin, elo + margin)
 
     def lead(self, players: Sequence[int], others: Sequence[int]) -> Rating:
-        """Of one mean over another."""
+        """Return the mean rating of some players less that of others."""
         weights = np.zeros(len(self.elos))
         weights[list(players)] += 1 / len(players)
         weights[list(others)] -= 1 / len(others)
@@ -55,7 +55,7 @@ class Ratings:
 
 
 def student_t(freedom: int) -> float:
-    """The two-sided 95% point, within 0.03."""
+    """Return the two-sided 95% point of Student's t distribution, within 0.03."""
     return _SMALL_T.get(freedom, 1.96 + 2.4 / freedom + 3 / freedom**2)
 
 
@@ -84,7 +84,7 @@ def fit_ratings(players: int, pairings: Sequence[Pairing]) -> Ratings:
 
 
 def _maximize(x: Reals, y: Reals, weights: Reals) -> tuple[Reals, Reals]:
-    """Newton's method. Returns the logits, and the inverse of the likelihood's curvature."""
+    """Return the most likely logits by Newton's method, and the inverse of the curvature."""
     solution = np.zeros(x.shape[1])
     for _ in range(200):
         expected = _logistic(x @ solution)
@@ -101,7 +101,7 @@ def _logistic(logits: Reals) -> Reals:
 
 
 def sequential_verdict(opening_scores: Reals, margin: float) -> int:
-    """1 once the first player is shown stronger, -1 for the second, and 0 until then.
+    """Return 1 once the first player is shown stronger, -1 for the second, and else 0.
 
     This is Wald's test of a lead of `margin` Elo against a lag of as much, on a normal model.
     """

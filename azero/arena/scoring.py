@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from azero.agent.players import Player
+from azero.arena.match import can_use_threads
+from azero.core.tables import read_table
 from azero.errors import InputError
 from azero.game.base import Game, Mask
 from azero.game.positions import Positions, legal_move, position_after, require_decision
-from azero.tables import read_table
-from azero.workers import Desk, share_out
+from azero.parallel.workers import WorkQueue, run_on_workers
+from azero.players.base import Concession, MoveRequest, Player
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,17 @@ class Labelled:
 def accuracy(player: Player, labelled: Labelled, workers: int) -> float:
     count = len(labelled.best)
 
-    def count_right(desk: Desk) -> int:
-        choose, right = player.start(desk.should_stop), 0
-        while len(rows := desk.take(math.ceil(count / workers))):
-            right += int(labelled.best[rows, choose(labelled.positions[rows], rows)].sum())
-        return right
+    def count_right(queue: WorkQueue) -> int:
+        with player.start(queue.should_stop, False) as choose:
+            right = 0
+            while len(rows := queue.take(math.ceil(count / workers))):
+                answers = choose(MoveRequest(labelled.positions[rows], rows, rows))
+                for best, answer in zip(labelled.best[rows], answers, strict=True):
+                    right += not isinstance(answer, Concession) and bool(best[answer])
+            return right
 
-    threads = labelled.positions.game.is_compiled
-    return sum(share_out(count_right, count, workers, threads=threads)) / count
+    threads = can_use_threads(labelled.positions.game, [player])
+    return sum(run_on_workers(count_right, count, workers, threads=threads)) / count
 
 
 def read_labelled(path: Path, game: Game) -> Labelled:

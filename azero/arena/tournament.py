@@ -1,21 +1,21 @@
 """Matches between pairs of players, all on the same openings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from azero import tables
-from azero.agent.players import Player
 from azero.arena.match import Match, play_match, seatings
 from azero.arena.rating import Pairing, Ratings, fit_ratings, sequential_verdict
+from azero.core import tables
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.positions import move_names
-from azero.workers import Workers
+from azero.players.base import Concession, Player
 
 _FIRST_OPENINGS = 16  # before the sequential test first looks; each later round adds a quarter
 
@@ -32,7 +32,7 @@ class Tournament:
         return fit_ratings(len(self.names), pairings)
 
     def of(self, player: int) -> dict[int, tuple[Match, int]]:
-        """By opponent: their match, and the player's place in it."""
+        """Return, by opponent, their match and the player's place in it."""
         return {
             sum(pair) - player: (match, pair.index(player))
             for pair, match in self.matches.items()
@@ -46,9 +46,12 @@ class Tournament:
         return float(np.concatenate([m.results(own) for m, own in self.of(player).values()]).mean())
 
     def by_seat(self, player: int) -> list[list[int]]:
-        return list(
-            np.sum([m.by_seat(own) for m, own in self.of(player).values()], axis=0).tolist()
-        )
+        counts = [match.by_seat(own) for match, own in self.of(player).values()]
+        return list(np.sum(counts, axis=0).tolist())
+
+    def concessions(self, player: int) -> list[Concession]:
+        matches = self.of(player).values()
+        return [c[1] for match, own in matches for c in match.concessions if c and c[0] == own]
 
     def save(self, path: Path) -> None:
         table, seats = seatings(self.game.spec.players), range(self.game.spec.players)
@@ -64,7 +67,7 @@ class Tournament:
 
 
 def saved_moves(path: Path, number: int) -> str:
-    """By the column `game`, since a spreadsheet may have sorted the rows."""
+    """Find the game by the column `game`, since a spreadsheet may have sorted the rows."""
     rows = tables.read_table(path, ["game", "moves"])
     found = [moves for _, (game, moves) in rows if game.strip() in (f"{number}", f"{number}.0")]
     if len(found) != 1:
@@ -79,25 +82,15 @@ def play_tournament(
     *,
     pairs: Iterable[tuple[int, int]] | None = None,
     margin: float | None = None,
-    opening: int | None = None,
-    seed: int = 0,
-    workers: Workers = 1,
-    on_finished: Callable[[int], object] = lambda count: None,
+    **options: Any,
 ) -> Tournament:
-    """A round robin, unless `pairs` is given. With `margin`, a match ends once it is decided."""
+    """Play a round robin, or the given `pairs`, with the `options` of `play_match`.
+
+    With `margin`, a match ends once the sequential test has decided it.
+    """
 
     def play(pair: tuple[int, int], count: int, done: int) -> Match:
-        both = [players[index] for index in pair]
-        return play_match(
-            game,
-            both,
-            count,
-            first=done,
-            opening=opening,
-            seed=seed,
-            workers=workers,
-            on_finished=on_finished,
-        )
+        return play_match(game, [players[index] for index in pair], count, first=done, **options)
 
     def decide(pair: tuple[int, int]) -> Match:
         if margin is None:

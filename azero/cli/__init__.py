@@ -11,16 +11,7 @@ from azero.cli.parser import parse
 from azero.errors import InputError, RulesError, gpu_trouble
 
 BAD_INPUT, FAILURE = 2, 1
-_WRONG_PATH = (
-    errno.EACCES,
-    errno.EEXIST,
-    errno.EISDIR,
-    errno.ENAMETOOLONG,
-    errno.ENOENT,
-    errno.ENOTDIR,
-    errno.EPERM,
-    errno.EROFS,
-)
+_WRONG_PATH = FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError
 
 
 def program() -> NoReturn:
@@ -49,7 +40,8 @@ def main(arguments: Sequence[str]) -> int:
         text = f"{error.filename}: {error.strerror}." if error.filename else error
         print(f"azero: {text}", file=sys.stderr)
         stopping.give_advice()
-        return BAD_INPUT if error.errno in _WRONG_PATH else FAILURE
+        is_refused = error.errno in (errno.EACCES, errno.ENAMETOOLONG, errno.EPERM, errno.EROFS)
+        return BAD_INPUT if is_refused or isinstance(error, _WRONG_PATH) else FAILURE
     except KeyboardInterrupt as stop:
         stopping.give_advice()
         return stopping.exit_status(stop)

@@ -2,19 +2,20 @@
 
 import math
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from azero.agent.lookup import load_player
 from azero.arena.match import Match
 from azero.arena.rating import sequential_verdict
 from azero.arena.tournament import Tournament, play_tournament
-from azero.cli.machines import playing_on
 from azero.cli.output import counting_games, show, table
+from azero.cli.workers import playing_on
+from azero.core.limits import MAX_ENTRANTS
 from azero.errors import InputError
-from azero.game.registry import load_game
-from azero.limits import MAX_ENTRANTS
-from azero.threads import core_count
+from azero.game.loading.registry import load_game
+from azero.parallel.threads import core_count
+from azero.players.registry import load_player
 
 
 def arena(options: Namespace) -> None:
@@ -31,16 +32,10 @@ def arena(options: Namespace) -> None:
         options.save.parent.mkdir(parents=True, exist_ok=True)
     total = options.games * math.comb(len(names), 2)
     cores = options.workers or core_count()
+    rules = {"margin": options.stop_early, "opening": options.opening, "seed": options.seed}
     with playing_on(options, cores, device) as workers, counting_games(total) as advance:
         tournament = play_tournament(
-            game,
-            players,
-            options.games,
-            margin=options.stop_early,
-            opening=options.opening,
-            seed=options.seed,
-            workers=workers,
-            on_finished=advance,
+            game, players, options.games, workers=workers, on_finished=advance, **rules
         )
     if options.save:
         tournament.save(options.save)
@@ -67,6 +62,7 @@ def _entry(tournament: Tournament, index: int, name: str) -> dict[str, Any]:
         "score": tournament.score(index),
         "result": tournament.result(index),
         "by_seat": tournament.by_seat(index),
+        "conceded": Counter(each.kind for each in tournament.concessions(index)),
         **dict(zip(("elo", "elo_low", "elo_high"), rating, strict=True)),
     }
 
@@ -85,6 +81,9 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
     if len(entries) > 2:
         yield ""
         yield from _cross_table(tournament, [entry["name"] for entry in entries])
+    for entry in entries:
+        for kind, count in entry["conceded"].items():
+            yield f"{entry['name']} lost {count} of its games by {kind}."
     for pairing in result["pairings"]:
         if "decided" in pairing:
             yield _verdict([entries[index]["name"] for index in pairing["players"]], pairing)

@@ -3,18 +3,18 @@
 import shlex
 from argparse import Namespace
 
-from azero import files
-from azero.cli.machines import cluster_of
 from azero.cli.output import PROGRAM, counting_games, note, show, table
 from azero.cli.stopping import advise
+from azero.cli.workers import cluster_of
+from azero.core import files
+from azero.core.tables import write_table
 from azero.errors import InputError
 from azero.experiments.plan import plan_sweep
 from azero.experiments.ranking import Standing, pairs_among, rank_trials
 from azero.experiments.record import read_records
 from azero.experiments.report import render_report
 from azero.experiments.sweep import FINISHED, SKIPPED, train_all
-from azero.tables import write_table
-from azero.threads import core_count
+from azero.parallel.threads import core_count
 from azero.training.diagnosis import diagnose
 
 _HEADER = "rank", "setting", "verdict", "elo", "margin", "seeds", "lowest seed", "highest seed"
@@ -35,7 +35,7 @@ def sweep(options: Namespace) -> int:
         for game in dict.fromkeys(trial.config.game for trial in done):
             own = [trial for trial in done if trial.config.game == game]
             with counting_games(len(pairs_among(len(own))) * settings.games) as advance:
-                ranking += rank_trials(own, settings, workers, advance)
+                ranking += rank_trials(own, settings, workers=workers, on_finished=advance)
     rows = [_HEADER, *map(_row, ranking)]
     runs = [
         {"run": str(t.folder), "setting": t.setting, "seed": t.config.seed, "status": outcome}
@@ -63,5 +63,5 @@ def report(options: Namespace) -> None:
     page = render_report(records)
     options.out.parent.mkdir(parents=True, exist_ok=True)
     files.write(options.out, page.encode())
-    runs = [{"run": str(r.folder), **diagnose(r.config, r.history)._asdict()} for r in records]
+    runs = [{"run": str(r.folder), **diagnose(r.config, r.metrics)._asdict()} for r in records]
     show(options, {"file": str(options.out), "runs": runs}, [f"Wrote {options.out}"])

@@ -27,12 +27,8 @@ def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> list[str]:
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     sides = ["<" if column < text_columns else ">" for column in range(len(widths))]
-    return [
-        "  ".join(
-            f"{c:{side}{width}}" for c, side, width in zip(row, sides, widths, strict=True)
-        ).rstrip()
-        for row in cells
-    ]
+    form = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    return [form.format(*row).rstrip() for row in cells]
 
 
 @contextmanager
@@ -46,9 +42,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         # A user's own game compiles at each start, in a second or two.
-        if not self.said and started.data["dispatcher"].__module__.startswith(
-            ("azero.", "azero_games.")
-        ):
+        module = started.data["dispatcher"].__module__
+        if not self.said and module.startswith(("azero.", "azero_games.")):
             self.said = True
             note("Compiling kernels for this CPU. This takes up to a minute, and only once.")
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from azero.core.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
 from azero.errors import suggestion
-from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
-from azero.play.levels import DEFAULT_LEVEL, LEVELS
+from azero.players.levels import DEFAULT_LEVEL, LEVELS
 
 _GAME = 'xo7, "xo(rows=5,cols=5,line=4)", FILE.py:Class, module:Class, openspiel:NAME or azg:...'
 _MODEL = "a run folder, a model file or a checkpoint"
-_PLAYER = "random, mcts@SIMS, alphabeta@DEPTH, MODEL@SIMS, MODEL@50ms or FILE.py:Name"
+_PLAYER = "random, mcts@SIMS, alphabeta@DEPTH, MODEL@SIMS, MODEL@50ms, MODEL@easy or FILE.py:Name"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,7 +44,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
-    """The program's, and each command's."""
+    """Return the program's parser, and each command's by name."""
     parser = _Parser(
         prog="azero",
         description="Train a strong player for a board game by self-play.",
@@ -61,7 +61,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             sub.add_argument("--json", action="store_true", help="print one JSON object")
         return sub.add_argument
 
-    add = command("train", "learning", "learn a game by self-play, or from saved examples")
+    add = command("train", "training", "learn a game by self-play, or from saved examples")
     add("config", metavar="CONFIG", help="a preset, a TOML file or a game")
     add("--out", type=Path, metavar="RUN", help="the run folder (default: runs/CONFIG)")
     add("--examples", nargs="+", action="extend", metavar="FILE", help="learn from these alone")
@@ -71,13 +71,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     _device(add)
     _ray(add)
 
-    add = command("resume", "learning", "carry a run on to its own budget, or to a new total")
+    add = command("resume", "training", "carry a run on to its own budget, or to a new total")
     add("run", type=Path, metavar="RUN", help="a run folder")
     _budget(add)
     _device(add)
     _ray(add)
 
-    add = command("selfplay", "learning", "write examples to an .npz file")
+    add = command("selfplay", "training", "write examples to an .npz file")
     add("model", metavar="MODEL", help=f"{_MODEL}; or a CONFIG, for an untrained network")
     add("--games", type=_whole(1, MAX_GAMES), required=True, metavar="N", help="games to play")
     add("--out", type=Path, required=True, metavar="FILE", help="a file that does not exist yet")
@@ -89,32 +89,25 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add = command("arena", "arena", "play every pair of players, and rate them")
     add("game", metavar="GAME", help=_GAME)
     add("players", nargs="+", metavar="PLAYER", help=_PLAYER)
-    add(
-        "--games", type=_whole(1, MAX_GAMES), default=100, metavar="N", help="a pair (default: 100)"
-    )
+    summary = "for each pair (default: 100)"
+    add("--games", type=_whole(1, MAX_GAMES), default=100, metavar="N", help=summary)
     add("--opening", type=_whole(0, MAX_OPENING), metavar="PLIES", help="random moves at the start")
-    add(
-        "--stop-early",
-        nargs="?",
-        const=20,
-        type=_whole(1, 1000),
-        metavar="ELO",
-        help="end a match once it is clear who leads, for leads of at least ELO (default: 20)",
-    )
+    summary = "end a match once it is clear who leads, for leads of at least ELO (default: 20)"
+    add("--stop-early", nargs="?", const=20, type=_whole(1, 1000), metavar="ELO", help=summary)
     add("--save", type=Path, metavar="FILE", help="write the games to a new CSV file")
     _seed(add)
     _workers(add)
     _device(add)
     _ray(add)
 
-    add = command("score", "judging", "find the share of labelled positions answered right")
+    add = command("score", "analysis", "find the share of labelled positions answered right")
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("positions", type=Path, metavar="POSITIONS", help="a table with columns moves and best")
     _game(add)
     _sims(add)
     _workers(add)
 
-    add = command("analyze", "judging", "show the best move, and the search's view of each")
+    add = command("analyze", "analysis", "show the best move, and the search's view of each")
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("--moves", default="", help='the moves so far, such as "d4 c3"')
     add("--saved", type=Path, metavar="FILE", help="go through a game from `arena --save`")

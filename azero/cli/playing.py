@@ -4,29 +4,25 @@ import ipaddress
 import secrets
 from argparse import Namespace
 
-import numpy as np
-
-from azero.agent.agent import Agent, load_agent
-from azero.agent.export import export_agent
-from azero.agent.players import agent_player
+from azero.agent.agent import load_agent
 from azero.cli.output import note, show
 from azero.cli.stopping import survive_ctrl_c
+from azero.core.limits import MAX_SEED, MAX_SIMS
 from azero.errors import InputError, import_extra
-from azero.game.positions import sample_start
-from azero.game.registry import load_game
-from azero.limits import MAX_SEED, MAX_SIMS
-from azero.play.levels import choose_level
+from azero.export.onnx import export_agent
+from azero.play.catalogue import ModelCatalogue
 from azero.play.service import Service
-from azero.play.shelf import Shelf
 from azero.play.terminal import Terminal
+from azero.players.levels import choose_level
+from azero.players.search import model_player
 
 
 def play(options: Namespace) -> None:
     level = choose_level(options.level, options.sims, options.seconds, MAX_SIMS)
-    agent = load_agent(options.model, options.game and load_game(options.game))
+    agent = load_agent(options.model, options.game)
     seed = secrets.randbelow(MAX_SEED) if options.seed is None else options.seed
     terminal = Terminal(agent, level, options.seat, options.moves, seed)
-    _warm_up(agent)
+    model_player(agent, 2).warm_up()
     survive_ctrl_c()
     print(f"{agent.game.spec.name}. Type a move, or: moves, hint, undo, help, quit.")
     terminal.run()
@@ -34,26 +30,21 @@ def play(options: Namespace) -> None:
 
 def serve(options: Namespace) -> None:
     http = import_extra("azero.play.server", "web")
-    shelf = Shelf(options.models, options.game and load_game(options.game))
+    catalogue = ModelCatalogue(options.models, options.game)
     with http.listen(options.host, options.port) as socket:
-        _warm_up(shelf.get(None)[0])
+        model_player(catalogue.get(None)[0], 2).warm_up()
         address, port = socket.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
             note("Anyone who can reach this port can play, and keep this machine's cores busy.")
         host = f"[{address}]" if ":" in address else address
         print(f"Open http://{host}:{port}/ to play. Ctrl-C stops the server.", flush=True)
-        http.make_server(Service(shelf), options.host).run([socket])
-
-
-def _warm_up(agent: Agent) -> None:
-    """So that the first move does not wait for the compiler."""
-    agent_player(agent, 2).single_search()(sample_start(agent.game), np.arange(1))
+        http.make_server(Service(catalogue), options.host).run([socket])
 
 
 def export(options: Namespace) -> None:
     if options.file.suffix.lower() != ".onnx":
         raise InputError(f"The file's name must end in .onnx, and {options.file} does not.")
-    agent = load_agent(options.model, options.game and load_game(options.game))
+    agent = load_agent(options.model, options.game)
     metadata = export_agent(agent, options.file)
     lines = [f"Wrote {options.file}. With --json, this command prints its metadata too."]
     if not (agent.game.rules.planes or agent.game.spec.stone_planes):

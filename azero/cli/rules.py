@@ -12,8 +12,8 @@ from azero.cli.output import PROGRAM, show, table
 from azero.errors import InputError, RulesError
 from azero.game.base import GameSpec
 from azero.game.check.checker import Verdict, check_rules
-from azero.game.perft import perft
-from azero.game.registry import installed_games, load_game
+from azero.game.check.perft import perft
+from azero.game.loading.registry import installed_games, load_game
 from azero.game.survey import Survey, survey
 from azero.training.config import presets
 

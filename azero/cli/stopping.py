@@ -21,7 +21,7 @@ def exit_status(stop: BaseException) -> int:
 
 
 def advise(text: str | None) -> None:
-    """What to say if the command is cut short."""
+    """Set what to say if the command is cut short."""
     _advice[:] = [text] if text else []
 
 

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from azero import files
 from azero.agent.agent import CONFIG_NAME
+from azero.core import files
+from azero.core.limits import DEFAULT_SIMS, MAX_GAMES, MAX_RUNS, MAX_SEED, MAX_SIMS, MAX_WORKERS
+from azero.core.settings import Settings, convert
 from azero.errors import InputError
 from azero.game.check.checker import require_sound
-from azero.limits import DEFAULT_SIMS, MAX_GAMES, MAX_RUNS, MAX_SEED, MAX_SIMS, MAX_WORKERS
-from azero.settings import Settings, convert
 from azero.training.api import given
 from azero.training.config import (
     Config,
@@ -25,8 +25,8 @@ from azero.training.config import (
     make_config,
     read_values,
 )
-from azero.training.folder import refuse_used_folder
 from azero.training.run import Run
+from azero.training.storage.folder import refuse_used_folder
 
 _SET_BY_THE_SWEEP = "seed", "minutes", "iterations"
 
@@ -56,7 +56,7 @@ class Trial:
 
 
 def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
-    """Refuses any mistake in any of the runs, and writes nothing."""
+    """Read a sweep file and check every run that it asks for. Nothing is written."""
     sweep = convert(files.read_toml(path), SweepSettings)
     files.check_version(path, sweep.format_version)
     if out.exists() and not out.is_dir():
@@ -88,7 +88,7 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
 
 
 def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
-    """Each combination from the grid: as it is, and with each lone change."""
+    """Return each combination from the grid, as it is and with each change from `[alone]`."""
     grid, alone = dotted(sweep.grid), dotted(sweep.alone)
     if twice := sorted(grid.keys() & alone.keys()):
         raise InputError(f"'{twice[0]}' is in both [grid] and [alone].")

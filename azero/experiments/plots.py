@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
-from azero.agent.analysis import Analysis
 from azero.experiments.record import Record
 from azero.game.base import Game
-from azero.game.layout import Cells, Columns
+from azero.game.layout import Columns
+from azero.players.analysis import Analysis
 
 _STYLE: Any = {
     "axes.grid": True,
@@ -24,6 +24,7 @@ _STYLE: Any = {
     "svg.hashsalt": "azero",
     "text.parse_math": False,  # a name with $ in it stays text
 }
+_CENTRED = {"ha": "center", "va": "center"}
 _MOVES_SHOWN, _POINTS_SHOWN = 10, 50
 
 
@@ -54,7 +55,7 @@ def rating(records: Sequence[Record]) -> str:
 
 
 @matplotlib.rc_context(_STYLE)
-def lines(records: Sequence[Record], solid: str, dashed: str = "") -> str:
+def metric_chart(records: Sequence[Record], solid: str, dashed: str = "") -> str:
     axes = _axes(3.4, 2.3)
     for record, colour in zip(records, colours(records), strict=True):
         for metric, stroke in ((solid, "-"), (dashed, "--")):
@@ -67,7 +68,7 @@ def lines(records: Sequence[Record], solid: str, dashed: str = "") -> str:
 
 @matplotlib.rc_context(_STYLE)
 def opening(game: Game, view: Analysis) -> str:
-    """On the board, where the moves have one."""
+    """Draw the policy of the first move, on the board if the game has one."""
     layout = game.spec.layout
     axes = _axes(3.4, 0.9 if isinstance(layout, Columns) else 3.2)
     axes.grid(False)
@@ -87,20 +88,8 @@ def opening(game: Game, view: Analysis) -> str:
         if share >= 0.5:
             ink = "white" if share > 0.6 * shares.max() else "black"
             size = min(10, 100 / layout.columns)
-            axes.text(
-                column + 0.5,
-                row + 0.5,
-                f"{share:.0f}",
-                ha="center",
-                va="center",
-                color=ink,
-                size=size,
-            )
-    columns = range(layout.columns)
-    labels = [
-        layout.move_name(c)[:-1] if isinstance(layout, Cells) else str(c + 1) for c in columns
-    ]
-    axes.set_xticks(np.add(columns, 0.5), labels)
+            axes.text(column + 0.5, row + 0.5, f"{share:.0f}", color=ink, size=size, **_CENTRED)
+    axes.set_xticks(np.arange(layout.columns) + 0.5, layout.column_names)
     axes.set_yticks(np.arange(rows) + 0.5, range(1, rows + 1) if rows > 1 else [""])
     axes.set(aspect="equal", ylim=(rows, 0), frame_on=False)
     axes.tick_params(length=0)
@@ -108,7 +97,7 @@ def opening(game: Game, view: Analysis) -> str:
 
 
 def _thinned(numbers: list[float]) -> list[float]:
-    """Means of neighbours, since a point for each iteration of a long run is a smear."""
+    """Average neighbouring points, since one for each iteration of a long run is a smear."""
     if len(numbers) <= _POINTS_SHOWN:
         return numbers
     return [float(part.mean()) for part in np.array_split(numbers, _POINTS_SHOWN)]

@@ -1,19 +1,18 @@
 """Which setting of a sweep is better, and whether that is more than noise."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from azero.agent.agent import load_agent
-from azero.agent.players import agent_player
 from azero.arena.rating import Ratings, student_t
 from azero.arena.tournament import play_tournament
 from azero.experiments.plan import SweepSettings, Trial
-from azero.game.registry import load_game
-from azero.workers import Workers
+from azero.game.loading.registry import load_game
+from azero.players.search import model_player
 
 _MOST_OPPONENTS = 12
 
@@ -28,7 +27,7 @@ class Standing(NamedTuple):
 
 
 def pairs_among(count: int) -> list[tuple[int, int]]:
-    """All of them, or in a large field those a seeded few steps apart on a ring."""
+    """Return all pairs of players, or in a large field a seeded sample that connects them."""
     if count - 1 <= _MOST_OPPONENTS:
         return list(combinations(range(count), 2))
     steps = [1, *np.random.default_rng(0).permutation(np.arange(2, (count + 1) // 2)).tolist()]
@@ -36,25 +35,16 @@ def pairs_among(count: int) -> list[tuple[int, int]]:
 
 
 def rank_trials(
-    trials: Sequence[Trial],
-    sweep: SweepSettings,
-    workers: Workers,
-    on_finished: Callable[[int], object],
+    trials: Sequence[Trial], sweep: SweepSettings, **match_options: Any
 ) -> list[Standing]:
-    """They are finished runs of one game."""
+    """Rank the settings of finished runs of one game by a tournament."""
     if len(trials) == 1:
         return [Standing(1, trials[0].setting, 0.0, 0.0, [0.0], "had no opponent")]
     game = load_game(trials[0].config.game)
     agents = (load_agent(trial.folder, game, trial.config.device) for trial in trials)
-    players = [agent_player(agent, sweep.sims) for agent in agents]
-    tournament = play_tournament(
-        game,
-        players,
-        sweep.games,
-        pairs=pairs_among(len(trials)),
-        workers=workers,
-        on_finished=on_finished,
-    )
+    players = [model_player(agent, sweep.sims) for agent in agents]
+    pairs, games = pairs_among(len(trials)), sweep.games
+    tournament = play_tournament(game, players, games, pairs=pairs, **match_options)
     return standings([trial.setting for trial in trials], tournament.ratings)
 
 

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from azero import files
 from azero.agent.agent import CHECKPOINTS_NAME, MODEL_NAME
-from azero.cluster.node import scratch_folder
-from azero.training.folder import locked
-from azero.training.loop import Budget, learn, warm_up
+from azero.core import files
+from azero.parallel.cluster.node import scratch_folder
+from azero.parallel.workers import Cluster, ShouldStop
+from azero.training.budget import Budget
+from azero.training.loop import learn
 from azero.training.run import Run
-from azero.workers import Cluster, ShouldStop
+from azero.training.storage.folder import locked
+from azero.training.warm_up import warm_up
 
 Changes = dict[Path, bytes | None]  # by the path within a run folder; None for a removed file
 
@@ -54,7 +56,7 @@ class _Watcher:
         self._folder, self._stamps = folder, dict[Path, tuple[int, int, int]]()
 
     def changes(self) -> Changes:
-        """Since the last call."""
+        """Return the files that were written or removed since the last call."""
         found = {p: p.stat() for p in self._folder.rglob("[!.]*") if p.is_file()}
         stamps = {p: (s.st_ino, s.st_size, s.st_mtime_ns) for p, s in found.items()}
         earlier, self._stamps = self._stamps, stamps
@@ -66,13 +68,13 @@ class _Watcher:
 
 
 def _apply(changes: Changes, folder: Path) -> None:
-    """In the order in which a run saves, so that a kill leaves one that can be resumed."""
+    """Write files in the order in which a run saves them, so that a kill does no harm."""
 
-    def turn(path: Path) -> tuple[bool, ...]:
+    def rank(path: Path) -> tuple[bool, ...]:
         is_checkpoint = path.match(f"{CHECKPOINTS_NAME}/iteration-*")
         return changes[path] is None, path.name == MODEL_NAME, is_checkpoint
 
-    for path in sorted(changes, key=turn):
+    for path in sorted(changes, key=rank):
         if (content := changes[path]) is None:
             (folder / path).unlink(missing_ok=True)
         else:

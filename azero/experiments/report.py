@@ -8,11 +8,11 @@ from importlib import resources
 from typing import Any
 
 from azero.agent.agent import load_agent
-from azero.agent.analysis import analyze_position
-from azero.agent.players import agent_player
 from azero.errors import InputError, RulesError, import_extra
 from azero.experiments.record import Record
 from azero.game.positions import move_names, sample_start
+from azero.players.analysis import analyze_position
+from azero.players.search import model_player
 from azero.training.config import dotted
 from azero.training.diagnosis import diagnose
 
@@ -43,9 +43,7 @@ _PHASES = {
 
 def render_report(records: Sequence[Record]) -> str:
     plots = import_extra("azero.experiments.plots", "plot")
-    records = [
-        replace(record, history=list(map(_with_first_seat, record.history))) for record in records
-    ]
+    records = [replace(r, metrics=list(map(_with_first_seat, r.metrics))) for r in records]
     labels = [
         f'<span class="key" style="background:{colour}"></span>{escape(record.name)}'
         for record, colour in zip(records, plots.colours(records), strict=True)
@@ -73,44 +71,37 @@ def _sections(plots: Any, records: Sequence[Record], labels: list[str]) -> Itera
         yield "<p>No rating matches have been played.</p>"
     yield "<h2>Diagnosis</h2>"
     for label, record in zip(labels, records, strict=True):
-        summary, problems = diagnose(record.config, record.history)
+        summary, problems = diagnose(record.config, record.metrics)
         items = "".join(f"<li>{_prose(text)}</li>" for text in problems.values())
         yield f"<p><b>{label}</b> {_prose(summary)}</p>" + (
             items and f'<ul class="problems">{items}</ul>'
         )
     for heading, charts in _CHARTS.items():
         drawn = [
-            _figure(escape(title), plots.lines(records, *metrics))
+            _figure(escape(title), plots.metric_chart(records, *metrics))
             for title, *metrics in charts
             if any(record.series(metrics[0])[0] for record in records)
         ]
         yield f'<h2>{heading}</h2><div class="grid">{"".join(drawn)}</div>' if drawn else ""
-    openings = (
-        _opening(plots, label, record) for label, record in zip(labels, records, strict=True)
-    )
+    openings = (_opening(plots, *pair) for pair in zip(labels, records, strict=True))
     yield f'<h2>Opening policy, in percent</h2><div class="grid">{"".join(openings)}</div>'
     yield from _settings(records, labels)
 
 
 def _summary(record: Record) -> list[str]:
-    seconds = record.history[-1]["seconds"] if record.history else 0
+    seconds = record.metrics[-1]["seconds"] if record.metrics else 0
     elo = "{:+.0f} ({:+.0f} to {:+.0f})".format(*record.curve.rating(-1)) if record.curve else ""
     spent = (sum(record.series(f"{phase}_seconds")[1]) for phase in _PHASES)
     shares = [f"{own / seconds:.0%}" if own else "-" for own in spent]
-    return [
-        escape(record.config.game),
-        str(len(record.history)),
-        f"{seconds / 60:.1f}",
-        elo,
-        *shares,
-    ]
+    game, iterations = escape(record.config.game), str(len(record.metrics))
+    return [game, iterations, f"{seconds / 60:.1f}", elo, *shares]
 
 
 def _opening(plots: Any, label: str, record: Record) -> str:
     try:
         agent = load_agent(record.folder)
         start = sample_start(agent.game)
-        view = analyze_position(agent_player(agent, 0).single_search(), start)
+        view = analyze_position(model_player(agent, 0), start)
     except (InputError, RulesError) as error:
         return _figure(label, f"<p>{escape(str(error))}</p>")
     rolls = " ".join(move_names(agent.game, start.histories[0]))

@@ -10,10 +10,12 @@ from azero.agent.agent import CONFIG_NAME
 from azero.errors import NodeError, Stopped
 from azero.experiments.plan import Trial
 from azero.experiments.remote import train_remotely
-from azero.processes import Ask, dismiss_helpers, run_in_helper
-from azero.training.loop import Budget, learn, warm_up
+from azero.parallel.processes import Ask, dismiss_helpers, run_in_helper
+from azero.parallel.workers import Cluster, ShouldStop, Workers, WorkQueue, run_on_workers
+from azero.training.budget import Budget
+from azero.training.loop import learn
 from azero.training.run import Run
-from azero.workers import Cluster, Desk, ShouldStop, Workers, share_out
+from azero.training.warm_up import warm_up
 
 FINISHED, SKIPPED = "finished", "was finished before"
 _MOST_SENT_AT_ONCE = 256  # each holds a thread and a file lock here
@@ -22,26 +24,26 @@ _MOST_SENT_AT_ONCE = 256  # each holds a thread and a file lock here
 def train_all(
     trials: Sequence[Trial], workers: Workers, on_done: Callable[[Trial, str], object]
 ) -> list[str]:
-    """For each: FINISHED, SKIPPED, or what went wrong."""
+    """Train the runs, and return for each FINISHED, SKIPPED, or what went wrong."""
     outcomes = [""] * len(trials)
     if isinstance(workers, int):
         train, at_once = _in_a_process, max(1, workers // max(t.config.workers for t in trials))
     else:  # Ray queues them, so a node that joins finds work
         train, at_once = partial(_on_a_node, workers, Lock()), _MOST_SENT_AT_ONCE
 
-    def work(desk: Desk) -> None:
-        while not desk.should_stop() and len(taken := desk.take(1)):
+    def work(queue: WorkQueue) -> None:
+        while not queue.should_stop() and len(taken := queue.take(1)):
             trial = trials[number := int(taken[0])]
             try:
-                outcomes[number] = train(trial, desk.should_stop)
+                outcomes[number] = train(trial, queue.should_stop)
             except NodeError:  # that node would fail every run that is waiting
                 raise
             except Exception as error:
                 outcomes[number] = f"failed: {error or type(error).__name__}"
-            if not desk.should_stop():
+            if not queue.should_stop():
                 on_done(trial, outcomes[number])
 
-    share_out(work, len(trials), at_once, threads=True)
+    run_on_workers(work, len(trials), at_once, threads=True)
     dismiss_helpers()  # and the memory of their last runs
     return outcomes
 

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.errors import RulesError
-from azero.game import blame
-from azero.game.layout import Layout, Turns
+from azero.core.seeds import Seeds, derive_all, draw_all, pick_all
+from azero.errors import RulesError, brief
+from azero.game import error_location
+from azero.game.execution import Execution
+from azero.game.layout import Layout, Transforms
 from azero.game.rules import BaseRules
-from azero.pickling import Shared
-from azero.seeds import Seeds, derive_all, draw_all, pick_all
+from azero.parallel.pickling import SentOnce
 
 States = NDArray[Any]  # any array whose first axis is the batch
 Integers = NDArray[np.int64]
@@ -26,8 +27,6 @@ Mask = NDArray[np.bool_]
 
 OVER, CHANCE = -1, -2  # in place of a seat
 BEST_RESULT, WORST_RESULT = 1.0, -1.0
-MAX_ROLLS = 1000  # chance events in a row
-ENDLESS_CHANCE = f"leaves it to chance more than {MAX_ROLLS} times in a row"
 
 _STATES_AT_ONCE = 512
 _TOLERANCE = 1e-4  # of a sum of probabilities
@@ -43,8 +42,8 @@ class GameSpec:
     zero_sum: bool
     rules_version: int
     layout: Layout | None
-    symmetries: Turns  # row 0 changes nothing
-    views: Turns | None  # how each seat turns the board to look at it
+    symmetries: Transforms  # row 0 changes nothing
+    views: Transforms | None  # the transform of the board that each seat sees
     stone_planes: bool  # the observation's planes are: the mover's, the other's, empty
 
     @property
@@ -53,23 +52,23 @@ class GameSpec:
         return 1 if self.players == 2 and self.zero_sum else self.players
 
     def from_mover(self, values: Floats, to_play: Integers) -> Floats:
-        """[B, P] by seat, as [B, value_count] from the mover on."""
+        """Reorder [B, P] values by seat into [B, value_count], with the mover's first."""
         seats = (to_play[:, None] + np.arange(self.value_count)) % self.players
         return np.take_along_axis(values, seats, axis=1)
 
     def by_seat(self, values: Floats, to_play: Integers) -> Floats:
         """Undo `from_mover`."""
         if self.value_count < self.players:
-            return values * _SIGNS[to_play]
+            return values * _SIGNS.take(to_play, axis=0)
         places = (np.arange(self.players) - to_play[:, None]) % self.players
         return np.take_along_axis(values, places, axis=1)
 
     def viewed_moves(self, moves: NDArray[Any], to_play: Integers) -> NDArray[Any]:
-        """Moves on the real board, as their movers see them."""
+        """Renumber moves on the real board as their movers see them."""
         return np.argsort(self.views.moves)[to_play, moves] if self.views else moves
 
     def on_real_board(self, scores: Floats, to_play: Integers) -> Floats:
-        """[B, A] for the moves as each mover sees them, in the order of the real board's."""
+        """Reorder [B, A] scores from each mover's view of the board to the real one."""
         if not self.views:
             return scores
         return np.take_along_axis(scores, np.argsort(self.views.moves)[to_play], axis=1)
@@ -92,10 +91,12 @@ class Wins(NamedTuple):
 
     @classmethod
     def none(cls, status: Status) -> "Wins":
-        return cls(np.zeros(status.legal.shape, np.bool_), np.zeros_like(status.returns))
+        return cls(
+            np.zeros(status.legal.shape, np.bool_), np.zeros(status.returns.shape, np.float32)
+        )
 
 
-class Game(ABC, Shared):
+class Game(ABC, SentOnce):
     """No method alters its arguments, and each raises RulesError for an impossible answer.
 
     The move limit is applied by `Positions` and by search.
@@ -103,7 +104,7 @@ class Game(ABC, Shared):
 
     rules: BaseRules
     spec: GameSpec
-    is_compiled: bool  # so that it is cheap to ask, and threads can share it
+    execution: Execution
     source: str  # the text from which `load_game` makes it
     recipe: tuple[Callable[..., "Game"], tuple[Any, ...]]  # how a worker process makes it
 
@@ -118,18 +119,18 @@ class Game(ABC, Shared):
 
     @abstractmethod
     def step(self, states: States, actions: Integers) -> States:
-        """Where chance is to play, an action is a column of `chances`."""
+        """Return the next states. Where chance is to play, an action is a column of `chances`."""
 
     @abstractmethod
     def status(self, states: States) -> Status: ...
 
     @abstractmethod
     def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
-        """The result of one random game from each position: [B, P]."""
+        """Return the [B, P] results of one random game from each position."""
 
     @abstractmethod
     def fault(self, method: str, wrong: str, state: Any) -> RulesError:
-        """An error that says what a method did wrong, and where."""
+        """Return an error that says what a method did wrong, and where."""
 
     @abstractmethod
     def _observe(self, states: States) -> Floats: ...
@@ -138,9 +139,9 @@ class Game(ABC, Shared):
     def _chances(self, states: States) -> Floats: ...
 
     def observe(self, states: States, to_play: Integers) -> Floats:
-        """The mover's view: [B, *observation_shape]."""
+        """Return what each mover sees, as [B, *observation_shape]."""
         boards, views = self._observe(states), self.spec.views
-        if not np.isfinite(boards).all():
+        if np.count_nonzero(np.isfinite(boards)) < boards.size:
             state = states[np.argwhere(~np.isfinite(boards))[0, 0]]
             raise self.fault("observe", "gives a number that is not finite", state)
         for seat, cells in enumerate(views.cells if views else ()):
@@ -149,7 +150,7 @@ class Game(ABC, Shared):
         return boards
 
     def chances(self, states: States) -> Floats:
-        """The probability of each outcome: [B, the most outcomes], padded with zeros."""
+        """Return each outcome's probability, as [B, the most outcomes] padded with zeros."""
         chances = self._chances(states)
         sums = chances.sum(axis=1, dtype=np.float64)
         for row in np.flatnonzero((chances < 0).any(axis=1)):
@@ -158,9 +159,6 @@ class Game(ABC, Shared):
             wrong = f"gives probabilities that do not sum to 1 (but to {sums[row]:.6g})"
             raise self.fault("chance", wrong, states[row])
         return chances
-
-    def roll(self, states: States, seeds: Seeds) -> Integers:
-        return draw_all(self.chances(states), seeds)
 
     def wins(self, states: States, status: Status) -> Wins:
         wins, (rows, actions) = Wins.none(status), np.nonzero(status.legal)
@@ -175,14 +173,14 @@ class Game(ABC, Shared):
         return self.status(states).returns
 
     def random_actions(self, states: States, status: Status, seeds: Seeds) -> Integers:
-        """A legal move for each seat to play, and an outcome for chance."""
+        """Draw a legal move where a seat is to play, and an outcome where chance is."""
         actions = pick_all(status.legal, seeds)
         if (rolling := status.to_play == CHANCE).any():
-            actions[rolling] = self.roll(states[rolling], seeds[rolling])
+            actions[rolling] = draw_all(self.chances(states[rolling]), seeds[rolling])
         return actions
 
     def batched_playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
-        """`playouts`, from the other methods."""
+        """Compute `playouts` from the other methods."""
         returns = np.zeros((len(states), self.spec.players), np.float32)
         rows, steps = np.arange(len(states)), 0
         while len(rows):
@@ -198,20 +196,20 @@ class Game(ABC, Shared):
         return self._name("move_name", move)
 
     def outcome_name(self, outcome: Any) -> str:
-        """Of an outcome as the rules have it."""
+        """Return the name of an outcome, given as the rules have it."""
         return self._name("outcome_name", outcome)
 
     @abstractmethod
     def outcome_names(self, state: Any, outcomes: list[int]) -> list[str]:
-        """Of some columns of its `chances`."""
+        """Return the names of these columns of the state's `chances`."""
 
     def _name(self, method: str, thing: Any) -> str:
         try:
             return str(getattr(self.rules, method)(thing))
         except Exception as error:
-            raise RulesError(method, blame.raised(error), f"for {blame.brief(thing)}") from error
+            raise RulesError(method, error_location.raised(error), f"for {brief(thing)}") from error
 
     @cached_property
     def moves_by_name(self) -> dict[str, int]:
-        """Names are in lower case."""
+        """Every move, by its name in lower case."""
         return {self.move_name(move).lower(): move for move in range(self.spec.actions)}

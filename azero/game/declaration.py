@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from azero.core.limits import MAX_ACTIONS, MAX_MOVES, MAX_OBSERVATION, MAX_PLAYERS
 from azero.errors import InputError, suggestion
 from azero.game.base import GameSpec
-from azero.game.layout import Layout, Turns, derive_symmetries
+from azero.game.layout import Layout, Transforms, derive_symmetries
 from azero.game.rules import BaseRules
-from azero.limits import MAX_ACTIONS, MAX_MOVES, MAX_OBSERVATION, MAX_PLAYERS
 
 HIDDEN_INFORMATION = (
     "azero cannot play games of hidden information: its search looks ahead from the true state, "
@@ -43,7 +43,7 @@ def require_methods(rules: BaseRules, base: type, names: Sequence[str]) -> None:
 
 
 def counts(rules: BaseRules) -> tuple[int, int, int]:
-    """Its actions, most moves and players."""
+    """Return the numbers of actions, of moves in the longest game, and of players."""
 
     def stated(name: str, highest: int, default: int | None = None) -> int:
         if (value := getattr(rules, name, default)) is None:
@@ -63,17 +63,19 @@ def counts(rules: BaseRules) -> tuple[int, int, int]:
 
 
 def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
-    """`observed` is the shape of its observations."""
+    """Build the spec from the rules' attributes and the shape of their observations."""
     (actions, max_moves, players), layout = counts(rules), rules.layout
     shape = _network_shape(tuple(observed))
-    symmetries, views = (_turn_names(rules, fact, shape) for fact in ("symmetries", "views"))
+    symmetries, views = (_transform_names(rules, fact, shape) for fact in ("symmetries", "views"))
     if views and len(views) != players:
-        raise InputError(f"`views` must name a turn for each of the {players} seats.")
+        raise InputError(f"`views` must name a transform for each of the {players} seats.")
     _require_sound_looks(rules, players, shape[-1])
-    group = derive_symmetries(layout, symmetries) if layout and symmetries else Turns.none(actions)
-    turned_views = Turns.of(layout, views) if layout and views else None
-    if turned_views and symmetries:
-        _require_same_in_every_view(group, turned_views)
+    group = (
+        derive_symmetries(layout, symmetries) if layout and symmetries else Transforms.none(actions)
+    )
+    view_transforms = Transforms.of(layout, views) if layout and views else None
+    if view_transforms and symmetries:
+        _require_same_in_every_view(group, view_transforms)
     return GameSpec(
         name=(rules.name or type(rules).__name__) + written_options(rules),
         actions=actions,
@@ -84,7 +86,7 @@ def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
         rules_version=whole_number("`rules_version`", rules.rules_version, 0, 10**9),
         layout=layout,
         symmetries=group,
-        views=turned_views,
+        views=view_transforms,
         stone_planes=rules.stone_planes,
     )
 
@@ -102,7 +104,7 @@ def _is_texts(value: Any) -> bool:
     return isinstance(value, Sequence) and all(isinstance(item, str) for item in value)
 
 
-def _require_same_in_every_view(symmetries: Turns, views: Turns) -> None:
+def _require_same_in_every_view(symmetries: Transforms, views: Transforms) -> None:
     """The network's symmetries apply to what it sees, whichever seat it is in."""
     known = {cells.tobytes() for cells in symmetries.cells}
     for seat, view in enumerate(views.names):
@@ -111,13 +113,13 @@ def _require_same_in_every_view(symmetries: Turns, views: Turns) -> None:
         ):
             if cells.tobytes() not in known:
                 raise InputError(
-                    f"In the view '{view}', the symmetry '{name}' becomes a turn that is not in "
+                    f"In the view '{view}', the symmetry '{name}' becomes one that is not in "
                     "`symmetries`. Add that one if it holds, or else leave this one out."
                 )
 
 
 def written_options(rules: BaseRules) -> str:
-    """The arguments that it was made with, by name, and those defaults that can be written."""
+    """Write out the arguments that made the rules, with those defaults that are literals."""
     if type(rules).__init__ is object.__init__:
         return ""
     (positional, named), signature = rules._arguments, inspect.signature(type(rules).__init__)
@@ -152,7 +154,7 @@ def _network_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     return (*shape, 1) if len(shape) == 2 else shape
 
 
-def _turn_names(rules: BaseRules, fact: str, shape: tuple[int, ...]) -> list[str]:
+def _transform_names(rules: BaseRules, fact: str, shape: tuple[int, ...]) -> list[str]:
     names, layout = getattr(rules, fact), rules.layout
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         raise InputError(f"`{fact}` must be a list of names such as 'mirror', not {names!r}.")

@@ -1,6 +1,7 @@
 """`FastRules` in batched form."""
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -9,14 +10,15 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError
 
-from azero.errors import InputError, RulesError
-from azero.game import blame, declaration
+from azero.core.jit import compiled
+from azero.core.limits import MAX_ACTIONS
+from azero.core.seeds import Seeds
+from azero.errors import InputError, RulesError, brief
+from azero.game import declaration, error_location
 from azero.game import fast_loops as loops
 from azero.game.base import OVER, Floats, Game, Integers, Mask, Status, Wins
+from azero.game.execution import COMPILED
 from azero.game.rules import FastRules, Numbers
-from azero.jit import compiled
-from azero.limits import MAX_ACTIONS
-from azero.seeds import Seeds
 
 _compiled_once = cache(compiled)
 
@@ -24,7 +26,7 @@ _compiled_once = cache(compiled)
 class FastGame(Game):
     """A loop that fails does not say where. The work is then done again, in smaller steps."""
 
-    is_compiled = True
+    execution = COMPILED
 
     def __init__(self, rules: FastRules) -> None:
         self.rules, title = rules, type(rules).__name__
@@ -41,7 +43,9 @@ class FastGame(Game):
         try:
             start = rules.start()
         except Exception as error:
-            raise RulesError("start", blame.raised(error), blame.after([])) from error
+            raise RulesError(
+                "start", error_location.raised(error), error_location.after([])
+            ) from error
         self._start = _flat_integers("The position from `start`", start, np.int16)
 
     @cached_property
@@ -68,10 +72,8 @@ class FastGame(Game):
         return after
 
     def status(self, states: Numbers) -> Status:
-        code, status = (
-            self._code,
-            Status(np.empty(len(states), np.int64), *self._blank(len(states))),
-        )
+        code = self._code
+        status = Status(np.empty(len(states), np.int64), *self._blank(len(states)))
         try:
             row = loops.status_all(code, self._options, states, *status)
         except Exception:
@@ -86,7 +88,7 @@ class FastGame(Game):
         elif not 0 <= mover < self.spec.players:
             wrong = f"gives neither a seat, azero.CHANCE nor azero.OVER ({mover})"
         else:
-            raise self.fault("legal", blame.NO_MOVE, states[row])
+            raise self.fault("legal", error_location.NO_MOVE, states[row])
         raise self.fault("judge", wrong, states[row])
 
     def wins(self, states: Numbers, status: Status) -> Wins:
@@ -119,7 +121,7 @@ class FastGame(Game):
 
     def _observe(self, states: Numbers) -> Floats:
         shape = self.spec.observation_shape
-        return self._fill("observe", loops.OBSERVE, states, int(np.prod(shape))).reshape(-1, *shape)
+        return self._fill("observe", loops.OBSERVE, states, math.prod(shape)).reshape(-1, *shape)
 
     def _chances(self, states: Numbers) -> Floats:
         if not self._outcomes:
@@ -147,7 +149,7 @@ class FastGame(Game):
             function(state.copy(), self._options, last)
         except Exception as error:
             cause = error if type(error) is type(cause) else cause
-        fault = self.fault(method, blame.raised(cause), state)
+        fault = self.fault(method, error_location.raised(cause), state)
         if method == "play":
             fault.move, fault.place = last, f"for the move {last} {fault.place}"
         raise fault from cause
@@ -172,4 +174,4 @@ def _flat_integers(what: str, values: Sequence[int] | Any, kind: type[np.integer
         if array.ndim == 1 and np.array_equal(array, values):
             return array
     bits = np.iinfo(kind).bits
-    raise InputError(f"{what} must be a flat list of {bits}-bit integers: {blame.brief(values)}.")
+    raise InputError(f"{what} must be a flat list of {bits}-bit integers: {brief(values)}.")

@@ -4,10 +4,10 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from azero.core.jit import Callback, inlined, kernel
+from azero.core.seeds import Seeds, derive, pick
 from azero.game.base import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
 from azero.game.rules import Numbers, Options
-from azero.jit import Callback, inlined, kernel
-from azero.seeds import Seeds, derive, pick
 
 _SHARED = types.int16[::1], types.int64[::1]
 _FILLER = Callback(types.none, *_SHARED, types.float32[::1])
@@ -48,7 +48,7 @@ def _copy(source: NDArray[np.generic], target: NDArray[np.generic]) -> None:
 
 @inlined
 def _mover(code: Integers, options: Options, position: Numbers, result: Floats) -> int:
-    """Takes a result of zeros, and leaves it so unless the game is over."""
+    """Return who is to play. `result` arrives as zeros, and stays so unless the game is over."""
     mover = _judge(code[JUDGE], (position, options, result))
     if mover != OVER:
         _clear(result)
@@ -78,7 +78,7 @@ def status_all(
     legal: Mask,
     returns: Floats,
 ) -> int:
-    """Returns the first row whose status is impossible, or -1."""
+    """Fill in each status, and return the first row where it is impossible, or -1."""
     for row in range(len(states)):
         to_play[row] = _mover(code, options, states[row], returns[row])
         if to_play[row] >= 0:
@@ -124,7 +124,7 @@ def play_out(
     legal: Mask,
     returns: Floats,
 ) -> None:
-    """For games without chance."""
+    """Play each state to its end with random moves. The game must have no chance."""
     for row in range(len(states)):
         position = states[row]
         for made in range(moves_left[row] + 1):

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.errors import InputError, suggestion
+from azero.errors import InputError, look_up
 
 Indices = NDArray[np.int64]
 Rearrange = Callable[[Indices], Indices]
 
-TURNS: dict[str, Rearrange] = {
+TRANSFORMS: dict[str, Rearrange] = {
     "same": np.asarray,
     "mirror": np.fliplr,
     "flip": np.flipud,
@@ -61,26 +61,25 @@ class Layout:
         return list(map(_letters, range(self.columns)))
 
     def path(self, move: int) -> list[int]:
-        """The cells that a person picks to make the move. Empty if it is not on the grid."""
+        """Return the cells that a person picks to make the move, or none if it is off the grid."""
         return [move] if move < self.grid_moves else []
 
-    def turned(self, name: str) -> tuple[Indices, Indices]:
-        """For each cell of the turned board, and for each move there: what it was before."""
-        if name not in TURNS:
-            raise InputError(f"Unknown turn {name!r}. {suggestion(str(name), TURNS)}")
-        grid = TURNS[name](np.arange(self.cells).reshape(self.rows, self.columns))
+    def transformed(self, name: str) -> tuple[Indices, Indices]:
+        """Return where each cell and each move of the transformed board comes from."""
+        transform = look_up("transform", name, TRANSFORMS)
+        grid = transform(np.arange(self.cells).reshape(self.rows, self.columns))
         if grid.shape != (self.rows, self.columns):
             raise InputError(f"'{name}' needs a square board, not {self.rows}x{self.columns}.")
         extra = np.arange(self.grid_moves, self.actions)
-        moves = np.r_[self._turned_moves(grid, TURNS[name]), extra]
+        moves = np.r_[self._transformed_moves(grid, transform), extra]
         if sorted(moves) != list(range(self.actions)):
-            raise InputError(f"'{name}' does not turn the moves of {self} into each other.")
+            raise InputError(f"'{name}' does not transform the moves of {self} into each other.")
         return grid.ravel(), moves
 
     def _name(self, move: int) -> str:
         raise NotImplementedError
 
-    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
+    def _transformed_moves(self, grid: Indices, transform: Rearrange) -> Indices:
         raise NotImplementedError
 
     def _cell_name(self, cell: int) -> str:
@@ -98,7 +97,7 @@ class Cells(Layout):
     def _name(self, move: int) -> str:
         return self._cell_name(move)
 
-    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
+    def _transformed_moves(self, grid: Indices, transform: Rearrange) -> Indices:
         return grid.ravel()
 
 
@@ -116,7 +115,7 @@ class Columns(Layout):
     def _name(self, move: int) -> str:
         return str(move + 1)
 
-    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
+    def _transformed_moves(self, grid: Indices, transform: Rearrange) -> Indices:
         return grid.ravel()[: self.columns] % self.columns
 
 
@@ -153,55 +152,55 @@ class Steps(Layout):
         row, column = divmod(cell, self.columns)
         return f"{self.column_names[column]}{row + 1}{self.directions[direction]}"
 
-    def _turned_moves(self, grid: Indices, turn: Rearrange) -> Indices:
+    def _transformed_moves(self, grid: Indices, transform: Rearrange) -> Indices:
         points = [_COMPASS.index(direction) for direction in self.directions]
         compass = np.full(len(_COMPASS), -self.grid_moves)  # no move has a direction left out
         compass[points] = np.arange(len(points))
-        directions = turn(compass.reshape(3, 3)).ravel()[points]
+        directions = transform(compass.reshape(3, 3)).ravel()[points]
         return (len(points) * grid.reshape(-1, 1) + directions).ravel()
 
 
 def _letters(column: int) -> str:
-    """As in a spreadsheet: a to z, and then aa."""
+    """Name a column as a spreadsheet does: a to z, and then aa."""
     laps, letter = divmod(column, len(ascii_lowercase))
     return (_letters(laps - 1) if laps else "") + ascii_lowercase[letter]
 
 
-class Turns(NamedTuple):
-    """Row `t` turns an example: `board[cells[t]]` and `pi[moves[t]]`."""
+class Transforms(NamedTuple):
+    """Rotations and reflections. Row `t` maps an example to `board[cells[t]]`, `pi[moves[t]]`."""
 
-    cells: Indices  # [turn, cell]
-    moves: Indices  # [turn, action]
+    cells: Indices  # [transform, cell]
+    moves: Indices  # [transform, action]
     names: Sequence[str]
 
     @classmethod
-    def of(cls, layout: Layout, names: Sequence[str]) -> "Turns":
-        cells, moves = zip(*map(layout.turned, names), strict=True)
+    def of(cls, layout: Layout, names: Sequence[str]) -> "Transforms":
+        cells, moves = zip(*map(layout.transformed, names), strict=True)
         return cls(np.array(cells), np.array(moves), names)
 
     @classmethod
-    def none(cls, actions: int) -> "Turns":
-        """The whole observation counts as one cell."""
+    def none(cls, actions: int) -> "Transforms":
+        """Return the identity alone. The whole observation counts as one cell."""
         return cls(np.zeros((1, 1), np.int64), np.arange(actions)[None], ["same"])
 
-    def seen_by(self, views: "Turns | None", seat: int) -> "Turns":
-        """These turns of the real board, as they act on a seat's view of it."""
+    def seen_by(self, views: "Transforms | None", seat: int) -> "Transforms":
+        """Return these transforms of the real board as they act on a seat's view of it."""
         if views is None:
             return self
         cells, moves = views.cells[seat], views.moves[seat]
-        return self._replace(
-            cells=np.argsort(cells)[self.cells[:, cells]],
-            moves=np.argsort(moves)[self.moves[:, moves]],
-        )
+        seen = np.argsort(cells)[self.cells[:, cells]], np.argsort(moves)[self.moves[:, moves]]
+        return Transforms(*seen, self.names)
 
 
-def derive_symmetries(layout: Layout, names: Sequence[str]) -> Turns:
-    """Every combination of the named turns. Row 0 changes nothing."""
-    group = list(dict.fromkeys(["same", *Turns.of(layout, names).names]))
+def derive_symmetries(layout: Layout, names: Sequence[str]) -> Transforms:
+    """Return every combination of the named transforms. Row 0 is the identity."""
+    group = list(dict.fromkeys(["same", *Transforms.of(layout, names).names]))
     square = np.arange(4).reshape(2, 2)
-    name_of = {turn(square).tobytes(): name for name, turn in TURNS.items()}
+    name_of = {transform(square).tobytes(): name for name, transform in TRANSFORMS.items()}
     for first in group:  # grows while it is walked
         for second in names:
-            if (both := name_of[TURNS[second](TURNS[first](square)).tobytes()]) not in group:
+            if (
+                both := name_of[TRANSFORMS[second](TRANSFORMS[first](square)).tobytes()]
+            ) not in group:
                 group.append(both)
-    return Turns.of(layout, group)
+    return Transforms.of(layout, group)

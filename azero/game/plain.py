@@ -9,23 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from azero.errors import InputError, RulesError
-from azero.game import blame, declaration
-from azero.game.base import (
-    BEST_RESULT,
-    CHANCE,
-    ENDLESS_CHANCE,
-    MAX_ROLLS,
-    OVER,
-    WORST_RESULT,
-    Floats,
-    Game,
-    Integers,
-    States,
-    Status,
-)
+from azero.core.limits import MAX_ROLLS
+from azero.core.seeds import Seeds
+from azero.errors import InputError, RulesError, brief
+from azero.game import declaration, error_location
+from azero.game.base import BEST_RESULT, CHANCE, OVER, Floats, Game, Integers, States, Status
+from azero.game.execution import INTERPRETED
 from azero.game.rules import Rules
-from azero.seeds import Seeds
 
 _REQUIRED = "start", "to_play", "legal", "play", "result", "observe"
 
@@ -38,7 +28,7 @@ class Node(NamedTuple):
 class PlainGame(Game):
     """States are nodes, in arrays of objects."""
 
-    is_compiled = False
+    execution = INTERPRETED
     rules: Rules
 
     def __init__(self, rules: Rules) -> None:
@@ -84,7 +74,9 @@ class PlainGame(Game):
         return [self.outcome_name(own[outcome]) for outcome in outcomes]
 
     def fault(self, method: str, wrong: str, state: Node) -> RulesError:
-        return RulesError(method, wrong, blame.after(reversed(list(self._names_back(state)))))
+        return RulesError(
+            method, wrong, error_location.after(reversed(list(self._names_back(state))))
+        )
 
     def _names_back(self, node: Node) -> Iterator[str]:
         trail = node.trail
@@ -123,7 +115,7 @@ class PlainGame(Game):
                 node = self._roll(node, rng)
             else:
                 return node
-        raise RulesError("to_play", ENDLESS_CHANCE, blame.after([]))
+        raise RulesError("to_play", error_location.ENDLESS_CHANCE, error_location.after([]))
 
     def _play_out(self, node: Node, moves_left: int, rng: Random) -> list[float]:
         while (result := self._result(node)) is None:
@@ -152,14 +144,14 @@ class PlainGame(Game):
         try:
             return Node(self.rules.start(), None)
         except Exception as error:
-            raise self._blame("start", error, Node(None, None)) from error
+            raise self._raised("start", error, Node(None, None)) from error
 
     def _play(self, node: Node, move: Any, by_chance: bool = False) -> Node:
         trail = node.trail, by_chance, move
         try:
             state = self.rules.play(node.state, move)
         except Exception as error:
-            raise self._blame("play", error, Node(None, trail)) from error
+            raise self._raised("play", error, Node(None, trail)) from error
         if state is None:
             raise self.fault("play", "gives None, and not the next state,", Node(None, trail))
         return Node(state, trail)
@@ -171,13 +163,11 @@ class PlainGame(Game):
             is_list = isinstance(given, Iterable) and not isinstance(given, dict | set | str)
             result = list(map(float, given)) if is_list else []
         except Exception as error:
-            raise self._blame("result", error, node) from error
+            raise self._raised("result", error, node) from error
         if len(result) != self._players:
-            wrong = (
-                f"gives neither None nor a list with a number for each seat ({blame.brief(given)})"
-            )
+            wrong = f"gives neither None nor a list with a number for each seat ({brief(given)})"
             raise self.fault("result", wrong, node)
-        if not all(WORST_RESULT <= number <= BEST_RESULT for number in result):
+        if not all(abs(number) <= BEST_RESULT for number in result):
             raise self.fault("result", f"gives a number outside -1 to 1 ({result})", node)
         return result
 
@@ -185,13 +175,13 @@ class PlainGame(Game):
         try:
             mover = self.rules.to_play(node.state)
         except Exception as error:
-            raise self._blame("to_play", error, node) from error
+            raise self._raised("to_play", error, node) from error
         if (type(mover) is int or isinstance(mover, Integral)) and mover in self._movers:
             return mover
         if isinstance(mover, list | tuple | set | frozenset | range) and len(mover) > 1:
             raise InputError(f"`to_play` gives several seats. {declaration.SIMULTANEOUS_MOVES}")
         wrong = f"gives neither a seat from 0 to {self._players - 1} nor azero.CHANCE"
-        raise self.fault("to_play", f"{wrong} ({blame.brief(mover)})", node)
+        raise self.fault("to_play", f"{wrong} ({brief(mover)})", node)
 
     def _legal(self, node: Node) -> list[int]:
         try:
@@ -199,13 +189,13 @@ class PlainGame(Game):
             is_mask = bool(given) and isinstance(given[0], bool | np.bool_)
             moves = [] if is_mask else list(map(operator.index, given))
         except Exception as error:
-            raise self._blame("legal", error, node) from error
+            raise self._raised("legal", error, node) from error
         if is_mask or (len(moves) == len(self._all_moves) > 2 and set(moves) <= {0, 1}):
             raise self.fault("legal", "gives a mask, and not a list of moves,", node)
         if not moves:
-            raise self.fault("legal", blame.NO_MOVE, node)
+            raise self.fault("legal", error_location.NO_MOVE, node)
         if not self._all_moves.issuperset(moves):
-            stray = blame.brief(next(move for move in moves if move not in self._all_moves))
+            stray = brief(next(move for move in moves if move not in self._all_moves))
             wrong = (
                 f"gives a move out of range ({stray}; moves are 0 to {len(self._all_moves) - 1})"
             )
@@ -217,7 +207,7 @@ class PlainGame(Game):
             if (given := self.rules.observe(node.state)) is not None:
                 return np.asarray(given, np.float32)
         except Exception as error:
-            raise self._blame("observe", error, node) from error
+            raise self._raised("observe", error, node) from error
         raise self.fault("observe", "gives None, and not an array,", node)
 
     def _outcomes(self, node: Node) -> tuple[list[Any], list[float]]:
@@ -228,12 +218,12 @@ class PlainGame(Game):
             pairs = list(given.items() if isinstance(given, dict) else given)
             return [outcome for outcome, _ in pairs], [float(chance) for _, chance in pairs]
         except Exception as error:
-            raise self._blame("chance", error, node) from error
+            raise self._raised("chance", error, node) from error
 
-    def _blame(self, method: str, error: Exception, node: Node) -> RulesError:
-        if blame.users_line(error) is None:  # so it came from taking the answer apart
+    def _raised(self, method: str, error: Exception, node: Node) -> RulesError:
+        if error_location.users_line(error) is None:  # so it came from taking the answer apart
             return self.fault(method, f"gives something that cannot be used ({error})", node)
-        return self.fault(method, blame.raised(error), node)
+        return self.fault(method, error_location.raised(error), node)
 
 
 def _array(nodes: Iterable[Node]) -> States:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from azero.errors import InputError
+from azero.game.loading.registry import GameLike, load_game
 from azero.game.plain import Node
 from azero.game.positions import Positions, choices, legal_move, move_names
-from azero.game.registry import GameLike, load_game
 
 Move = Any  # its name, or as the rules have it
 
 
 def own_state(position: Positions) -> Any:
-    """Of a batch of one, as the rules have it."""
+    """Return the state of a batch of one, as the rules have it."""
     state = position.states[0]
     return state.state if isinstance(state, Node) else state.copy()
 
@@ -40,7 +40,7 @@ class Position:
 
     @property
     def moves(self) -> list[str]:
-        """Those made so far, with the outcomes of chance."""
+        """The names of the moves and the outcomes of chance so far."""
         return move_names(self.game, self._batch.histories[0])
 
     @property
@@ -50,7 +50,7 @@ class Position:
 
     @property
     def legal(self) -> list[str]:
-        """Where chance is to play, its outcomes."""
+        """The names of the legal moves, or of the outcomes where chance is to play."""
         return list(choices(self._batch))
 
     @property
@@ -71,7 +71,7 @@ class Position:
 
     @property
     def state(self) -> Any:
-        """As the rules have it."""
+        """The state as the rules have it."""
         return own_state(self._batch)
 
     def play(self, move: Move) -> "Position":

@@ -9,21 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from azero.core.limits import MAX_ROLLS
+from azero.core.seeds import Seeds, derive_all, pick_all
 from azero.errors import InputError, RulesError
-from azero.game import blame
-from azero.game.base import (
-    CHANCE,
-    ENDLESS_CHANCE,
-    MAX_ROLLS,
-    OVER,
-    Floats,
-    Game,
-    Integers,
-    Mask,
-    States,
-    Status,
-)
-from azero.seeds import Seeds, derive_all, pick_all
+from azero.game import error_location
+from azero.game.base import CHANCE, OVER, Floats, Game, Integers, Mask, States, Status
 
 History = tuple[int, ...]  # moves, and outcomes of chance
 
@@ -71,6 +61,10 @@ class Positions:
             vars(part)["status"] = Status(*(column[rows] for column in known))
         return part
 
+    def each(self) -> Iterator["Positions"]:
+        """Yield each position as a batch of one."""
+        return (self[row : row + 1] for row in range(len(self)))
+
     def replacing(self, rows: Integers, others: "Positions") -> "Positions":
         order = np.arange(len(self))
         order[rows] = len(self) + np.arange(len(rows))
@@ -91,7 +85,7 @@ class Positions:
 
     @property
     def rolling(self) -> Mask:
-        """Where chance is to play."""
+        """Whether chance is to play in each position."""
         return np.equal(self.status.to_play, CHANCE)
 
     def observe(self) -> Floats:
@@ -110,13 +104,13 @@ class Positions:
         return Positions(self.game, states, self.plies + np.logical_not(by_chance), histories)
 
     def after_random(self, seeds: Seeds) -> "Positions":
-        """One step on, whether a player or chance makes it."""
+        """Return the positions after one random move, or one roll of chance."""
         with self._locating():
             actions = self.game.random_actions(self.states, self.status, seeds)
         return self.after(actions, self.rolling)
 
     def settled(self, seeds: Seeds) -> "Positions":
-        """Once chance has had its turns. The rolls follow from the game's seed and the ply."""
+        """Roll until no position is left to chance. Rolls follow from the seed and the ply."""
         positions = self
         for roll in range(MAX_ROLLS + 1):
             rows = np.flatnonzero(positions.rolling)
@@ -124,7 +118,9 @@ class Positions:
                 return positions
             own_seeds = derive_all(derive_all(seeds[rows], self.plies[rows]), roll)
             positions = positions.replacing(rows, positions[rows].after_random(own_seeds))
-        raise RulesError("to_play", ENDLESS_CHANCE, place(self.game, self.histories[rows[0]]))
+        raise RulesError(
+            "to_play", error_location.ENDLESS_CHANCE, place(self.game, self.histories[rows[0]])
+        )
 
     def _locating(self) -> AbstractContextManager[None]:
         return locating(self.game, lambda: self.states, self.histories.__getitem__)
@@ -145,7 +141,7 @@ def move_names(game: Game, history: History) -> list[str]:
 
 
 def place(game: Game, history: History) -> str:
-    return blame.after(move_names(game, history))
+    return error_location.after(move_names(game, history))
 
 
 @contextmanager
@@ -164,7 +160,7 @@ def locating(
 
 
 def choices(position: Positions) -> dict[str, int]:
-    """In a batch of one: the legal moves or the possible outcomes, by name."""
+    """Return the legal moves or the possible outcomes of a batch of one, by name."""
     game = position.game
     if position.rolling[0]:
         outcomes = np.flatnonzero(position.chances()[0]).tolist()
@@ -179,7 +175,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def legal_move(position: Positions, name: str) -> int:
-    """The move or the outcome of that name, in a batch of one."""
+    """Return the move or the outcome of that name in a batch of one, or refuse it."""
     game, move = position.game, position.game.moves_by_name.get(name.lower())
     if move is not None and position.status.legal[0, move]:
         return move
@@ -197,7 +193,7 @@ def legal_move(position: Positions, name: str) -> int:
 
 
 def position_after(game: Game, moves: str) -> Positions:
-    """A batch of one, from names with spaces or commas between them."""
+    """Return a batch of one, from move names with spaces or commas between them."""
     position = Positions.initial(game, 1)
     for name in moves.replace(",", " ").split():
         position = position.after(np.array([legal_move(position, name)]), position.rolling)
@@ -205,7 +201,7 @@ def position_after(game: Game, moves: str) -> Positions:
 
 
 def require_decision(position: Positions) -> None:
-    """In a batch of one."""
+    """Refuse a batch of one in which no player is to move."""
     if not position.live[0]:
         raise InputError("The game is over after those moves, so there is no move to find.")
     if position.rolling[0]:
@@ -214,13 +210,13 @@ def require_decision(position: Positions) -> None:
 
 
 def sample_start(game: Game) -> Positions:
-    """A batch of one in which a player is to move, with a seeded roll for any chance before."""
+    """Return a first position with a player to move, after seeded rolls of any chance."""
     starts = Positions.initial(game, _STARTS_TRIED).settled(np.arange(_STARTS_TRIED))
     return starts[starts.live][:1]
 
 
 def random_openings(game: Game, plies: Integers, seeds: Seeds) -> Positions:
-    """Positions after that many random moves each, and after any chance that follows.
+    """Return positions after that many random moves each, and after any chance that follows.
 
     An opening stops short of a move that would end its game. Only chance at the start can end it.
     """

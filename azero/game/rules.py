@@ -21,8 +21,8 @@ class BaseRules:
     players: int = 2
     zero_sum: bool = False  # True lets the network of a game for two give one value
     layout: Layout | None = None
-    symmetries: Sequence[str] = ()  # turns of the layout's grid that leave the rules the same
-    views: Sequence[str] = ()  # for each seat, the turn under which the network sees the board
+    symmetries: Sequence[str] = ()  # reflections and rotations that leave the rules the same
+    views: Sequence[str] = ()  # for each seat, the transform of the board that the network sees
     stone_planes: bool = False  # the observation's planes are: the mover's, the other's, empty
     name: str = ""  # the default is the name of the class
     rules_version: int = 1
@@ -47,19 +47,19 @@ class BaseRules:
         return "-".join(re.findall(r"[^\s,()\[\]']+", str(outcome)))
 
     def pieces(self, state: Any) -> Iterable[Any] | None:
-        """For each cell of the layout, row by row: None, a seat, a label, or (seat, label)."""
+        """List each cell of the layout, row by row: None, a seat, a label, or (seat, label)."""
         return None
 
     def scores(self, state: Any) -> Iterable[Any] | None:
-        """What each seat has gathered, to show beside the board."""
+        """List what each seat has gathered, to show beside the board."""
         return None
 
     def explain(self, state: Any, move: int) -> str | None:
-        """What a legal move does here, if its name does not say."""
+        """Say what a legal move does here, if its name does not."""
         return None
 
     def draw(self, state: Any) -> str | None:
-        """The position as text."""
+        """Return the position as text."""
         return None
 
 
@@ -67,31 +67,31 @@ class Rules(BaseRules):
     """A game in plain Python. A state is any value that no method alters."""
 
     def start(self) -> Any:
-        """The first state. Anything random about it is left to `chance`."""
+        """Return the first state. Anything random about it is left to `chance`."""
         raise NotImplementedError
 
     def to_play(self, state: Any) -> int:
-        """A seat from 0, or `azero.CHANCE`."""
+        """Return the seat that moves, counted from 0, or `azero.CHANCE`."""
         raise NotImplementedError
 
     def legal(self, state: Any) -> Iterable[int]:
-        """One move or more. A player who must pass needs a move for that."""
+        """Return the legal moves, at least one. A player who must pass needs a move for that."""
         raise NotImplementedError
 
     def play(self, state: Any, move: Any) -> Any:
-        """The next state, after a move or an outcome of chance."""
+        """Return the next state, after a move or an outcome of chance."""
         raise NotImplementedError
 
     def result(self, state: Any) -> Sequence[float] | None:
-        """None while the game goes on, and then a number from -1 to 1 for each seat."""
+        """Return None while the game goes on, and then a number from -1 to 1 for each seat."""
         raise NotImplementedError
 
     def observe(self, state: Any) -> ArrayLike:
-        """The mover's view: [rows, columns, planes], [rows, columns] or [features]."""
+        """Return the mover's view: [rows, columns, planes], [rows, columns] or [features]."""
         raise NotImplementedError
 
     def chance(self, state: Any) -> Iterable[tuple[Any, float]]:
-        """Each outcome with its probability. Only a game with chance needs this."""
+        """Return each outcome with its probability. Only a game with chance needs this."""
         raise NotImplementedError
 
 
@@ -115,7 +115,7 @@ class FastRules(BaseRules):
 
     @staticmethod
     def judge(position: Numbers, options: Options, result: NDArray[np.float32]) -> int:
-        """The seat to play, `azero.CHANCE`, or `azero.OVER` with the result filled in."""
+        """Return the seat to play, `azero.CHANCE`, or `azero.OVER` with `result` filled in."""
         raise NotImplementedError
 
     @staticmethod

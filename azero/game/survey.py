@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from azero.core.seeds import derive_all
 from azero.game.base import Game
 from azero.game.positions import Positions
-from azero.seeds import derive_all
 
 
 class Survey(NamedTuple):

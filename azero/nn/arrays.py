@@ -7,6 +7,7 @@ from array_api_compat import array_namespace, is_cupy_array
 from numpy.typing import NDArray
 
 Array: TypeAlias = Any  # of any library that follows the standard
+Shape = tuple[Any, ...]  # sizes, with None for the batch and for any other that is unknown
 
 _NUMPY = np.ndarray, np.generic
 
@@ -20,7 +21,7 @@ class Device(NamedTuple):
     handle: Any  # what that library's functions take as `device`
 
     def put(self, array: Array) -> Array:
-        """The array itself, if it is here already."""
+        """Copy an array to this device, unless it is here already."""
         if is_sparse(array):
             return array if self == CPU else self.put(array.toarray())
         if device_of(array) == self:
@@ -36,7 +37,7 @@ def device_of(array: Array) -> Device:
 
 
 def to_numpy(array: Array) -> NDArray[Any]:
-    """The only way back from a device. A NumPy array is not copied."""
+    """Fetch an array from its device. A NumPy array is not copied."""
     if isinstance(array, _NUMPY):
         return np.asarray(array)
     if is_cupy_array(array):
@@ -45,7 +46,7 @@ def to_numpy(array: Array) -> NDArray[Any]:
 
 
 def matching(other: Array, values: Any) -> Array:
-    """Values from anywhere, on the device of `other` and in its precision."""
+    """Return the values on the device of `other`, and in its precision."""
     device = device_of(other)
     source = device.put(values if hasattr(values, "device") else np.asarray(values))
     return device.xp.astype(source, other.dtype, copy=False)
@@ -56,10 +57,17 @@ def overwrite(target: Array, values: Any) -> None:
 
 
 def is_sparse(array: Array) -> bool:
-    """A SciPy matrix, without importing SciPy."""
+    """Whether it is a SciPy matrix. SciPy is not imported."""
     return hasattr(array, "tocsr")
 
 
 def as_rows(array: Array) -> Array:
-    """[..., channels] as [rows, channels]."""
+    """Reshape [..., channels] to [rows, channels]."""
     return namespace(array).reshape(array, (-1, array.shape[-1]))
+
+
+def fits(expected: Shape, actual: Shape) -> bool:
+    """Whether the two could be the same, once their unknown sizes are known."""
+    return len(expected) == len(actual) and all(
+        a is None or b is None or a == b for a, b in zip(expected, actual, strict=True)
+    )

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import numpy as np
 
-from azero.errors import InputError, import_extra, is_out_of_memory, suggestion
+from azero.errors import InputError, import_extra, is_out_of_memory, look_up
 from azero.nn.arrays import CPU, Array, Device, to_numpy
 from azero.nn.feeding import Batch
 from azero.nn.layer import Input
@@ -25,9 +25,8 @@ _OR_CPU = "Or use --device cpu."
 def resolve(device: str | Device) -> Device:
     if isinstance(device, Device):
         return device
-    if (name := str(device).lower()) not in ("cpu", "cuda"):
-        raise InputError(f"Unknown device '{device}'. {suggestion(name, ['cpu', 'cuda'])}")
-    return CPU if name == "cpu" else _checked_gpu()
+    is_gpu = look_up("device", str(device).lower(), {"cpu": False, "cuda": True})
+    return _checked_gpu() if is_gpu else CPU
 
 
 @cache
@@ -63,7 +62,7 @@ def _find_gpu() -> Device:
 
 
 def require_agreement(device: Device) -> None:
-    """On a small forward and backward pass."""
+    """Compare the device with the CPU on a small forward and backward pass."""
     expected, found = _small_pass(CPU), _small_pass(device)
     for name, values in expected.items():
         error = float(np.abs(to_numpy(found[name]) - values).max() / np.abs(values).max())

@@ -1,4 +1,4 @@
-"""From the lists, dicts and arrays that callers pass to checked batches."""
+"""Converts the lists, dicts and arrays that callers pass into checked batches."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from azero.errors import suggestion
-from azero.nn.arrays import Array, Device, is_sparse
-from azero.nn.graph import Shape, fits
+from azero.nn.arrays import Array, Device, Shape, fits, is_sparse
 
 
 class Port(NamedTuple):
@@ -32,7 +31,7 @@ class Batch(NamedTuple):
 
     @property
     def is_dense(self) -> bool:
-        """Neither ragged nor sparse."""
+        """Whether the batch is neither ragged nor sparse."""
         return all(mask is None for mask in self.masks) and not any(map(is_sparse, self.arrays))
 
     def on(self, device: Device) -> "Batch":
@@ -78,7 +77,7 @@ def input_batch(ports: Sequence[Port], values: Any) -> Batch:
 
 
 def shape_of(batch: Any) -> Shape:
-    """With None where its examples differ."""
+    """Return the shape of a batch, with None where its examples differ."""
     if not isinstance(batch, list | tuple):
         return tuple(np.shape(batch))
     sizes = map(set, zip(*map(np.shape, batch), strict=False))

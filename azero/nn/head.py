@@ -3,14 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from azero.nn import losses
 from azero.nn.arrays import Array, namespace
-from azero.nn.losses import (
-    CategoricalCrossentropy,
-    Loss,
-    SparseCategoricalCrossentropy,
-    accuracy,
-    one_hot,
-)
+from azero.nn.losses import CategoricalCrossentropy, Loss, SparseCategoricalCrossentropy
 from azero.nn.masking import LOWEST_LOGIT, fill
 
 Padded = tuple[Array, Array | None]  # an array, and its mask if it was ragged
@@ -49,7 +44,7 @@ class Head:
             terms, gradient = terms * factors, gradient * factors[..., None]
         right = 0.0
         if self.has_accuracy:
-            hits = accuracy(target, fill(output, mask, LOWEST_LOGIT), self.loss)
+            hits = losses.accuracy(target, fill(output, mask, LOWEST_LOGIT), self.loss)
             right = float(xp.sum(hits * real_rows))
         return Measure((float(xp.sum(terms)), right, count), gradient / count)
 
@@ -58,7 +53,7 @@ class Head:
         xp, owner, shape = namespace(output), f"Output '{self.name}'", target.shape
         if isinstance(self.loss, SparseCategoricalCrossentropy):
             target_mask = None if target_mask is None else target_mask[..., None]
-            target = fill(one_hot(target, output, owner), target_mask)
+            target = fill(losses.one_hot(target, output, owner), target_mask)
         if target.shape != output.shape:
             raise ValueError(f"{owner} has shape {output.shape}, but its target has {shape}.")
         if mask is not None and xp.any((target != 0) & ~mask):

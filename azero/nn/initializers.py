@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.errors import suggestion
+from azero.errors import look_up, suggestion
 
 Values = NDArray[np.float64]
 Initializer = Callable[[tuple[int, ...]], Values]
@@ -87,10 +87,4 @@ _BY_NAME: dict[str, Initializer] = {
 
 
 def resolve(initializer: str | Initializer) -> Initializer:
-    if callable(initializer):
-        return initializer
-    if initializer not in _BY_NAME:
-        raise ValueError(
-            f"Unknown initializer '{initializer}'. {suggestion(initializer, _BY_NAME)}"
-        )
-    return _BY_NAME[initializer]
+    return initializer if callable(initializer) else look_up("initializer", initializer, _BY_NAME)

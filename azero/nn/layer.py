@@ -1,4 +1,4 @@
-"""The base of every layer, its weights, and the input layer."""
+"""The base of every layer, its weights, the tensors that it is called on, and the input layer."""
 
 import copy
 import inspect
@@ -6,13 +6,13 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from azero.nn import initializers
-from azero.nn.arrays import CPU, Array, Device, device_of, overwrite, to_numpy
-from azero.nn.graph import Call, Shape, Tensor
+from azero.nn.arrays import CPU, Array, Device, Shape, device_of, overwrite, to_numpy
 
 Value = TypeVar("Value")
 
@@ -20,6 +20,26 @@ _PRECISIONS = "float32", "float64"
 
 _name_counts: Counter[str] = Counter()
 _names_in_use: set[str] = set()
+
+
+@dataclass(eq=False, frozen=True)
+class Call:
+    """One use of a layer."""
+
+    layer: "Layer"
+    inputs: tuple["Tensor", ...]
+    inference: bool = False  # a nested model that was called with training=False
+
+
+@dataclass(eq=False, frozen=True)
+class Tensor:
+    """A symbolic batch of arrays, from which models are built."""
+
+    name: str
+    shape: Shape
+    dtype: str
+    call: Call = field(repr=False)
+    index: int = field(default=0, repr=False)  # among the call's outputs
 
 
 class Weight:
@@ -136,11 +156,11 @@ class Layer:
         """Make the weights, on the first call."""
 
     def forward(self, x: Any, training: bool) -> tuple[Array, Any]:
-        """The output, and whatever `backward` will need. Must not alter `x`."""
+        """Return the output, and whatever `backward` will need. Do not alter `x`."""
         raise NotImplementedError(f"Layer '{self.name}' has no forward method.")
 
     def backward(self, saved: Any, dy: Array) -> tuple[Any, list[Array]]:
-        """The gradient of the input, and of each weight that has one. Must not alter `dy`."""
+        """Return the gradient of the input, and of each weight that has one. Do not alter `dy`."""
         raise NotImplementedError(f"Layer '{self.name}' has no backward method.")
 
     def compute_output_shape(self, input_shape: Any) -> Shape:
@@ -228,7 +248,7 @@ class Layer:
         return self._results[0]
 
     def get_config(self) -> dict[str, Any]:
-        """The arguments that make this layer again, apart from its starting weights."""
+        """Return the arguments that make this layer again, apart from its starting weights."""
         arguments, named = self._arguments
         names = list(inspect.signature(type(self).__init__).parameters)[1:]
         given = dict(zip(names, arguments, strict=False)) | named
@@ -241,7 +261,7 @@ class Layer:
         return []
 
     def stages(self) -> list["Layer"]:
-        """The layers to run in turn for this one: an `activation=` is a layer of its own."""
+        """Return the layers to run for this one, since an `activation=` is a layer of its own."""
         return [self]
 
     @property
@@ -250,14 +270,14 @@ class Layer:
         return type(self).__module__.startswith("azero.nn.")
 
     def one_or_all(self, per_input: Sequence[Any]) -> Any:
-        """The form in which this layer's methods take shapes and arrays."""
+        """Return the list for a layer that takes several inputs, and otherwise its one entry."""
         return list(per_input) if self.merges else per_input[0]
 
     def mismatch(self, expected: object, shape: object) -> ValueError:
         return ValueError(f"Layer '{self.name}' expects {expected}, but got shape {shape}.")
 
     def axis_of(self, axis: int, shape: Shape) -> int:
-        """Counted from the front."""
+        """Check an axis, and return it counted from the front."""
         if not (isinstance(axis, int | np.integer) and 0 < abs(axis) < len(shape)):
             raise self.mismatch(f"{axis} to be one axis, other than the batch", shape)
         return axis % len(shape)
@@ -291,12 +311,12 @@ def Input(  # noqa: N802
 
 
 def detached_copy(value: Value, layers: Sequence[Layer]) -> Value:
-    """A deep copy that does not drag along the graphs that these layers are part of."""
+    """Return a deep copy that leaves out the graphs that these layers are part of."""
     return copy.deepcopy(value, {id(layer._results): [] for layer in layers})
 
 
 def _new_name(class_name: str) -> str:
-    """Keras's scheme: conv2d, conv2d_1, ..."""
+    """Name a layer as Keras does: conv2d, conv2d_1, and so on."""
     stem = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", class_name).lower()
     while (name := f"{stem}_{_name_counts[stem]}" if _name_counts[stem] else stem) in _names_in_use:
         _name_counts[stem] += 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from azero.errors import suggestion
+from azero.errors import look_up
 from azero.nn.arrays import Array, namespace
 from azero.nn.layers.activation import log_softmax
 from azero.nn.layers.linear import as_indices
@@ -12,7 +12,7 @@ _EPSILON = 1e-7
 
 class Loss:
     def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
-        """The loss of each row along the last axis, and its gradient with respect to the row."""
+        """Return the loss of each row along the last axis, and its gradient for that row."""
         raise NotImplementedError
 
 
@@ -54,7 +54,7 @@ def one_hot(labels: Array, like: Array, owner: str) -> Array:
 
 
 def accuracy(target: Array, output: Array, loss: Loss) -> Array:
-    """For each row: 1 if the largest output is at the largest target, else 0."""
+    """Return 1 for each row whose largest output is at the largest target, and else 0."""
     xp = namespace(output)
     if output.shape[-1] == 1 and not isinstance(loss, CategoricalCrossentropy):  # a probability
         return xp.astype((output[..., 0] > 0.5) == (target[..., 0] == 1), output.dtype)
@@ -70,8 +70,4 @@ _BY_NAME: dict[str, Loss] = {
 
 
 def resolve(loss: str | Loss) -> Loss:
-    if isinstance(loss, Loss):
-        return loss
-    if not isinstance(loss, str) or loss not in _BY_NAME:
-        raise ValueError(f"Unknown loss '{loss}'. {suggestion(str(loss), _BY_NAME)}")
-    return _BY_NAME[loss]
+    return loss if isinstance(loss, Loss) else look_up("loss", loss, _BY_NAME)

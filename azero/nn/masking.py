@@ -19,7 +19,7 @@ from azero.nn.layers.reshaping import Reshape
 
 LOWEST_LOGIT = -1e30
 
-WayBack = Callable[[Array], tuple[Any, list[Array]]]
+Backward = Callable[[Array], tuple[Any, list[Array]]]
 
 
 def fill(array: Array, mask: Array | None, value: float = 0.0) -> Array:
@@ -56,11 +56,11 @@ class Masked(Layer):
         return fill(y, self.mask), lambda dy: layer.backward(saved, dy)
 
     def backward(self, saved: Any, dy: Array) -> tuple[Any, list[Array]]:
-        way_back: WayBack = saved
-        return way_back(fill(dy, self.mask))
+        backward: Backward = saved
+        return backward(fill(dy, self.mask))
 
 
-def _pool(layer: GlobalPooling, x: Array, mask: Array) -> tuple[Array, WayBack]:
+def _pool(layer: GlobalPooling, x: Array, mask: Array) -> tuple[Array, Backward]:
     """An example with no cells gives zeros."""
     xp = namespace(x)
     real = xp.mean(
@@ -71,7 +71,7 @@ def _pool(layer: GlobalPooling, x: Array, mask: Array) -> tuple[Array, WayBack]:
     return y * factor, lambda dy: layer.backward(saved, dy * factor)
 
 
-def _on_real_rows(layer: Layer, x: Array, mask: Array, training: bool) -> tuple[Array, WayBack]:
+def _on_real_rows(layer: Layer, x: Array, mask: Array, training: bool) -> tuple[Array, Backward]:
     xp, rows = namespace(x), mask[..., 0]
     shape = (-1, *[1] * (x.ndim - 2), x.shape[-1])  # so that the layer's axis keeps its number
 

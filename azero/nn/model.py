@@ -10,23 +10,24 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from azero import files
+from azero.core import files
+from azero.errors import InputError
 from azero.nn import feeding, initializers, losses, optimizers, storage
 from azero.nn.arrays import Array, to_numpy
-from azero.nn.graph import Tensor
 from azero.nn.head import Head
-from azero.nn.layer import Input, InputLayer, Layer, Weight
+from azero.nn.layer import Input, InputLayer, Layer, Tensor, Weight
 from azero.nn.network import Network, Tensors, slices
 from azero.nn.objective import Examples, Objective, Report, Tally
 from azero.nn.tuned.freezing import Frozen
-from azero.threads import core_count
+from azero.parallel.threads import core_count
 
 _ACCURACY = "accuracy", "acc", "categorical_accuracy", "sparse_categorical_accuracy"
 _BATCH_SIZE = 32
+_FILE_KIND = "network"
 
 
 @dataclass
-class History:
+class FitHistory:
     history: dict[str, list[float]] = field(default_factory=dict)  # one value an epoch
     epoch: list[int] = field(default_factory=list)
 
@@ -87,7 +88,7 @@ class Model(Network):
     def compute_gradients(
         self, x: Any, y: Any, sample_weight: Any = None, *, weights: Iterable[Weight] | None = None
     ) -> tuple[Report, dict[Weight, Array]]:
-        """The losses of a training batch, and the gradient of each trainable or chosen weight."""
+        """Return the losses of a batch, and the gradient of each trainable or chosen weight."""
         objective, examples = self._examples(x, y, sample_weight)
         trainable = self.trainable_weights
         chosen = trainable if weights is None else list(weights)
@@ -100,7 +101,7 @@ class Model(Network):
         }
 
     def apply_gradients(self, gradients: Mapping[Weight, Array]) -> None:
-        """One step of the optimiser, on those of these weights that are trainable."""
+        """Take one step of the optimiser, on those of these weights that are trainable."""
         self._compile_arguments()
         self.optimizer.apply_gradients(
             (g, weight) for weight, g in gradients.items() if weight.trainable
@@ -128,7 +129,7 @@ class Model(Network):
         *,
         return_dict: bool = False,
     ) -> Any:
-        """What `train_on_batch` returns, over all the data and outside training."""
+        """Return what `train_on_batch` does, over all the data and outside training."""
         return _unpacked(_evaluate(*self._examples(x, y, sample_weight), batch_size), return_dict)
 
     def fit(
@@ -144,14 +145,14 @@ class Model(Network):
         shuffle: bool = True,
         sample_weight: Any = None,
         initial_epoch: int = 0,
-    ) -> History:
+    ) -> FitHistory:
         objective, examples = self._examples(x, y, sample_weight)
         if not isinstance(validation_data, tuple | list | None):
             raise TypeError("validation_data is (x, y) or (x, y, sample_weight).")
         held_out = self._examples(*validation_data)[1] if validation_data else None
         if validation_split and not held_out:
             examples, held_out = _split(examples, validation_split)
-        count, rng, history = examples.inputs.size, initializers.generator(None), History()
+        count, rng, history = examples.inputs.size, initializers.generator(None), FitHistory()
         batches = slices(count, _BATCH_SIZE if batch_size is None else batch_size)
         total = len(batches) * (epochs - initial_epoch)
         with tqdm(total=total, unit="batch", disable=not verbose) as bar:
@@ -174,22 +175,24 @@ class Model(Network):
         return history
 
     def to_bytes(self) -> bytes:
-        """The graph and weights, and if compiled, the losses and the optimiser with its state."""
-        return storage.pack(self)
+        """Pack the graph and weights and, if compiled, the losses and the optimiser's state."""
+        arrays, header = storage.weight_arrays(self), dict[str, Any](layers=storage.describe(self))
+        if self.compiled_with is not None:
+            arguments = {"optimizer": self.optimizer, **self.compiled_with}
+            header["compile"] = storage.encode(arguments, self.name)
+            header["iterations"] = self.optimizer.iterations
+            arrays |= storage.optimizer_arrays(self, self.optimizer)
+        return files.pack(_FILE_KIND, storage.on_host(arrays), header)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        data = self.to_bytes()
-        with files.replacing(Path(path)) as file:
-            file.write(data)
+        files.write(Path(path), self.to_bytes())
 
     def export_onnx(self, path: str | os.PathLike[str]) -> None:
         try:
             exporter = import_module("azero.nn.onnx_export")
         except ModuleNotFoundError as error:
             raise ImportError('ONNX export needs an extra: pip install ".[onnx]"') from error
-        data = exporter.export(self).SerializeToString()
-        with files.replacing(Path(path)) as file:
-            file.write(data)
+        files.write(Path(path), exporter.export(self).SerializeToString())
 
 
 class Sequential(Model):
@@ -239,10 +242,26 @@ class Sequential(Model):
 def load_model(
     source: str | os.PathLike[str] | bytes, custom_objects: Mapping[str, type] | None = None
 ) -> Model:
-    """From a path, or from what `to_bytes` gave. Your own classes must be in `custom_objects`."""
+    """Load a path, or what `to_bytes` gave. Your own classes must be in `custom_objects`."""
     if isinstance(source, bytes | bytearray | memoryview):
-        return storage.unpack(bytes(source), "The data", custom_objects or {})
-    return storage.unpack(files.read_bytes(Path(source)), source, custom_objects or {})
+        data, source = bytes(source), "The data"
+    else:
+        data = files.read_bytes(Path(source))
+    arrays, header = files.unpack(_FILE_KIND, data, source)
+    try:
+        model: Model = storage.rebuild(header["layers"], arrays, custom_objects)
+        if "compile" in header:
+            model.compile(
+                **storage.decode(header["compile"], storage.known_classes(custom_objects))
+            )
+            model.optimizer.iterations = int(header["iterations"])
+            for name, array in storage.optimizer_arrays(model, model.optimizer).items():
+                array[...] = arrays[name]
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{source} does not describe a model: {error!r}") from error
+    return model
 
 
 def _with_accuracy(metrics: Any, names: list[str]) -> set[str]:

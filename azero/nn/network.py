@@ -8,10 +8,10 @@ import numpy as np
 
 from azero.errors import suggestion
 from azero.nn import devices, feeding
-from azero.nn.arrays import CPU, Array, Device, is_sparse
+from azero.nn.arrays import CPU, Array, Device, fits, is_sparse
 from azero.nn.feeding import Batch, Port
-from azero.nn.graph import Call, Tensor, fits, layers_between
-from azero.nn.layer import InputLayer, Layer, Weight
+from azero.nn.graph import layers_between
+from azero.nn.layer import Call, InputLayer, Layer, Tensor, Weight
 from azero.nn.plain import PlainPass
 from azero.nn.program import Program
 from azero.nn.tuned.freezing import Frozen
@@ -35,11 +35,8 @@ class Network(Layer):
             if count > 1:
                 raise ValueError(f"The name '{name}' is used twice. Each layer needs its own.")
         self._program = Program.from_graph(sources, results)
-        self.graph, self.built, self.gives_dict = (
-            (sources, results),
-            True,
-            isinstance(outputs, Mapping),
-        )
+        self.graph, self.built = (sources, results), True
+        self.gives_dict = isinstance(outputs, Mapping)
         self._predictor: Frozen | None = None
         if not self.trainable:
             self.trainable = False
@@ -90,14 +87,13 @@ class Network(Layer):
         """Each nested model comes after its own layers."""
         for layer in self.sublayers():
             if isinstance(layer, Network):
-                yield from (
-                    (f"{layer.name}/{path}", inner) for path, inner in layer.layers_by_path()
-                )
+                for path, inner in layer.layers_by_path():
+                    yield f"{layer.name}/{path}", inner
             yield layer.name, layer
 
     @property
     def named_weights(self) -> dict[str, Weight]:
-        """By path, such as `tower/conv2d/kernel`. A shared weight appears once."""
+        """The weights by path, such as `tower/conv2d/kernel`. A shared weight appears once."""
         paths: dict[Weight, str] = {}
         for path, layer in self.layers_by_path():
             for weight in layer.weights:
@@ -110,12 +106,9 @@ class Network(Layer):
 
     def __call__(self, inputs: Any, training: bool | None = None) -> Any:
         """On tensors, nests this model in another. On arrays, runs one batch on the plain path."""
-        several = isinstance(inputs, Mapping | list | tuple) and not is_sparse(inputs)
-        values = (
-            list(inputs.values() if isinstance(inputs, Mapping) else inputs)
-            if several
-            else [inputs]
-        )
+        values = inputs if isinstance(inputs, list | tuple) else [inputs]
+        if isinstance(inputs, Mapping) and not is_sparse(inputs):
+            values = list(inputs.values())
         if any(isinstance(value, Tensor) for value in values):
             return self._nest(inputs, training)
         batch = self.batch_from(inputs)
@@ -147,12 +140,8 @@ class Network(Layer):
         program = self.program.for_shapes([tensor.shape for tensor in call.inputs])
         for path, weight in self.named_weights.items():
             weight.path = f"{self.name}/{path}"
-        return self._packed(
-            [
-                Tensor(self.name, program.shapes[slot], program.dtypes[slot], call, index)
-                for index, slot in enumerate(program.outputs)
-            ]
-        )
+        kinds = [(program.shapes[slot], program.dtypes[slot]) for slot in program.outputs]
+        return self._packed([Tensor(self.name, *kind, call, i) for i, kind in enumerate(kinds)])
 
     def batch_from(self, x: Any) -> Batch:
         self._ready(x)
@@ -164,7 +153,7 @@ class Network(Layer):
         return outputs if len(outputs) > 1 else outputs[0]
 
     def freeze(self, outputs: str | Sequence[str] | None = None) -> Callable[[Any], Any]:
-        """A fast function from inputs to outputs, with a copy of the present weights.
+        """Return a fast function from inputs to outputs, with a copy of the present weights.
 
         Any number of threads may call it. `outputs` names layers to take in place of the model's.
         """
@@ -217,7 +206,7 @@ class Network(Layer):
 
 
 def slices(total: int, size: int) -> list[slice]:
-    """At least one, so that an empty batch keeps its shape."""
+    """Split rows into batches. There is at least one, so that an empty input keeps its shape."""
     if size < 1:
         raise ValueError(f"batch_size must be at least 1, not {size}.")
     return [slice(first, first + size) for first in range(0, max(1, total), size)]

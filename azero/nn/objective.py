@@ -9,17 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.nn import feeding
-from azero.nn.arrays import Array, Device
+from azero.nn.arrays import Array, Device, Shape
 from azero.nn.feeding import Batch, Port
-from azero.nn.graph import Shape
 from azero.nn.head import Head
 from azero.nn.layer import Weight
 from azero.nn.layers.activation import Activation, applies
 from azero.nn.layers.reshaping import Reshape
-from azero.nn.losses import (
-    CategoricalCrossentropy,
-    SparseCategoricalCrossentropy,
-)
+from azero.nn.losses import CategoricalCrossentropy, SparseCategoricalCrossentropy
 from azero.nn.plain import PlainPass
 from azero.nn.program import Program
 from azero.nn.tuned.steps import suits_kernels
@@ -91,7 +87,7 @@ class Objective:
         return Examples(inputs, targets, [weights.get(name) for name in names])
 
     def gradients(self, examples: Examples) -> tuple[Tally, dict[Weight, Array]]:
-        """Of the trainable weights. The next call may overwrite them."""
+        """Return the losses and the weights' gradients, which the next call may overwrite."""
         tally = np.zeros((len(self._heads), 3))
         gradients: dict[Any, Array]
 
@@ -115,7 +111,7 @@ class Objective:
         return tally, {weight: gradients[weight] for weight in self._weights if weight.trainable}
 
     def measure(self, examples: Examples, outputs: Batch) -> tuple[Tally, list[Array]]:
-        """Also gives the gradient of the total loss with respect to each output."""
+        """Return the losses, and the gradient of their total with respect to each output."""
         sums, doutputs = [], []
         padded = (zip(*batch, strict=True) for batch in (outputs, examples.targets))
         for head, *arrays in zip(self._heads, *padded, examples.sample_weights, strict=True):
@@ -125,7 +121,7 @@ class Objective:
         return np.array(sums), doutputs
 
     def report(self, tally: Tally) -> Report:
-        """Keras's losses and metrics."""
+        """Return the losses and metrics under Keras's names."""
         report, accuracies, several = {"loss": 0.0}, {}, len(self._ports) > 1
         for head, (loss, right, rows) in zip(self._heads, tally.tolist(), strict=True):
             report["loss"] += head.scale * loss / rows

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.errors import suggestion
+from azero.errors import look_up
 from azero.nn.arrays import CPU, Array, device_of, matching, namespace, overwrite
 from azero.nn.kernels import updates
 from azero.nn.kernels.tape import Tape
@@ -51,7 +51,7 @@ class Optimizer:
 
     @property
     def state_names(self) -> tuple[str, ...]:
-        """Of the arrays that are kept for each weight."""
+        """The names of the arrays that are kept for each weight."""
         raise NotImplementedError
 
     def state_of(self, weight: Weight) -> list[Array]:
@@ -103,11 +103,8 @@ class Optimizer:
             weight.check_shape(gradient, "its gradient")
             value = weight.value
             is_here = device_of(value) == device_of(gradient) == CPU
-            if (
-                is_here
-                and value.dtype == gradient.dtype == np.float32
-                and gradient.flags.c_contiguous
-            ):
+            is_single = is_here and value.dtype == gradient.dtype == np.float32
+            if is_single and gradient.flags.c_contiguous:
                 arrays = value, gradient, *self.state_of(weight)
                 tape.call(self._kernel(), value.size, *arrays, self._taped_factors)
             else:
@@ -115,11 +112,11 @@ class Optimizer:
         self._tape, self._plain_pairs = tape, plain_pairs
 
     def _kernel(self) -> Callable[..., None]:
-        """Does what `_update` does."""
+        """Return the kernel that does what `_update` does."""
         raise NotImplementedError
 
     def _factors(self, rate: float) -> tuple[float, ...]:
-        """The numbers that this step's update needs, after what weight decay keeps."""
+        """Return the numbers that this step's update needs, apart from weight decay's."""
         raise NotImplementedError
 
     def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
@@ -174,9 +171,8 @@ class RMSprop(Optimizer):
         drift, mean = extras or (xp.zeros_like(weight), 0.0)
         mean += (gradient - mean) * (average_step * centered)
         # Rounding could take a centred variance below zero.
-        drift[...] = momentum * drift + rate * gradient / xp.sqrt(
-            xp.abs(square - mean * mean) + epsilon
-        )
+        deviation = xp.sqrt(xp.abs(square - mean * mean) + epsilon)
+        drift[...] = momentum * drift + rate * gradient / deviation
         weight[...] = keep * weight - drift
 
 
@@ -211,6 +207,4 @@ BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop, "sgd": 
 def resolve(optimizer: str | Optimizer) -> Optimizer:
     if isinstance(optimizer, Optimizer):
         return optimizer
-    if optimizer.lower() not in BY_NAME:
-        raise ValueError(f"Unknown optimizer '{optimizer}'. {suggestion(optimizer, BY_NAME)}")
-    return BY_NAME[optimizer.lower()]()
+    return look_up("optimizer", optimizer.lower(), BY_NAME)()

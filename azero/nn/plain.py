@@ -12,7 +12,7 @@ from azero.nn.program import Program
 
 
 def checked_backward(layer: Layer, saved: Any, dy: Array, shapes: Sequence[Any]) -> list[Array]:
-    """The gradients of the inputs and then of the weights. A wrong shape would broadcast."""
+    """Return the gradients of the inputs and then of the weights, with their shapes checked."""
     dx, dweights = layer.backward(saved, dy)
     gradients = [*(dx if layer.merges else [dx]), *dweights]
     if not layer.is_built_in:
@@ -39,23 +39,18 @@ class PlainPass:
             program.for_shapes([array.shape for array in batch.arrays])
         values = dict(zip(program.inputs, batch.arrays, strict=True))
         masks = dict(zip(program.inputs, batch.masks, strict=True))
-        self._program, self._ways_back = program, []
+        self._program, self._saved = program, []
         last_readers = {slot: step for step in program.steps for slot in step.inputs}
         for step in program.steps:
-            xs = [
-                _for_layer(step.layer, values[slot], program.dtypes[step.output])
-                for slot in step.inputs
-            ]
+            layer, dtype = step.layer, program.dtypes[step.output]
+            xs = [_for_layer(layer, values[slot], dtype) for slot in step.inputs]
             given = [masks[slot] for slot in step.inputs]
-            layer = (
-                step.layer if all(m is None for m in given) else masking.Masked(step.layer, given)
-            )
-            values[step.output], saved = layer.forward(
-                step.layer.one_or_all(xs), training and not step.inference
-            )
+            layer = layer if all(m is None for m in given) else masking.Masked(layer, given)
+            is_training = training and not step.inference
+            values[step.output], saved = layer.forward(step.layer.one_or_all(xs), is_training)
             masks[step.output] = layer.mask if isinstance(layer, masking.Masked) else None
             if not forward_only:
-                self._ways_back.append((layer, saved, [x.shape for x in xs]))
+                self._saved.append((layer, saved, [x.shape for x in xs]))
             for slot in {*step.inputs} - {*program.outputs}:
                 if last_readers[slot] is step:
                     del values[slot]
@@ -64,7 +59,7 @@ class PlainPass:
         )
 
     def backward(self, doutputs: Sequence[Array]) -> dict[int | Weight, Array]:
-        """The gradient of each input slot and of each weight."""
+        """Return the gradient of each input slot and of each weight."""
         gradients: dict[int | Weight, Array] = {}
 
         def accumulate(keys: Sequence[int | Weight], parts: Sequence[Array]) -> None:
@@ -73,7 +68,7 @@ class PlainPass:
 
         accumulate(self._program.outputs, doutputs)
         for step in reversed(self._program.steps):
-            layer, saved, shapes = self._ways_back.pop()
+            layer, saved, shapes = self._saved.pop()
             weights = [weight for weight in step.layer.weights if weight.has_gradient]
             parts = checked_backward(layer, saved, gradients.pop(step.output), shapes)
             accumulate([*step.inputs, *weights], parts)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from azero.errors import suggestion
-from azero.nn.arrays import Device
-from azero.nn.graph import Shape, Tensor, calls_between
-from azero.nn.layer import Layer, Weight, detached_copy, device_of_all
+from azero.nn.arrays import Device, Shape
+from azero.nn.graph import calls_between
+from azero.nn.layer import Layer, Tensor, Weight, detached_copy, device_of_all
 from azero.nn.layers.activation import applies
 from azero.nn.layers.linear import Linear
 from azero.nn.layers.merge import Add
@@ -71,7 +71,7 @@ class Program:
         return program.for_shapes([tensor.shape for tensor in inputs])
 
     def for_shapes(self, input_shapes: Sequence[Shape]) -> "Program":
-        """With what these tell about unknown sizes. A layer that they do not fit refuses them."""
+        """Return the program with these input shapes. A layer that they do not fit refuses them."""
         shapes = {
             slot: (None, *shape[1:]) for slot, shape in zip(self.inputs, input_shapes, strict=True)
         }
@@ -98,7 +98,7 @@ class Program:
         return self
 
     def copy(self) -> "Program":
-        """With weights of its own."""
+        """Return a copy that has weights of its own."""
         return detached_copy(self, [step.layer for step in self.steps])
 
     def producer(self, slot: int) -> Step | None:
@@ -112,7 +112,7 @@ class Program:
         return self.paths[path][0]
 
     def computing(self, outputs: list[int]) -> "Program":
-        """Only the steps that these slots need."""
+        """Return the program with only the steps that these slots need."""
         needed, steps = set(outputs), []
         for step in reversed(self.steps):
             if step.output in needed:

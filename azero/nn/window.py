@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Shape
+from azero.nn.arrays import Array, Shape, namespace
 from azero.nn.layer import Layer
 
 Pair = tuple[int, int]
@@ -41,13 +40,13 @@ class Window:
         return (length - reach) // self.strides[axis] + 1
 
     def padding(self, axis: int, length: int) -> Pair:
-        """Cells before and after. As in Keras, an odd one goes after."""
+        """Return the cells of padding before and after. As in Keras, an odd one goes after."""
         needed = (self.output_length(axis, length) - 1) * self.strides[axis] + self._reach(axis)
         total = max(needed - length, 0)
         return total // 2, total - total // 2
 
     def shape_after(self, layer: Layer, input_shape: Shape) -> Shape:
-        """Batch, height and width of the output."""
+        """Return the batch, height and width of the output."""
         if len(input_shape) != 4:
             raise layer.mismatch("shape (batch, height, width, channels)", input_shape)
         sizes = [
@@ -59,7 +58,7 @@ class Window:
         return (input_shape[0], *sizes)
 
     def patches(self, x: Array, fill: float = 0.0) -> Array:
-        """What the window sees: [batch, row, column, cell of the window, channel]."""
+        """Return what the window sees, as [batch, row, column, cell of the window, channel]."""
         framed, _ = self._frame(x, fill)
         seen = [framed[:, rows, columns, :] for rows, columns in self._taps(*x.shape[1:3])]
         return namespace(x).stack(seen, axis=3)
@@ -71,7 +70,7 @@ class Window:
         return dframed[inside]
 
     def _frame(self, x: Array, fill: float) -> tuple[Array, tuple[slice, ...]]:
-        """Images with their padding, and the index that crops it off again."""
+        """Return the images with their padding, and the index that crops it off again."""
         batch, height, width, channels = x.shape
         (top, bottom), (left, right) = self.padding(0, height), self.padding(1, width)
         inside = (slice(None), slice(top, top + height), slice(left, left + width), slice(None))

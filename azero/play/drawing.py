@@ -1,24 +1,24 @@
 """A scene as lines of text."""
 
 from azero.game.layout import Columns
-from azero.play.scene import Painter, Piece, Scene
+from azero.play.scene import Piece, Renderer, Scene
 
 _COLOURS = 31, 36, 33, 32, 35, 34  # ANSI's, by seat
 
 
-def draw(painter: Painter, scene: Scene, in_colour: bool) -> str:
-    lines = [scene.text.rstrip("\n")] if scene.text else _grid(painter, scene, in_colour)
+def draw(renderer: Renderer, scene: Scene, in_colour: bool) -> str:
+    lines = [scene.text.rstrip("\n")] if scene.text else _grid(renderer, scene, in_colour)
     if scene.scores:
-        lines.append("   ".join(map(" ".join, zip(painter.marks, scene.scores, strict=False))))
+        lines.append("   ".join(map(" ".join, zip(renderer.marks, scene.scores, strict=False))))
     return "\n".join(lines)
 
 
-def _grid(painter: Painter, scene: Scene, in_colour: bool) -> list[str]:
-    if not (layout := painter.layout) or not scene.pieces:
+def _grid(renderer: Renderer, scene: Scene, in_colour: bool) -> list[str]:
+    if not (layout := renderer.layout) or not scene.pieces:
         return []
-    look, has_names = painter.game.rules.look, painter.has_coordinates
+    look, has_names = renderer.game.rules.look, renderer.has_coordinates
     blank = " " if look == "edges" else "."
-    texts = [_text(painter, piece) if piece else blank for piece in scene.pieces]
+    texts = [_text(renderer, piece) if piece else blank for piece in scene.pieces]
     width = max(map(len, [*texts, *layout.column_names]))
     cells = [text.rjust(width) for text in texts]
     for cell, piece in enumerate(scene.pieces):
@@ -34,5 +34,5 @@ def _grid(painter: Painter, scene: Scene, in_colour: bool) -> list[str]:
     return lines
 
 
-def _text(painter: Painter, piece: Piece) -> str:
-    return piece.label if piece.seat is None else painter.marks[piece.seat] + piece.label
+def _text(renderer: Renderer, piece: Piece) -> str:
+    return piece.label if piece.seat is None else renderer.marks[piece.seat] + piece.label

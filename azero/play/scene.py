@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from azero.errors import RulesError
-from azero.game import blame
+from azero.errors import RulesError, brief
+from azero.game import error_location
 from azero.game.base import Game
 from azero.game.layout import Columns
 from azero.game.position import own_state
 from azero.game.positions import Positions, choices, place
-from azero.play.line import Line
-from azero.play.stones import NOBODY, Reading, find_reading
+from azero.play.move_list import MoveList
+from azero.play.stones import NOBODY, StoneEncoding, find_encoding
 
 Answer = TypeVar("Answer")
 
@@ -38,7 +38,7 @@ class Scene(NamedTuple):
     last: list[int]  # the cells of the last move
 
 
-class Painter:
+class Renderer:
     def __init__(self, game: Game) -> None:
         self.game, self.layout = game, game.spec.layout
         self.marks = list(game.rules.marks[: game.spec.players])
@@ -49,17 +49,17 @@ class Painter:
         layout = self.layout
         return bool(layout and self.game.move_name(0) == layout.move_name(0))
 
-    def scene(self, line: Line) -> Scene:
-        position, pieces = line.position, self._pieces(line)
+    def scene(self, record: MoveList) -> Scene:
+        position, pieces = record.position, self._pieces(record)
         text = self._ask("draw", position, str)
         if text is None and pieces is None:
             text = pprint.pformat(own_state(position), width=48, compact=True)
         scores = self._ask("scores", position, lambda scores: list(map(str, scores)))
-        return Scene(pieces, text or "", scores, self._last_cells(line, pieces))
+        return Scene(pieces, text or "", scores, self._last_cells(record, pieces))
 
-    def options(self, line: Line) -> list[Option]:
-        """The legal moves, or the outcomes of chance."""
-        position, layout = line.position, self.layout
+    def options(self, record: MoveList) -> list[Option]:
+        """Return the legal moves, or the outcomes of chance."""
+        position, layout = record.position, self.layout
         if position.rolling[0]:
             return [Option(name, [], None) for name in choices(position)]
         return [
@@ -67,25 +67,25 @@ class Painter:
             for name, m in choices(position).items()
         ]
 
-    def _pieces(self, line: Line) -> list[Piece | None] | None:
+    def _pieces(self, record: MoveList) -> list[Piece | None] | None:
         if not self.layout:
             return None
-        pieces = self._ask("pieces", line.position, self._checked)
-        if pieces is None and self._reading:
-            return self._checked(self._reading.stones(line).tolist())
+        pieces = self._ask("pieces", record.position, self._checked)
+        if pieces is None and self._encoding:
+            return self._checked(self._encoding.stones(record).tolist())
         return pieces
 
     @cached_property
-    def _reading(self) -> Reading | None:
-        return find_reading(self.game)
+    def _encoding(self) -> StoneEncoding | None:
+        return find_encoding(self.game)
 
-    def _last_cells(self, line: Line, pieces: list[Piece | None] | None) -> list[int]:
-        if not (self.layout and line.decision):
+    def _last_cells(self, record: MoveList, pieces: list[Piece | None] | None) -> list[int]:
+        if not (self.layout and record.decision):
             return []
-        path = self.layout.path(line.position.histories[0][len(line.decision.histories[0])])
+        path = self.layout.path(record.position.histories[0][len(record.decision.histories[0])])
         if not (path and isinstance(self.layout, Columns)):
             return path
-        before = self._pieces(Line((), (), line.decision, None))
+        before = self._pieces(MoveList((), (), record.decision, None))
         column = range(path[0], self.layout.cells, self.layout.columns)
         return [cell for cell in column if pieces and before and pieces[cell] != before[cell]]
 
@@ -103,7 +103,7 @@ class Painter:
         if seat is None or np.array_equal(seat, NOBODY):
             return None
         if not (isinstance(seat, Integral) and 0 <= int(seat) < len(self.marks)):
-            raise ValueError(f"{blame.brief(cell)} is not None, a seat, a label or (seat, label)")
+            raise ValueError(f"{brief(cell)} is not None, a seat, a label or (seat, label)")
         return Piece(int(seat), str(label))
 
     def _ask(
@@ -113,12 +113,12 @@ class Painter:
             answer = getattr(self.game.rules, method)(own_state(position), *move)
             return None if answer is None else convert(answer)
         except Exception as error:
-            is_raised = blame.users_line(error)
-            wrong = blame.raised(error) if is_raised else f"gives a wrong answer ({error})"
+            is_raised = error_location.users_line(error)
+            wrong = error_location.raised(error) if is_raised else f"gives a wrong answer ({error})"
             raise RulesError(method, wrong, place(self.game, position.histories[0])) from error
 
 
-def winners(line: Line) -> list[int]:
-    """Of a finished game: the seats with the best result. All of them, in a draw."""
-    (result,) = line.position.status.returns
+def winners(record: MoveList) -> list[int]:
+    """Return the seats with the best result of a finished game. A draw has all of them."""
+    (result,) = record.position.status.returns
     return list(np.flatnonzero(result == result.max()).tolist())

@@ -19,10 +19,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from azero.core.limits import MAX_REQUEST_BYTES
+from azero.core.settings import convert
 from azero.errors import InputError, RulesError
-from azero.limits import MAX_REQUEST_BYTES
 from azero.play.service import Answer, Question, Service
-from azero.settings import convert
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _HEADERS = {
@@ -50,11 +50,13 @@ def make_server(service: Service, host: str) -> uvicorn.Server:
 
 def _application(service: Service, host: str) -> Starlette:
     # Rules in Python were not written for threads.
-    turn: AbstractContextManager[Any] = nullcontext() if service.game.is_compiled else Lock()
+    lock: AbstractContextManager[Any] = (
+        Lock() if service.game.execution.holds_gil else nullcontext()
+    )
 
     def answering(method: Callable[[Question], Answer]) -> Route:
         def answer(question: Question) -> Response:
-            with turn:
+            with lock:
                 return JSONResponse(method(question))
 
         async def endpoint(request: Request) -> Response:

@@ -1,4 +1,4 @@
-"""Remembers a predictor's answers, by a hash of all that it sees, reduced by symmetry."""
+"""The evaluation cache. Its key is a hash of the observation, reduced by symmetry."""
 
 import math
 from typing import NamedTuple
@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.game.base import Floats, Game, Integers
-from azero.jit import inlined, kernel
-from azero.search.evaluators import Predictor
-from azero.seeds import derive, derive_all
+from azero.core.jit import inlined, kernel
+from azero.core.seeds import derive, derive_all
+from azero.game.base import Floats, GameSpec, Integers
 
 Bits = NDArray[np.int32]  # float32 values, seen as integers
 
-_HASH, _TURN, _MISS = range(3)  # the rows of the table of queries
+_HASH, _SYMMETRY, _MISS = range(3)  # the rows of the table of queries
 
 
 class _Table(NamedTuple):
@@ -26,49 +25,51 @@ class _Table(NamedTuple):
 
 
 class Cache:
-    """The predictor only ever sees the canonical turn of a board, so a hit changes nothing.
+    """The network only ever sees the canonical form of a board, so a hit changes no result.
 
-    It belongs to one thread and one set of weights.
+    A cache belongs to one thread and one set of weights.
     """
 
-    def __init__(self, game: Game, predict: Predictor, megabytes: float) -> None:
-        self._spec, self._predict = game.spec, predict
-        cells, moves, _ = game.spec.symmetries
-        width = self._spec.actions + self._spec.value_count
+    def __init__(self, spec: GameSpec, megabytes: float) -> None:
+        self._spec, (cells, moves, _) = spec, spec.symmetries
+        width = spec.actions + spec.value_count
         slots = max(1, int(megabytes * 2**20) // (4 * width + 12))
-        keys = derive_all(0, np.arange(math.prod(self._spec.observation_shape))) | 1
+        keys = derive_all(0, np.arange(math.prod(spec.observation_shape))) | 1
         keys = keys.reshape(cells.shape[1], -1)
-        factors = np.stack([keys[np.argsort(turn)].ravel() for turn in cells], axis=1)
+        factors = np.stack([keys[np.argsort(symmetry)].ravel() for symmetry in cells], axis=1)
         storage = np.zeros(slots, np.int64), np.zeros(slots, np.int32)
         self._table = _Table(cells, moves, factors, *storage, np.empty((slots, width), np.float32))
 
-    def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
+    def look_up(self, boards: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the boards that it lacks, and logits and values that `store` will complete."""
         table, count = self._table, len(boards)
         bits = boards.reshape(count, table.cells.shape[1], -1).view(np.int32)
         queries, missed = np.empty((3, count), np.int64), np.empty_like(bits)
         logits = np.empty((count, self._spec.actions), np.float32)
         values = np.empty((count, self._spec.value_count), np.float32)
-        sums = np.empty(len(table.cells), np.int64)
-        if misses := _look_up(table, bits, sums, queries, missed, logits, values):
-            fresh = self._predict(missed[:misses].view(np.float32).reshape(-1, *boards.shape[1:]))
-            _store(table, queries, np.concatenate(fresh, axis=1), logits, values)
-        return logits, values
+        sums, self._pending = np.empty(len(table.cells), np.int64), (queries, logits, values)
+        misses = _look_up(table, bits, sums, queries, missed, logits, values)
+        return missed[:misses].view(np.float32).reshape(-1, *boards.shape[1:]), logits, values
+
+    def store(self, logits: Floats, values: Floats) -> None:
+        """Take the network's answers for the boards that the last `look_up` lacked."""
+        _store(self._table, np.concatenate([logits, values], axis=1), *self._pending)
 
 
 @inlined
 def _canonical(table: _Table, board: Bits, sums: Integers) -> tuple[int, int]:
-    """The smallest hash over the turns of the board, and that turn."""
-    for turn in range(len(sums)):
-        sums[turn] = 0
+    """Return the smallest hash over the symmetries of the board, and that symmetry."""
+    for symmetry in range(len(sums)):
+        sums[symmetry] = 0
     for cell in range(board.shape[0]):
         for channel in range(board.shape[1]):
             if board[cell, channel]:
                 scrambled, place = derive(board[cell, channel], 0), cell * board.shape[1] + channel
-                for turn in range(len(sums)):
-                    sums[turn] += table.factors[place, turn] * scrambled
+                for symmetry in range(len(sums)):
+                    sums[symmetry] += table.factors[place, symmetry] * scrambled
     best = 0
-    for turn in range(len(sums)):
-        best = turn if sums[turn] < sums[best] else best
+    for symmetry in range(len(sums)):
+        best = symmetry if sums[symmetry] < sums[best] else best
     return derive(sums[best], 0), best
 
 
@@ -78,7 +79,7 @@ def _slot(table: _Table, key: int) -> int:
 
 
 @inlined
-def _turn_back(answer: Floats, moves: Integers, logits: Floats, values: Floats) -> None:
+def _copy_answer(answer: Floats, moves: Integers, logits: Floats, values: Floats) -> None:
     for move in range(len(moves)):
         logits[moves[move]] = answer[move]
     for i in range(len(values)):
@@ -98,27 +99,31 @@ def _look_up(
     """Answer the hits. Put each other board in `missed`, once, and return how many there are."""
     misses = 0
     for row in range(len(boards)):
-        key, turn = _canonical(table, boards[row], sums)
+        key, symmetry = _canonical(table, boards[row], sums)
         slot = _slot(table, key)
         if table.hashes[slot] != key:
             for cell in range(boards.shape[1]):
                 for channel in range(boards.shape[2]):
-                    missed[misses, cell, channel] = boards[row, table.cells[turn, cell], channel]
+                    missed[misses, cell, channel] = boards[
+                        row, table.cells[symmetry, cell], channel
+                    ]
             misses += 1
             table.hashes[slot], table.waiting[slot] = key, misses
         if not table.waiting[slot]:
-            _turn_back(table.answers[slot], table.moves[turn], logits[row], values[row])
-        queries[_HASH, row], queries[_TURN, row] = key, turn
+            _copy_answer(table.answers[slot], table.moves[symmetry], logits[row], values[row])
+        queries[_HASH, row], queries[_SYMMETRY, row] = key, symmetry
         queries[_MISS, row] = table.waiting[slot] - 1
     return misses
 
 
 @kernel
-def _store(table: _Table, queries: Integers, fresh: Floats, logits: Floats, values: Floats) -> None:
+def _store(table: _Table, fresh: Floats, queries: Integers, logits: Floats, values: Floats) -> None:
     for row in range(queries.shape[1]):
         miss, slot = queries[_MISS, row], _slot(table, queries[_HASH, row])
         if miss >= 0:
-            _turn_back(fresh[miss], table.moves[queries[_TURN, row]], logits[row], values[row])
+            _copy_answer(
+                fresh[miss], table.moves[queries[_SYMMETRY, row]], logits[row], values[row]
+            )
             if table.waiting[slot] == miss + 1:
                 table.waiting[slot] = 0
                 for i in range(fresh.shape[1]):

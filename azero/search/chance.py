@@ -5,27 +5,27 @@ No evaluator sees one: a new chance node rolls at once, and the position after i
 
 import math
 
+from azero.core.jit import inlined
+from azero.core.seeds import derive, uniform
 from azero.game.base import Floats
-from azero.jit import inlined
-from azero.search.forest import NONE, Forest, Records, edges_of
-from azero.seeds import derive, uniform
+from azero.search.tree import NONE, BatchedTree, Records, edges_of
 
 
 @inlined
-def add_outcomes(forest: Forest, index: int, first_edge: int, chances: Floats) -> None:
+def add_outcomes(tree: BatchedTree, index: int, first_edge: int, chances: Floats) -> None:
     """Each outcome gets a random delay, which decides the order of their first visits.
 
     Nodes at one depth share their delays. So rival moves meet the same luck, and few visits
     are enough to compare them.
     """
-    node, above, depth = forest.nodes[index], index, 0
-    while above != node.tree:
-        above, depth = forest.nodes[above].parent, depth + 1
-    seed = derive(derive(forest.trees[node.tree].seed, -1), depth)
+    node, above, depth = tree.nodes[index], index, 0
+    while above != node.root:
+        above, depth = tree.nodes[above].parent, depth + 1
+    seed = derive(derive(tree.roots[node.root].seed, -1), depth)
     node.first_edge, node.edge_count, node.fallback = first_edge, 0, NONE
     for outcome in range(len(chances)):
         if chances[outcome] > 0:
-            edge = forest.edges[first_edge + node.edge_count]
+            edge = tree.edges[first_edge + node.edge_count]
             edge.action, edge.child, edge.visits, edge.in_flight = outcome, NONE, 0, 0
             edge.prior, edge.proven = chances[outcome], False
             edge.score = -math.log(uniform(seed, outcome))
@@ -45,19 +45,19 @@ def choose(edges: Records) -> int:
 
 
 @inlined
-def average(forest: Forest, index: int) -> None:
+def average(tree: BatchedTree, index: int) -> None:
     """Weigh the outcomes seen so far. Once all are proven, the value is exact."""
-    node = forest.nodes[index]
-    edges = edges_of(forest, node)
-    for seat in range(forest.values.shape[1]):
+    node = tree.nodes[index]
+    edges = edges_of(tree, node)
+    for seat in range(tree.values.shape[1]):
         mass, total = 0.0, 0.0
         for edge in edges:
             if edge.visits:
                 weight = 1.0 * edge.prior  # in double precision, so that sure wins come to 1
-                mass, total = mass + weight, total + weight * forest.values[edge.child, seat]
-        forest.values[index, seat] = total / mass
+                mass, total = mass + weight, total + weight * tree.values[edge.child, seat]
+        tree.values[index, seat] = total / mass
     for edge in edges:
         if not edge.proven:
             return
-        node.distance = max(node.distance, forest.nodes[edge.child].distance)
+        node.distance = max(node.distance, tree.nodes[edge.child].distance)
     node.proven = True

@@ -1,12 +1,13 @@
-"""What search asks about a leaf: logits for its moves, and a value for each seat."""
+"""Evaluators give each leaf of a search logits for its moves and a value for each seat."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from azero.core.seeds import Seeds
 from azero.game.base import Floats, Game, Integers, States
-from azero.seeds import Seeds
+from azero.search.cache import Cache
 
 
 class Leaves(NamedTuple):
@@ -30,10 +31,22 @@ def rollouts(game: Game) -> Evaluator:
     return evaluate
 
 
-def predictions(game: Game, predict: Predictor) -> Evaluator:
-    def evaluate(leaves: Leaves) -> tuple[Floats, Floats]:
-        logits, values = predict(game.observe(leaves.states, leaves.to_play))
-        spec = game.spec
-        return spec.on_real_board(logits, leaves.to_play), spec.by_seat(values, leaves.to_play)
+class NetworkEvaluator:
+    """Shows the leaves to a network as their movers see them, and maps its answers back.
 
-    return evaluate
+    With a cache, it belongs to one thread.
+    """
+
+    def __init__(self, game: Game, predict: Predictor, cache_megabytes: float = 0) -> None:
+        self._game, self._predict = game, predict
+        self._cache = Cache(game.spec, cache_megabytes) if cache_megabytes else None
+
+    def __call__(self, leaves: Leaves) -> tuple[Floats, Floats]:
+        spec, boards = self._game.spec, self._game.observe(leaves.states, leaves.to_play)
+        if self._cache:
+            missed, logits, values = self._cache.look_up(boards)
+            if len(missed):
+                self._cache.store(*self._predict(missed))
+        else:
+            logits, values = self._predict(boards)
+        return spec.on_real_board(logits, leaves.to_play), spec.by_seat(values, leaves.to_play)

@@ -1,98 +1,109 @@
-"""The phases of a simulation, each for the whole forest at once.
+"""The phases of a simulation, each for all trees at once: select, expand and backup.
 
 The leaves of one round are consecutive nodes, starting at `first`.
 """
 
 import math
 
+from azero.core.jit import inlined, kernel
+from azero.core.seeds import derive
 from azero.game.base import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
-from azero.jit import inlined, kernel
-from azero.search import chance, gumbel, puct, solver
-from azero.search.forest import NONE, Forest, Policy, Record, edges_of
-from azero.seeds import derive
+from azero.search import chance, selection, solver
+from azero.search.tree import NONE, BatchedTree, Record, SearchParams, edges_of
 
 PARENT, ACTION, PLIES, SEED = range(4)  # the rows of the table of leaves
+EXTRA, _SIMS_AN_EXTRA = 16, 48  # further leaves that a single game has in flight, as its tree grows
 
 _LOWEST_LOGIT = -60.0  # below the best: its prior stays above zero in float32
 
 
 @kernel
-def select(forest: Forest, policy: Policy, first: int, leaves: Integers) -> int:
-    """Walk down each tree to moves not tried before. Returns the number of new leaves."""
+def select(tree: BatchedTree, params: SearchParams, first: int, leaves: Integers) -> int:
+    """Walk down each tree to moves not tried before, and return the number of new leaves."""
     count = 0
-    for root in range(len(forest.trees)):
-        tree, limit = forest.trees[root], count + policy.leaves
-        while count < limit and tree.simulations < policy.sims and not forest.nodes[root].proven:
-            parent, index = _descend(forest, policy, root)
-            if index == NONE:
+    for index in range(len(tree.roots)):
+        root = tree.roots[index]
+        limit = (
+            count
+            + params.leaves
+            + params.single_game * min(root.simulations // _SIMS_AN_EXTRA, EXTRA)
+        )
+        if not root.is_started:
+            root.is_started = True
+            selection.start(tree, index, params)
+        while count < limit and root.simulations < params.sims and not tree.nodes[index].proven:
+            parent, edge = _descend(tree, params, index)
+            if edge == NONE:
                 break
-            tree.simulations += 1
-            leaf = _add_leaf(forest, parent, index, first, count, leaves)
-            leaves[SEED, count] = derive(tree.seed, -1 - tree.simulations)
+            root.simulations += 1
+            if tree.edges[edge].child != NONE:  # the last search has already made this visit
+                tree.edges[edge].visits += 1
+                continue
+            leaf = _add_leaf(tree, parent, edge, first, count, leaves)
+            leaves[SEED, count] = derive(root.seed, -1 - root.simulations)
             count += 1
             while leaf.parent != NONE:
-                forest.edges[leaf.edge].in_flight += 1
-                leaf = forest.nodes[leaf.parent]
+                tree.edges[leaf.edge].in_flight += 1
+                leaf = tree.nodes[leaf.parent]
     return count
 
 
 @kernel
 def roll(
-    forest: Forest, first: int, used_edges: int, nodes: Integers, chances: Floats, leaves: Integers
+    tree: BatchedTree,
+    first: int,
+    used_edges: int,
+    nodes: Integers,
+    chances: Floats,
+    leaves: Integers,
 ) -> int:
-    """Give new chance nodes their edges, and one leaf each. Returns the edges now in use."""
+    """Give new chance nodes their edges, and one leaf each. Return the edges now in use."""
     for row in range(len(nodes)):
-        chance.add_outcomes(forest, nodes[row], used_edges, chances[row])
-        edges = edges_of(forest, forest.nodes[nodes[row]])
+        chance.add_outcomes(tree, nodes[row], used_edges, chances[row])
+        edges = edges_of(tree, tree.nodes[nodes[row]])
         choice = chance.choose(edges)
         edges[choice].in_flight = 1
-        _add_leaf(forest, nodes[row], used_edges + choice, first, row, leaves)
+        _add_leaf(tree, nodes[row], used_edges + choice, first, row, leaves)
         used_edges += len(edges)
     return used_edges
 
 
 @inlined
 def _add_leaf(
-    forest: Forest, parent: int, edge: int, first: int, row: int, leaves: Integers
+    tree: BatchedTree, parent: int, edge: int, first: int, row: int, leaves: Integers
 ) -> Record:
-    above, leaf = forest.nodes[parent], forest.nodes[first + row]
-    forest.edges[edge].child = first + row
-    leaf.tree, leaf.parent, leaf.edge, leaf.visits = above.tree, parent, edge, 0
+    above, leaf = tree.nodes[parent], tree.nodes[first + row]
+    tree.edges[edge].child = first + row
+    leaf.root, leaf.parent, leaf.edge, leaf.visits = above.root, parent, edge, 0
     leaf.plies = above.plies + (above.mover != CHANCE)
-    leaves[PARENT, row], leaves[ACTION, row] = parent, forest.edges[edge].action
+    leaves[PARENT, row], leaves[ACTION, row] = parent, tree.edges[edge].action
     leaves[PLIES, row] = leaf.plies
     return leaf
 
 
 @inlined
-def _descend(forest: Forest, policy: Policy, root: int) -> tuple[int, int]:
-    """The node and the edge at which the searched, unproven part of the tree ends.
-
-    The edge is NONE if the tree must wait for leaves in flight.
-    """
+def _descend(tree: BatchedTree, params: SearchParams, root: int) -> tuple[int, int]:
+    """Return the node and the edge at which a simulation leaves the tree, or NONE for the edge."""
     index = root
     while True:
-        node = forest.nodes[index]
-        edges = edges_of(forest, node)
+        node = tree.nodes[index]
         if node.mover == CHANCE:
-            choice = chance.choose(edges)
-        elif not policy.gumbel:
-            choice = puct.choose(forest.values[index, node.mover], edges, policy)
-        elif index == root:
-            choice = gumbel.choose_at_root(forest.trees[root], node, edges, policy)
+            choice = chance.choose(edges_of(tree, node))
         else:
-            choice = gumbel.choose_below_root(node, edges, policy)
-        if choice == NONE or (edges[choice].in_flight and not edges[choice].visits):
+            choice = selection.choose(tree, index, params)
+        if choice == NONE:
             return index, NONE
-        edge = edges[choice]
-        if not edge.visits:
+        edge = tree.edges[node.first_edge + choice]
+        if edge.child == NONE or tree.nodes[edge.child].visits > edge.visits:
             return index, node.first_edge + choice
+        if not edge.visits:  # its child waits for the evaluator
+            return index, NONE
         index = edge.child
 
 
 @kernel
 def expand(
-    forest: Forest,
+    tree: BatchedTree,
     first: int,
     used_edges: int,
     max_moves: int,
@@ -105,12 +116,11 @@ def expand(
 ) -> tuple[int, int]:
     """Give the leaves their edges, and back up those that the rules settle.
 
-    Lists the others in `unsettled`, but for chance nodes. Returns their number, and the
-    edges now in use.
+    The others, but for chance nodes, go into `unsettled`. Return their number and the edges in use.
     """
     count = 0
     for row in range(len(to_play)):
-        node = forest.nodes[first + row]
+        node = tree.nodes[first + row]
         if to_play[row] == CHANCE:
             node.mover, node.proven, node.distance = CHANCE, False, 0
             continue
@@ -118,14 +128,14 @@ def expand(
         won = not over and win_returns[row, to_play[row]] >= BEST_RESULT
         node.mover, node.proven, node.distance = to_play[row], over or won, won
         for seat in range(returns.shape[1]):
-            forest.values[first + row, seat] = win_returns[row, seat] if won else returns[row, seat]
+            tree.values[first + row, seat] = win_returns[row, seat] if won else returns[row, seat]
         node.first_edge, node.edge_count, node.fallback = used_edges, 0, NONE
         if node.proven and node.parent != NONE:
-            _back_up(forest, first + row)
+            _back_up(tree, first + row)
             continue
         for action in range(legal.shape[1]):
             if legal[row, action]:
-                edge = forest.edges[used_edges]
+                edge = tree.edges[used_edges]
                 edge.action, edge.child, edge.visits, edge.in_flight = action, NONE, 0, 0
                 edge.proven = won and wins[row, action]
                 edge.value = BEST_RESULT if edge.proven else 0.0
@@ -137,31 +147,25 @@ def expand(
 
 
 @kernel
-def learn(
-    forest: Forest, policy: Policy, first: int, rows: Integers, logits: Floats, values: Floats
-) -> bool:
-    """Take in the evaluator's answers and back them up. False if one of them is not finite."""
+def backup(tree: BatchedTree, first: int, rows: Integers, logits: Floats, values: Floats) -> bool:
+    """Store the evaluator's priors and back up its values. Return whether all were finite."""
     for i in range(len(rows)):
         index = first + rows[i]
-        node = forest.nodes[index]
+        node = tree.nodes[index]
         node.estimate = values[i, node.mover]
-        if not _set_priors(forest, node, logits[i]) or not math.isfinite(node.estimate):
+        if not _set_priors(tree, node, logits[i]) or not math.isfinite(node.estimate):
             return False
         if not node.proven:
             for seat in range(values.shape[1]):
-                forest.values[index, seat] = values[i, seat]
-        _back_up(forest, index)
-        if node.parent == NONE and policy.gumbel:
-            gumbel.start(forest.trees[index], edges_of(forest, node), policy)
-        elif node.parent == NONE:
-            puct.start(forest.trees[index], edges_of(forest, node), policy)
+                tree.values[index, seat] = values[i, seat]
+        _back_up(tree, index)
     return True
 
 
 @inlined
-def _set_priors(forest: Forest, node: Record, logits: Floats) -> bool:
-    """Softmax over the legal moves alone."""
-    edges, top, total = edges_of(forest, node), -math.inf, 0.0
+def _set_priors(tree: BatchedTree, node: Record, logits: Floats) -> bool:
+    """Take the softmax over the legal moves alone."""
+    edges, top, total = edges_of(tree, node), -math.inf, 0.0
     for edge in edges:
         if not math.isfinite(logits[edge.action]):
             return False
@@ -177,25 +181,25 @@ def _set_priors(forest: Forest, node: Record, logits: Floats) -> bool:
 
 
 @inlined
-def _back_up(forest: Forest, leaf: int) -> None:
-    values, index, child = forest.values, leaf, forest.nodes[leaf]
+def _back_up(tree: BatchedTree, leaf: int) -> None:
+    values, index, child = tree.values, leaf, tree.nodes[leaf]
     child.visits, source = 1, leaf
     while child.parent != NONE:
-        above, edge = child.parent, forest.edges[child.edge]
-        parent = forest.nodes[above]
+        above, edge = child.parent, tree.edges[child.edge]
+        parent = tree.nodes[above]
         parent.visits += 1
         edge.visits, edge.in_flight = edge.visits + 1, edge.in_flight - 1
         edge.proven = child.proven
         if parent.mover == CHANCE:
-            chance.average(forest, above)
+            chance.average(tree, above)
         else:
             edge.value = values[index, parent.mover]
             if child.proven and not parent.proven:
-                solver.try_to_prove(forest, above)
+                solver.try_to_prove(tree, above)
         if parent.proven or parent.mover == CHANCE:
             source = above
         else:
-            source = parent.fallback if solver.falls_back(forest, parent, edge, 0.0) else source
+            source = parent.fallback if solver.falls_back(tree, parent, edge, 0.0) else source
             for seat in range(values.shape[1]):
                 values[above, seat] += (values[source, seat] - values[above, seat]) / parent.visits
         index, child = above, parent

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from azero.limits import MAX_SIMS
-from azero.settings import Settings
+from azero.core.limits import MAX_SIMS
+from azero.core.settings import Settings
 
 
 class SearchSettings(Settings, frozen=True):

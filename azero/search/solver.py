@@ -1,4 +1,4 @@
-"""Exact results. A proven node needs no evaluation, and is never visited again.
+"""The MCTS solver, which backs up exact results. A proven node needs no more visits.
 
 So every simulation learns something, and enough of them solve any game. A node's best proven move
 is its fallback: no other move can make the node worth less than that to its mover.
@@ -6,45 +6,52 @@ is its fallback: no other move can make the node worth less than that to its mov
 
 import math
 
+from azero.core.jit import inlined
 from azero.game.base import BEST_RESULT
-from azero.jit import inlined
-from azero.search.forest import NONE, Forest, Record, edges_of, is_lost
+from azero.search.tree import NONE, BatchedTree, Record, edges_of, is_lost
+
+DOUBT = 0.5  # in choosing a move, a sure result is not given up for a slightly better guess
 
 
 @inlined
-def merit(forest: Forest, edge: Record) -> tuple[float, int]:
-    """Orders proven moves: by result, then the shortest win or the longest anything else."""
-    distance = 0 if edge.child == NONE else forest.nodes[edge.child].distance
+def merit(tree: BatchedTree, edge: Record) -> tuple[float, int]:
+    """Order proven moves by result, then the shortest win or the longest anything else."""
+    distance = 0 if edge.child == NONE else tree.nodes[edge.child].distance
     return edge.value, -distance if edge.value > 0 else distance
 
 
 @inlined
-def best_proven(forest: Forest, node: Record) -> Record:
-    edges = edges_of(forest, node)
+def best_proven(tree: BatchedTree, node: Record) -> Record:
+    edges = edges_of(tree, node)
     best = edges[0]
     for edge in edges:
-        if edge.proven and (not best.proven or merit(forest, edge) > merit(forest, best)):
+        if edge.proven and (not best.proven or merit(tree, edge) > merit(tree, best)):
             best = edge
     return best
 
 
 @inlined
-def try_to_prove(forest: Forest, index: int) -> None:
+def try_to_prove(tree: BatchedTree, index: int) -> None:
     """A node is proven by one move with the best possible result, or by all of its moves."""
-    node = forest.nodes[index]
-    best = best_proven(forest, node)
+    node = tree.nodes[index]
+    best = best_proven(tree, node)
     node.fallback = NONE if is_lost(best) else best.child
     if best.value < BEST_RESULT:
-        for edge in edges_of(forest, node):
+        for edge in edges_of(tree, node):
             if not edge.proven:
                 return
-    node.proven, node.distance = True, forest.nodes[best.child].distance + 1
-    for seat in range(forest.values.shape[1]):
-        forest.values[index, seat] = forest.values[best.child, seat]
+    node.proven, node.distance = True, tree.nodes[best.child].distance + 1
+    for seat in range(tree.values.shape[1]):
+        tree.values[index, seat] = tree.values[best.child, seat]
 
 
 @inlined
-def falls_back(forest: Forest, node: Record, edge: Record, doubt: float) -> bool:
+def fallback_edge(tree: BatchedTree, node: Record) -> int:
+    return int(tree.nodes[node.fallback].edge - node.first_edge)
+
+
+@inlined
+def falls_back(tree: BatchedTree, node: Record, edge: Record, doubt: float) -> bool:
     """Whether the fallback is as good as this move seems, less a doubt that visits wear down."""
     value = (edge.value if edge.visits else node.estimate) - doubt / math.sqrt(1 + edge.visits)
-    return bool(node.fallback != NONE and forest.values[node.fallback, node.mover] >= value)
+    return bool(node.fallback != NONE and tree.values[node.fallback, node.mover] >= value)

@@ -1,1 +1,1 @@
-"""Self-play, examples, the learning loop and the run folder."""
+"""The AlphaZero loop. Start reading at `loop.learn`."""

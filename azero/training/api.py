@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from azero.agent.agent import Agent, load_agent
-from azero.cluster.connection import connect
 from azero.errors import InputError
-from azero.game import sources
 from azero.game.base import Game
-from azero.game.registry import GameLike, load_game
+from azero.game.loading import sources
+from azero.game.loading.registry import GameLike, load_game
+from azero.parallel.cluster.connection import connect
+from azero.parallel.workers import Cluster
+from azero.training.budget import Budget
 from azero.training.config import dotted, make_config, read_values
-from azero.training.example_files import examples_from_tuples, read_examples
-from azero.training.examples import Examples
-from azero.training.loop import Budget, learn, warm_up
+from azero.training.data.example_files import examples_from_tuples, read_examples
+from azero.training.data.examples import Examples
+from azero.training.loop import learn
 from azero.training.run import Run
-from azero.workers import Cluster
+from azero.training.warm_up import warm_up
 
 Location = str | os.PathLike[str]
 

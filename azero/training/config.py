@@ -11,18 +11,18 @@ import msgspec
 import tomli_w
 from msgspec import Meta
 
-from azero import files
 from azero.agent.networks import NetworkSettings, require_within_limits
+from azero.core import files
+from azero.core.limits import MAX_SEED, MAX_WORKERS
+from azero.core.settings import Settings, convert
 from azero.errors import InputError, suggestion
-from azero.game.registry import anchored, installed_games, is_game, load_game
-from azero.limits import MAX_SEED, MAX_WORKERS
-from azero.search.merging import searchers
+from azero.game.loading.registry import anchored, installed_games, is_game, load_game
+from azero.parallel.threads import core_count
+from azero.search.batching import searchers
 from azero.search.settings import SearchSettings
-from azero.settings import Settings, convert
-from azero.threads import core_count
 from azero.training.defaults import FITTED, core_minutes, fitted_settings
+from azero.training.evaluation.evaluator import RatingSettings
 from azero.training.learner import TrainingSettings
-from azero.training.rater import RatingSettings
 from azero.training.selfplay import SelfPlaySettings
 
 DEFAULT_MINUTES = 2.0
@@ -47,11 +47,11 @@ class Config(Settings, frozen=True, kw_only=True):
 
     @property
     def closing_seconds(self) -> float:
-        """Of the minutes, kept for the matches with which the command ends."""
+        """The part of the budget that is kept for the matches with which the command ends."""
         return min(_MOST_CLOSING_SECONDS, _CLOSING_SHARE * 60 * (self.minutes or 0))
 
     def split_cores(self, has_cluster: bool) -> tuple[int, int]:
-        """The learner's threads, and the local workers that play.
+        """Return the number of the learner's threads, and of the local self-play workers.
 
         Several threads of the learner wait for each other by spinning, so they share no core.
         """
@@ -68,22 +68,19 @@ class Config(Settings, frozen=True, kw_only=True):
 
 
 def presets() -> dict[str, str]:
-    """The text of each, by name."""
+    """Return the text of each preset, by name."""
     entries = sorted(resources.files("azero_configs").iterdir(), key=lambda entry: entry.name)
-    return {
-        e.name.removesuffix(".toml"): e.read_text("utf-8")
-        for e in entries
-        if e.name.endswith(".toml")
-    }
+    found = (entry for entry in entries if entry.name.endswith(".toml"))
+    return {entry.name.removesuffix(".toml"): entry.read_text("utf-8") for entry in found}
 
 
 def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    """Overrides have dotted keys."""
+    """Load a preset, a TOML file or a game's name. Overrides have dotted keys."""
     return make_config(read_values(str(source)), overrides)
 
 
 def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """Of a CONFIG as seen from the folder, on top of whatever it extends."""
+    """Read a CONFIG as seen from the folder, on top of whatever it extends."""
     known, path = presets(), folder / text
     if text.lower() in known:
         return tomllib.loads(known[text.lower()])
@@ -108,9 +105,8 @@ def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ())
 def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        flat |= (
-            dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
+        name = prefix + key
+        flat |= dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
     return flat
 
 
@@ -152,20 +148,19 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
     game = load_game(config.game)
     merged["game"] = game.source
     if config.rating.positions:
-        merged["rating"] = merged["rating"] | {
-            "positions": str(Path(config.rating.positions).resolve())
-        }
-    if any(name not in merged.get(table, {}) for table, name in FITTED):
+        positions = str(Path(config.rating.positions).resolve())
+        merged["rating"] = merged["rating"] | {"positions": positions}
+    if any(name not in merged.get(table, {}) for table in FITTED for name in FITTED[table]):
         budget = core_minutes(config.minutes, config.iterations, config.workers)
-        for (table, name), value in fitted_settings(game, budget, config.device).items():
-            merged[table] = {name: value, **merged.get(table, {})}
+        for table, fitted in fitted_settings(game, budget, config.device).items():
+            merged[table] = fitted | merged.get(table, {})
     config = convert(merged, Config)
     require_within_limits(game.spec, config.network, config.training.batch_size)
     return config
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE`, where the value is TOML or a bare word."""
+    """Split `KEY=VALUE`, where the value is TOML or a bare word."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise InputError(f"--set takes KEY=VALUE, as in search.sims=64, not '{text}'.")

@@ -11,6 +11,7 @@ _LEAST_CELLS = 32  # on a smaller board, the rules and the search cost more than
 _USUAL_CELLS = 49  # on a larger board, a minute buys fewer examples
 _GAMES = 4, 512  # in an iteration: the fewest and the most
 _LONGEST_OPENING = 24
+_SIMS_WITH_CHANCE = 24  # luck takes simulations to average out
 _REPLAY_SIZE, _REPLAY_NUMBERS = 300_000, 10**8
 _MINUTES_AN_ITERATION = 0.1
 _COUNTED_WORKERS = 4  # a batch is too small to keep many busy
@@ -42,20 +43,12 @@ class _Width(NamedTuple):
 
 _WIDTHS = {"cpu": _Width(128, 256, 1), "cuda": _Width(512, 1024, 8)}  # a GPU needs large batches
 
-FITTED = (
-    ("network", "blocks"),
-    ("network", "channels"),
-    ("search", "sims"),
-    ("search", "value_scale"),
-    ("selfplay", "games"),
-    ("selfplay", "opening"),
-    ("selfplay", "proofs"),
-    ("training", "reuse"),
-    ("training", "learning_rate"),
-    ("training", "replay_size"),
-    ("training", "batch_size"),
-    ("selfplay", "parallel"),
-)
+FITTED = {
+    "network": ("blocks", "channels"),
+    "search": ("sims", "value_scale"),
+    "selfplay": ("games", "opening", "proofs", "parallel"),
+    "training": ("reuse", "learning_rate", "replay_size", "batch_size"),
+}
 
 
 def core_minutes(minutes: float | None, iterations: int | None, workers: int) -> float:
@@ -65,8 +58,8 @@ def core_minutes(minutes: float | None, iterations: int | None, workers: int) ->
     return minutes * min(workers, _COUNTED_WORKERS)
 
 
-def fitted_settings(game: Game, budget: float, device: str) -> dict[tuple[str, str], float]:
-    """They follow from the rules and the budget in core minutes, and not from any timing."""
+def fitted_settings(game: Game, budget: float, device: str) -> dict[str, dict[str, float]]:
+    """Return defaults that follow from the rules and the budget, and not from any timing."""
     shape, found = game.spec.observation_shape, survey(game)
     numbers, length = math.prod(shape), max(1.0, found.mean_length)
     cells = max(_LEAST_CELLS, math.prod(shape[:-1])) + found.mean_outcomes  # which cost alike
@@ -75,24 +68,24 @@ def fitted_settings(game: Game, budget: float, device: str) -> dict[tuple[str, s
         blocks, channels = size.blocks - 1, size.channels * (2 if numbers <= 32 else 4)
     else:
         blocks, channels = max(size.blocks, min(5, max(shape[:2]) // 3)), size.channels
-    # Where positions are cheap, many short searches teach the most. Slow rules make each one worth
-    # more training, and chance takes simulations to average out.
-    least_sims = 8 if game.is_compiled and not found.mean_outcomes else 24
-    proofs, reuse = (0, size.reuse) if game.is_compiled else (8, 4.0)
+    least_sims = max(game.execution.sims, _SIMS_WITH_CHANCE if found.mean_outcomes else 0)
     games = 2 ** int(math.log2(max(1, _WORK_AN_ITERATION / (cells * length * least_sims))))
     width = _WIDTHS[device]
-    values = (
-        blocks,
-        channels,
-        max(size.sims, least_sims),
-        0.1 if found.mean_outcomes else 1.0,  # a few rolls give a rough value
-        min(max(games, _GAMES[0]), _GAMES[1]) * width.more_games,
-        min(_LONGEST_OPENING, int(length)),
-        proofs,
-        reuse,
-        size.learning_rate,
-        min(_REPLAY_SIZE, int(_REPLAY_NUMBERS / (numbers + 2 * found.mean_branching))),
-        width.batch_size,
-        width.parallel,
-    )
-    return dict(zip(FITTED, values, strict=True))
+    value_scale = 0.1 if found.mean_outcomes else 1.0  # a few rolls give a rough value
+    replay_size = int(_REPLAY_NUMBERS / (numbers + 2 * found.mean_branching))
+    return {
+        "network": {"blocks": blocks, "channels": channels},
+        "search": {"sims": max(size.sims, least_sims), "value_scale": value_scale},
+        "selfplay": {
+            "games": min(max(games, _GAMES[0]), _GAMES[1]) * width.more_games,
+            "opening": min(_LONGEST_OPENING, int(length)),
+            "proofs": game.execution.proofs,
+            "parallel": width.parallel,
+        },
+        "training": {
+            "reuse": max(size.reuse, game.execution.reuse),
+            "learning_rate": size.learning_rate,
+            "replay_size": min(_REPLAY_SIZE, replay_size),
+            "batch_size": width.batch_size,
+        },
+    }

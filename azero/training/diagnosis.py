@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.training.config import Config
-from azero.training.curve import Curve, fit_curve
-from azero.training.measures import Metrics
+from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.evaluation.curve import Curve, fit_curve
+from azero.training.evaluation.metrics import Metrics
 
 _FEWEST_ITERATIONS = _FEWEST_POINTS = 5
 _RECENT = 4  # iterations, or points of the curve, that are taken together
 _NEARLY_ALL = 0.95
+_LARGEST_USUAL_INPUT = 1000
 
 _Problems = Iterator[tuple[str, str]]
 
@@ -21,8 +23,8 @@ class Diagnosis(NamedTuple):
     problems: dict[str, str]  # by kind
 
 
-def diagnose(config: Config, history: Sequence[Metrics]) -> Diagnosis:
-    played = [line for line in history if line["games"]]
+def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
+    played = [line for line in metrics if line["games"]]
     if len(played) < _FEWEST_ITERATIONS:
         return Diagnosis(f"A diagnosis needs {_FEWEST_ITERATIONS} iterations of self-play.", {})
     recent = {
@@ -30,7 +32,7 @@ def diagnose(config: Config, history: Sequence[Metrics]) -> Diagnosis:
         for name in played[-1]
         if all(isinstance(line.get(name), int | float) for line in played[-_RECENT:])
     }
-    curve = fit_curve(history)
+    curve = fit_curve(metrics)
     problems = dict([*_overfitting(recent), *_trend(curve)])
     if problems.keys() <= {"stalled"} and _is_mastered(recent, curve):
         return Diagnosis(
@@ -43,8 +45,18 @@ def diagnose(config: Config, history: Sequence[Metrics]) -> Diagnosis:
     return Diagnosis(summary, problems)
 
 
+def cause_of_divergence(config: Config, replay: ReplayBuffer) -> str:
+    largest = np.max([0, *(np.abs(part.boards).max() for part in replay.parts.values())])
+    if largest <= _LARGEST_USUAL_INPUT:
+        return (
+            f"Probably training.learning_rate ({config.training.learning_rate:g}) is too high, "
+            "or the game has a rare observation that is huge or not finite."
+        )
+    return f"The game's observations reach {largest:g}. Scale them to between -1 and 1."
+
+
 def _is_mastered(recent: Metrics, curve: Curve | None) -> bool:
-    """Foreseeing results proves nothing if the games are cut short, or are all the same one."""
+    """Predicting results proves nothing if the games are cut short, or are all the same one."""
     is_solved_draw = recent["draw_rate"] > _NEARLY_ALL and curve and _is_at_ceiling(curve)
     return bool(
         recent["fresh_value_loss"] < 0.03

@@ -1,5 +1,6 @@
-"""Gradient steps on the replay, and the average of the weights that they lead to."""
+"""The learner: gradient steps on the replay buffer, and a moving average of the weights."""
 
+import math
 from typing import Annotated, Literal
 
 import numpy as np
@@ -7,17 +8,18 @@ from msgspec import Meta
 
 from azero import nn
 from azero.agent.agent import Agent
-from azero.agent.networks import with_foresight
+from azero.agent.networks import with_auxiliary_head
+from azero.core.settings import Settings
 from azero.nn.arrays import Array, namespace
 from azero.nn.masking import LOWEST_LOGIT
 from azero.nn.optimizers import BY_NAME
-from azero.settings import Settings
-from azero.training.batches import ILLEGAL, Batches
-from azero.training.replay import Replay
-from azero.workers import ShouldStop
+from azero.parallel.workers import ShouldStop
+from azero.training.data.batches import ILLEGAL, Batches
+from azero.training.data.replay_buffer import ReplayBuffer
 
 _LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
 _WARM_UP_STEPS = 50
+_FEWEST_STEPS_ON_SAVED_EXAMPLES = 100
 _STEPS_BETWEEN_AVERAGES = 4
 _AVERAGED_SHARE = 1 / 16  # of the steps so far, at most, so that a young average keeps up
 
@@ -32,8 +34,8 @@ class TrainingSettings(Settings, frozen=True):
     reuse: Annotated[float, Meta(gt=0, le=1000)] = 2.5  # examples trained on, for each new one
     replay_size: Annotated[int, Meta(ge=1, le=10**8)] = 300_000
     symmetries: bool = True
-    foresight: Annotated[float, Meta(ge=0, le=100)] = 3.0
-    average: Annotated[int, Meta(ge=0, le=10**6)] = 400  # steps
+    foresight: Annotated[float, Meta(ge=0, le=100)] = 3.0  # the auxiliary head's loss weight
+    average: Annotated[int, Meta(ge=0, le=10**6)] = 400  # steps in the moving average
 
 
 class MaskedCrossentropy(nn.CategoricalCrossentropy):
@@ -45,17 +47,17 @@ class MaskedCrossentropy(nn.CategoricalCrossentropy):
 
 
 class Learner:
-    """Trains a network of its own. The agent's follows it, as a moving average."""
+    """Trains its own copy of the network. The agent gets an exponential moving average of it."""
 
     def __init__(self, agent: Agent, settings: TrainingSettings, threads: int) -> None:
         self._settings, own = settings, agent.copy().network
         self._averaged = list(zip(agent.network.weights, own.weights, strict=True))
-        self.network = with_foresight(own) if settings.foresight else own
-        foresees = self.network is not own
-        self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, foresees)
+        self.network = with_auxiliary_head(own) if settings.foresight else own
+        has_head = self.network is not own
+        self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, has_head)
         losses = {"policy": MaskedCrossentropy(), "value": "mse"}
         weights = {"value": settings.value_weight}
-        if foresees:
+        if has_head:
             losses["changes"], weights["changes"] = "mse", settings.foresight
         optimizer = BY_NAME[settings.optimizer](weight_decay=settings.weight_decay)
         self.network.compile(optimizer, loss=losses, loss_weights=weights, threads=threads)
@@ -65,10 +67,21 @@ class Learner:
         share = min(1.0, _LOWEST_RATE + 1.5 * (1 - _LOWEST_RATE) * max(0.0, 1 - progress))
         return self._settings.learning_rate * (share if self._settings.schedule == "decay" else 1)
 
+    def steps_for(self, new_examples: int | None, replay: ReplayBuffer) -> int:
+        """Without self-play, an iteration is one pass over the saved examples."""
+        if new_examples:
+            return math.ceil(self._settings.reuse * new_examples / self._settings.batch_size)
+        return max(_FEWEST_STEPS_ON_SAVED_EXAMPLES, len(replay) // self._settings.batch_size)
+
     def train(
-        self, replay: Replay, steps: int, rate: float, rng: np.random.Generator, stop: ShouldStop
+        self,
+        replay: ReplayBuffer,
+        steps: int,
+        rate: float,
+        rng: np.random.Generator,
+        stop: ShouldStop,
     ) -> dict[str, float]:
-        """Takes at least one step. Returns the mean losses, and the steps taken."""
+        """Take at least one step. Return the mean losses, and the steps taken."""
         optimizer, reports = self.network.optimizer, []
         warm_up = _WARM_UP_STEPS if self._settings.schedule == "decay" else 1
         for batch in self.batches.draw(replay, steps, rng):

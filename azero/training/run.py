@@ -8,23 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from azero import files
 from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, Agent
 from azero.agent.networks import build_network
+from azero.core import files
 from azero.errors import InputError
 from azero.game.check.checker import require_sound
-from azero.game.registry import load_game
+from azero.game.loading.registry import load_game
 from azero.nn import storage
 from azero.nn.arrays import overwrite
-from azero.training.checkpoints import Checkpoint, Checkpoints
+from azero.parallel.workers import Cluster, Workers
 from azero.training.config import Config, load_config
-from azero.training.examples import Examples
-from azero.training.folder import locked, refuse_used_folder, require_run
-from azero.training.history import History
+from azero.training.data.examples import Examples
+from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.diagnosis import cause_of_divergence
+from azero.training.evaluation.evaluator import CheckpointEvaluator
+from azero.training.evaluation.metrics import Metrics
 from azero.training.learner import Learner
-from azero.training.rater import Rater
-from azero.training.replay import Replay
-from azero.workers import Cluster, Workers
+from azero.training.storage.checkpoints import Checkpoint, Checkpoints
+from azero.training.storage.folder import locked, refuse_used_folder, require_run
+from azero.training.storage.metrics_log import MetricsLog
 
 
 def untrained_agent(config: Config) -> Agent:
@@ -48,15 +50,18 @@ class Run:
         if start:
             self.agent.network.set_weights(start.network.get_weights())
         self.learner = Learner(self.agent, config.training, threads)
-        self.replay = Replay(config.training.replay_size)
+        self.replay = ReplayBuffer(config.training.replay_size)
         self.iteration, self.seconds = 0, 0.0  # finished, and spent
-        self.history = History(folder, config.tensorboard)
+        self.metrics = MetricsLog(folder, config.tensorboard)
         # What plays, and is saved as the model. Behind a gate, it is the best network so far.
         self.best = self.agent.copy() if config.rating.gate else self.agent
         # For this iteration's games and the next ones': older copies, and last the best itself.
-        self.players = [*(self.best.copy() for _ in range(config.selfplay.overlap)), self.best]
+        self.selfplay_agents = [
+            *(self.best.copy() for _ in range(config.selfplay.overlap)),
+            self.best,
+        ]
         self._checkpoints = Checkpoints(folder / CHECKPOINTS_NAME, self.agent.game)
-        self.rater = Rater(
+        self.evaluator = CheckpointEvaluator(
             self.agent, config.rating, self._checkpoints.folder, config.seed, self.workers
         )
 
@@ -93,7 +98,7 @@ class Run:
     def open(
         cls, folder: Path, changes: Mapping[str, Any], cluster: Cluster | None = None
     ) -> Iterator["Run"]:
-        """`changes` to the config, such as a new total, are kept."""
+        """Open a run at its last checkpoint. `changes` to the config, such as a new total, stay."""
         require_run(folder)
         with locked(folder):
             run = cls(folder, load_config(folder / CONFIG_NAME, changes), cluster=cluster)
@@ -117,9 +122,25 @@ class Run:
         self.best.network.set_weights(self.agent.network.get_weights())
 
     def pass_weights_on(self) -> None:
-        """Once this iteration's games are played."""
-        for older, newer in pairwise(self.players):
+        """With an overlap, age the self-play networks by one iteration."""
+        for older, newer in pairwise(self.selfplay_agents):
             older.network.set_weights(newer.network.get_weights())
+
+    @contextmanager
+    def watching_for_nan(self) -> Iterator[None]:
+        """Add the likely cause to an error about a number that is not finite."""
+        try:
+            yield
+        except FloatingPointError as error:
+            cause = cause_of_divergence(self.config, self.replay)
+            state = f"{self.folder} stays at iteration {self.iteration}."
+            raise FloatingPointError(f"{error} {cause} {state}") from None
+
+    def save_iteration(self, metrics: Metrics, seconds: float) -> None:
+        self.iteration += 1
+        self.seconds = metrics["seconds"] = seconds
+        self.metrics.add(metrics)
+        self.save()
 
     def save(self) -> None:
         self._save_checkpoint()
@@ -154,8 +175,8 @@ class Run:
         self.iteration, self.seconds = header["iteration"], header["seconds"]
 
     def _catch_up(self) -> None:
-        """Makes the metrics and the model agree with the checkpoint, and leaves them if they do."""
-        self.history.rewind(self.iteration)
+        """Make the metrics and the model agree with the checkpoint, unless they already do."""
+        self.metrics.rewind(self.iteration)
         path = self.folder / MODEL_NAME
         weights = storage.on_host(storage.weight_arrays(self.best.network))
         with suppress(InputError):
@@ -170,7 +191,9 @@ class Run:
         others = {"trained": self.learner.network}
         if self.best is not self.agent:
             others["best"] = self.best.network
-        others |= {f"earlier{n}": each.network for n, each in enumerate(self.players[:-1])}
+        others |= {f"earlier{n}": each.network for n, each in enumerate(self.selfplay_agents[:-1])}
         for role, network in others.items():
             arrays |= {f"{name}/{role}": a for name, a in storage.weight_arrays(network).items()}
-        return arrays | storage.optimizer_arrays(self.learner.network)
+        return arrays | storage.optimizer_arrays(
+            self.learner.network, self.learner.network.optimizer
+        )

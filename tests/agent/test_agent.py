@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from azero import files
 from azero.agent.agent import load_agent
-from azero.agent.lookup import load_player
 from azero.agent.networks import NetworkSettings, build_network
+from azero.core import files
 from azero.errors import InputError
+from azero.game.loading.registry import load_game
 from azero.game.positions import random_openings
-from azero.game.registry import load_game
+from azero.players.registry import load_player
 from azero.training.config import load_config
 from azero.training.run import untrained_agent
 from tests.nn.helpers import assert_close, in_float64, randomize

@@ -1,22 +1,26 @@
-from dataclasses import dataclass
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
-from azero.agent.players import RandomPlayer, SearchPlayer, rollout_player
 from azero.arena.match import play_match
-from azero.game.registry import load_game
+from azero.game.loading.registry import load_game
+from azero.players.base import Player
+from azero.players.random import RandomPlayer
+from azero.players.search import SearchPlayer, rollout_player
 from azero.search.settings import SearchSettings
 from tests.toy_games import Nim, bet, exact_values, two_boxes
 
 
-@dataclass
-class FirstMove:
-    name: str = "first move"
-    holds_gil = False
+class FirstMove(Player):
+    name = "first move"
 
-    def start(self, should_stop):
-        return lambda positions, seeds: positions.status.legal.argmax(axis=1)
+    @contextmanager
+    def start(self, should_stop, single_game):
+        yield self.choose
+
+    def choose(self, request):
+        return request.positions.status.legal.argmax(axis=1)
 
 
 def test_openings_are_varied_and_played_from_both_seats():
@@ -89,12 +93,9 @@ def test_an_opening_never_ends_its_game(tictactoe):
     class Counting(FirstMove):
         moves = 0
 
-        def start(self, should_stop):
-            def choose(positions, seeds):
-                Counting.moves += len(positions)
-                return positions.status.legal.argmax(axis=1)
-
-            return choose
+        def choose(self, request):
+            Counting.moves += len(request.positions)
+            return super().choose(request)
 
     play_match(tictactoe, [Counting(), Counting()], 100, opening=50)
     assert Counting.moves >= 100

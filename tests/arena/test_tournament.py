@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import azero
-from azero.agent.lookup import load_player
 from azero.arena.match import play_match
 from azero.arena.tournament import play_tournament, saved_moves
 from azero.game.positions import Positions, position_after
-from azero.search.alphabeta import alphabeta
+from azero.players.alphabeta import alphabeta
+from azero.players.registry import load_player
 from tests.toy_games import best_moves, bet, dice, nim, regrets, two_boxes
 
 

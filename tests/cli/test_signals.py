@@ -105,7 +105,7 @@ def test_a_stop_inside_a_callback_from_c_is_not_lost(tmp_path):
 
 def test_a_busy_helper_ends_with_its_parent():
     job = "lambda ask: (print('busy', flush=True), time.sleep(10**6))"
-    program = f"import time; from azero.processes import *; run_in_helper({job}, print)"
+    program = f"import time; from azero.parallel.processes import *; run_in_helper({job}, print)"
     with started("-c", program) as process:
         wait_for(process, "busy")
         process.kill()

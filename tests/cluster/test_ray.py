@@ -24,8 +24,9 @@ SWEEP += '"selfplay.games" = [8]\n"rating.positions" = ["positions.csv"]'
 # One connection for many commands, which saves starting workers for each.
 SEVERAL_COMMANDS = """
 import contextlib, io, json, sys, ray
-from azero.cli import learning, main
-learning.climb_ladder = lambda *arguments: []  # these matches are local, and slow
+from azero.cli import main
+from azero.cli import training
+training.climb_ladder = lambda *arguments: []  # these matches are local, and slow
 ray.init(sys.argv[1], log_to_driver=False)
 put, sizes, report = ray.put, [], {}
 ray.put = lambda data: sizes.append(len(data)) or put(data)

@@ -10,17 +10,17 @@ from pathlib import Path
 import pytest
 
 import azero
-from azero import luggage
 from azero.cli import main
-from azero.cluster import connection, node
 from azero.errors import NodeError
 from azero.experiments import remote
 from azero.experiments.plan import Trial
 from azero.experiments.sweep import train_all
-from azero.processes import dismiss_helpers, run_in_helper
+from azero.parallel import user_files
+from azero.parallel.cluster import connection, node
+from azero.parallel.processes import dismiss_helpers, run_in_helper
+from azero.parallel.workers import run_on_workers
 from azero.training.api import start_run
 from azero.training.config import load_config
-from azero.workers import share_out
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
 ARENA = ["arena", "tictactoe", "random", "random", "--ray"]
@@ -63,8 +63,8 @@ class Backwards:
 @pytest.mark.parametrize(("numbers", "cores"), [(1, 8), (7, 0), (64, 1), (65, 1), (1000, 3)])
 def test_tasks_are_even_and_hold_each_number_once(numbers, cores):
     finished = []
-    shares = share_out(
-        lambda desk: desk.take(numbers).tolist(),
+    shares = run_on_workers(
+        lambda queue: queue.take(numbers).tolist(),
         numbers,
         Backwards(cores),
         threads=False,
@@ -128,10 +128,10 @@ def test_only_files_that_the_users_code_needs_travel(tmp_path, monkeypatch):
     write(tmp_path, needed | dict.fromkeys(others, ""))
     monkeypatch.syspath_prepend(tmp_path)
     list(map(__import__, ["needy", "built", "lazy_bot"]))
-    packed = luggage.Luggage()
-    assert packed.top_up()
+    packed = user_files.UserFiles()
+    assert packed.add_new()
     (tmp_path / "needy/data/map.txt").write_text("edited")
-    assert not packed.top_up()
+    assert not packed.add_new()
     own = {path: text for path, text in packed.contents.items() if path.is_relative_to(tmp_path)}
     assert own == {tmp_path / name: text.encode() for name, text in needed.items()}
     assert tmp_path in packed.import_folders
@@ -140,11 +140,11 @@ def test_only_files_that_the_users_code_needs_travel(tmp_path, monkeypatch):
 
 def test_a_worker_and_its_helpers_read_the_newest_copy(tmp_path, monkeypatch):
     monkeypatch.setattr(node, "scratch_folder", lambda: tmp_path)
-    monkeypatch.setenv("AZERO_LUGGAGE", str(tmp_path / "none"))  # so that it is undone
+    monkeypatch.setenv("AZERO_USER_FILES", str(tmp_path / "none"))  # so that it is undone
     write(tmp_path, {"game.py": "the node's own"})
 
     def read(ask=None):
-        return luggage.locate(tmp_path / "game.py").read_text()
+        return user_files.locate(tmp_path / "game.py").read_text()
 
     for text in "first", "edited":
         node.open_job(pickle.dumps(({tmp_path / "game.py": text.encode()}, [])), pickle.dumps(None))

@@ -6,7 +6,7 @@ import pytest
 
 import azero
 from azero.game.check.checker import check_rules
-from azero.game.perft import perft
+from azero.game.check.perft import perft
 from azero.game.positions import Positions
 from tests.toy_games import solve
 

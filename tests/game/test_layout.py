@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 import azero
-from azero.game.layout import TURNS, derive_symmetries
+from azero.game.layout import TRANSFORMS, derive_symmetries
 
 OFFSETS = {"N": (-1, 0), "S": (1, 0), "E": (0, 1), "W": (0, -1)}
 KING = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 
 
-@pytest.mark.parametrize("name", TURNS)
+@pytest.mark.parametrize("name", TRANSFORMS)
 def test_a_turned_step_joins_the_turned_cells(name):
     layout = azero.Steps(5, 5, KING, extra=["pass"])
-    cells, moves = layout.turned(name)
+    cells, moves = layout.transformed(name)
 
     def ends(move):
         cell, direction = divmod(move, 8)
@@ -38,8 +38,8 @@ def test_turns_combine():
     [(azero.Steps(3, 3, ["N", "NE"]), "mirror"), (azero.Columns(3, 3), "transpose")],
 )
 def test_a_turn_that_leaves_the_moves_is_refused(layout, name):
-    with pytest.raises(azero.InputError, match="does not turn the moves"):
-        layout.turned(name)
+    with pytest.raises(azero.InputError, match="does not transform the moves"):
+        layout.transformed(name)
 
 
 @pytest.mark.parametrize(

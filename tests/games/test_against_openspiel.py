@@ -2,8 +2,8 @@ import numpy as np
 import pyspiel
 import pytest
 
+from azero.game.loading.registry import load_game
 from azero.game.positions import Positions
-from azero.game.registry import load_game
 
 GAMES = 1000
 

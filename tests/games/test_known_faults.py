@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import azero
-from azero.agent.players import rollout_player
 from azero.arena.match import play_match
+from azero.game.loading.registry import load_game
 from azero.game.positions import Positions, choices, random_openings
-from azero.game.registry import load_game
-from azero.search.cache import Cache
-from azero.search.evaluators import predictions
+from azero.players.search import rollout_player
+from azero.search.evaluators import NetworkEvaluator
 from tests.search.test_search import search
 from tests.toy_games import Toy, best_moves
 from tests.training.test_selfplay import play
@@ -84,7 +83,7 @@ def next_to_own_top_stone(boards):
 @pytest.mark.parametrize(("moves", "answer"), [("b3 f6", "b4"), ("f6 b3 f1", "c3")])
 def test_in_hex_each_seat_sees_its_own_goal_below(moves, answer):
     position = azero.Position("hex7", moves)._batch
-    found = search(position, predictions(position.game, next_to_own_top_stone), sims=0)
+    found = search(position, NetworkEvaluator(position.game, next_to_own_top_stone), sims=0)
     assert position.game.move_name(found.actions[0]) == answer
 
 
@@ -97,11 +96,11 @@ def test_a_move_chosen_in_the_view_of_hex_lands_on_that_cell_of_the_view():
         return logits, np.zeros((len(boards), 1), np.float32)
 
     before = positions.observe()
-    actions = search(positions, predictions(game, any_empty_cell), sims=0).actions
+    actions = search(positions, NetworkEvaluator(game, any_empty_cell), sims=0).actions
     after = game.observe(positions.after(actions).states, positions.status.to_play)
     added = (after[..., 1] - before[..., 0]).reshape(-1, 49)
     np.testing.assert_array_equal(added.argmax(axis=1), any_empty_cell(before)[0].argmax(axis=1))
-    cached = search(positions, predictions(game, Cache(game, any_empty_cell, 1)), sims=0)
+    cached = search(positions, NetworkEvaluator(game, any_empty_cell, 1), sims=0)
     assert (cached.edges["prior"].max() > 0.1) and positions.status.legal[
         rows, cached.actions
     ].all()

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from azero import InputError, Position
+from azero.core.seeds import derive_all, pick_all
 from azero.game.base import Game
 from azero.game.check.checker import check_rules
-from azero.game.perft import perft
+from azero.game.check.perft import perft
+from azero.game.loading.registry import installed_games, load_game
 from azero.game.positions import Positions, position_after, random_openings
-from azero.game.registry import installed_games, load_game
-from azero.seeds import derive_all, pick_all
 
 GAMES = [*sorted(installed_games().keys() - {"hex", "xo"}), "xo(rows=4,cols=6,line=3)"]
 

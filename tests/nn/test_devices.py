@@ -127,7 +127,8 @@ def test_each_optimizer_agrees_while_the_model_moves_back_and_forth(cuda, make):
         expected = here.train_on_batch(x, y)
         assert there.to(device).train_on_batch(x, y) == pytest.approx(expected, rel=TOLERANCE)
         assert_close(there.predict(x)[1], here.predict(x)[1], 1e-3)
-    assert all(device_of(state) == cuda for state in storage.optimizer_arrays(there).values())
+    states = storage.optimizer_arrays(there, there.optimizer).values()
+    assert all(device_of(state) == cuda for state in states)
     loaded = nn.load_model(there.to_bytes())
     assert loaded.program.device == CPU
     for model in here, loaded:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from azero import nn
-from azero.jit import LANES
+from azero.core.jit import LANES
 from azero.nn.kernels import memory
 from tests.nn.helpers import as_list, assert_close, in_float64, random_batch, randomize, two_headed
 from tests.nn.test_gradients import LAYERS, single_layer

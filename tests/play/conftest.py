@@ -3,9 +3,9 @@ from threading import Thread
 
 import pytest
 
+from azero.play.catalogue import ModelCatalogue
 from azero.play.server import listen, make_server
 from azero.play.service import Service
-from azero.play.shelf import Shelf
 from azero.training.config import load_config
 from azero.training.run import untrained_agent
 
@@ -16,7 +16,7 @@ def untrained(game):
 
 @contextmanager
 def serving(paths, game=None):
-    server = make_server(Service(Shelf(paths, game)), "127.0.0.1")
+    server = make_server(Service(ModelCatalogue(paths, game)), "127.0.0.1")
     with listen("127.0.0.1", 0) as socket:
         port, thread = socket.getsockname()[1], Thread(target=server.run, args=[[socket]])
         thread.start()

@@ -2,22 +2,22 @@ import numpy as np
 import pytest
 
 import azero
+from azero.game.loading.registry import installed_games
 from azero.game.positions import Positions
-from azero.game.registry import installed_games
 from azero.play.drawing import draw
-from azero.play.line import Line, walk
-from azero.play.scene import Painter
+from azero.play.move_list import MoveList, walk
+from azero.play.scene import Renderer
 from azero.templates.plain import NewGame
 from examples.connect_four import ConnectFour
 
 
 def drawn(game, moves):
-    painter = Painter(game := azero.load_game(game))
-    return draw(painter, painter.scene([*walk(game, moves.split())][-1]), False).splitlines()
+    renderer = Renderer(game := azero.load_game(game))
+    return draw(renderer, renderer.scene([*walk(game, moves.split())][-1]), False).splitlines()
 
 
 def random_game(game, seed):
-    line = Line.start(game)
+    line = MoveList.start(game)
     while line.position.live[0] and len(line.moves) < 30:
         after = Positions.after_random(line.position, np.array([seed + 99 * len(line.moves)]))
         yield (line := line.play(line.name_of(after.histories[0][-1])))
@@ -34,7 +34,7 @@ def test_drawings():
 
 def test_openspiel_explains_its_numbered_moves():
     game = azero.load_game("openspiel:tic_tac_toe")
-    assert Painter(game).options(Line.start(game))[5] == ("5", [], "x(1,2)")
+    assert Renderer(game).options(MoveList.start(game))[5] == ("5", [], "x(1,2)")
 
 
 OBSERVATIONS = {
@@ -71,16 +71,16 @@ def test_stones_are_found_where_they_turn_or_move(name):
 
 
 def check_stones(game, truth):
-    painter = Painter(game)
+    renderer = Renderer(game)
     for line in (line for seed in range(4) for line in random_game(game, seed)):
-        assert [p.seat if p else -1 for p in painter.scene(line).pieces] == list(truth(line))
+        assert [p.seat if p else -1 for p in renderer.scene(line).pieces] == list(truth(line))
 
 
 def test_every_built_in_move_has_its_cells():
     for game in map(azero.load_game, installed_games()):
-        painter, before = Painter(game), Line.start(game)
+        renderer, before = Renderer(game), MoveList.start(game)
         for line in random_game(game, 0):
-            old, new = painter.scene(before), painter.scene(before := line)
+            old, new = renderer.scene(before), renderer.scene(before := line)
             assert bool(new.last) == (line.moves[-1] != "pass")
             assert all(old.pieces[cell] != new.pieces[cell] for cell in new.last)
 

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from azero.cli import main
-from azero.play.levels import Level
-from azero.play.opponent import Opponent
+from azero.play.move_list import MoveList
 from azero.play.terminal import Terminal
+from azero.players.levels import Level
 from tests.play.conftest import untrained
 
 
@@ -65,11 +65,11 @@ def test_games_of_other_shapes(game, typed, words, monkeypatch, capsys):
 
 def test_ctrl_c_while_it_thinks_makes_it_move(play, monkeypatch):
     def interrupted(*_):
-        monkeypatch.setattr(Opponent, "move", move)
+        monkeypatch.setattr(MoveList, "reply", move)
         raise KeyboardInterrupt
 
-    move = Opponent.move
-    monkeypatch.setattr(Opponent, "move", interrupted)
+    move = MoveList.reply
+    monkeypatch.setattr(MoveList, "reply", interrupted)
     status, out = play("a1")
     assert (status, "Ctrl-C again.\nO plays" in out) == (0, True)
 

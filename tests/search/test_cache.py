@@ -1,10 +1,22 @@
 import numpy as np
 import pytest
 
+from azero.game.loading.registry import load_game
 from azero.game.positions import random_openings
-from azero.game.registry import load_game
 from azero.search.cache import Cache
 from tests.toy_games import fake_network, solve, two_boxes
+
+
+def cached(game, predict, megabytes):
+    cache = Cache(game.spec, megabytes)
+
+    def answer(boards):
+        missed, *answers = cache.look_up(boards)
+        if len(missed):
+            cache.store(*predict(missed))
+        return answers
+
+    return answer
 
 
 def counting(predict, counts):
@@ -13,7 +25,7 @@ def counting(predict, counts):
 
 def test_tictactoe_needs_one_evaluation_for_each_class_of_symmetric_positions(tictactoe):
     counts, boards = [], solve(tictactoe)[0].observe()
-    cache = Cache(tictactoe, counting(fake_network(tictactoe), counts), 200)
+    cache = cached(tictactoe, counting(fake_network(tictactoe), counts), 200)
     first, second = cache(boards), cache(boards)
     assert counts == [627]  # the 765 essentially different positions, less 138 final ones
     assert all(map(np.array_equal, first, second))
@@ -23,7 +35,7 @@ def test_tictactoe_needs_one_evaluation_for_each_class_of_symmetric_positions(ti
 def test_answers_do_not_depend_on_hits_or_evictions(name):
     game, seeds = load_game(name), np.arange(400)
     boards = random_openings(game, seeds % 4, seeds).observe()
-    roomy, tiny = (Cache(game, fake_network(game), megabytes) for megabytes in (8, 0.002))
+    roomy, tiny = (cached(game, fake_network(game), megabytes) for megabytes in (8, 0.002))
     expected = roomy(boards)
     for rows in np.random.default_rng(0).integers(400, size=(20, 50)):
         for answer, whole in zip(tiny(boards[rows]), expected, strict=True):
@@ -39,11 +51,11 @@ def test_logits_are_turned_back_to_the_real_board():
         states[:, :49] = boards.reshape(-1, 49, 3) @ [1, 2, 0]
         return game.status(states).legal.astype(np.float32), np.zeros((len(boards), 1), np.float32)
 
-    logits, _ = Cache(game, legality, 1)(positions.observe())
+    logits, _ = cached(game, legality, 1)(positions.observe())
     np.testing.assert_array_equal(logits, positions.status.legal)
 
 
 def test_the_key_covers_every_value_of_a_flat_observation():
     game = two_boxes
     boards, predict = solve(game)[0].observe(), fake_network(game)
-    assert all(map(np.array_equal, Cache(game, predict, 1)(boards), predict(boards)))
+    assert all(map(np.array_equal, cached(game, predict, 1)(boards), predict(boards)))

@@ -3,7 +3,7 @@ import pytest
 
 import azero
 from azero.game.positions import Positions, position_after
-from azero.search.evaluators import predictions, rollouts
+from azero.search.evaluators import NetworkEvaluator, rollouts
 from tests.search.test_search import every_style, search
 from tests.toy_games import (
     Bet,
@@ -79,7 +79,7 @@ def test_playouts_follow_the_odds_and_the_move_limit(game):
 @both_kinds
 def test_rows_of_a_batch_do_not_affect_each_other(game, style):
     positions = solve(game)[0][-20:]
-    for evaluator in (rollouts(game), predictions(game, fake_network(game))):
+    for evaluator in (rollouts(game), NetworkEvaluator(game, fake_network(game))):
         together = search(positions, evaluator, True, sims=40, **style)
         alone = search(positions[7:8], evaluator, True, np.array([7]), sims=40, **style)
         np.testing.assert_array_equal(together.values[7:8], alone.values)

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from azero.errors import Stopped
+from azero.game.loading.registry import load_game
 from azero.game.positions import Positions, position_after, random_openings
-from azero.game.registry import load_game
-from azero.search.cache import Cache
-from azero.search.evaluators import predictions, rollouts
+from azero.search.evaluators import NetworkEvaluator, rollouts
 from azero.search.search import Search
 from azero.search.settings import SearchSettings
 from tests.toy_games import (
@@ -26,7 +25,7 @@ every_style = pytest.mark.parametrize("style", STYLES, ids=["gumbel", "puct", "p
 
 def search(positions, evaluator=None, explore=False, seeds=None, **settings):
     game = positions.game
-    evaluator = evaluator or predictions(game, fake_network(game))
+    evaluator = evaluator or NetworkEvaluator(game, fake_network(game))
     searcher = Search(game, evaluator, SearchSettings(**settings), explore=explore)
     return searcher(positions, np.arange(len(positions)) if seeds is None else seeds)
 
@@ -87,7 +86,7 @@ def test_a_network_that_is_not_finite_is_reported(tictactoe):
 def test_noise_stays_at_the_root_and_out_of_the_cache_and_of_matches(kind):
     game = load_game("connect4")
     positions = Positions.join([position_after(game, "1 1 1 1 1 1")] * 50)
-    evaluator = predictions(game, Cache(game, fake_network(game), 1))
+    evaluator = NetworkEvaluator(game, fake_network(game), 1)
     calm = search(positions, evaluator, kind=kind)
     noisy = Search(game, evaluator, SearchSettings(kind=kind), explore=True)
     found = noisy(positions, np.arange(50))
@@ -95,8 +94,8 @@ def test_noise_stays_at_the_root_and_out_of_the_cache_and_of_matches(kind):
     assert (found.edges["action"] != 0).all()
     np.testing.assert_allclose(found.edges["prior"].reshape(50, 6).sum(axis=1), 1, rtol=1e-5)
     assert (found.edges["prior"] != calm.edges["prior"]).any() == (kind == "puct")
-    noisy(positions, np.arange(50))  # now in one forest
-    below_root = noisy._forest.edges[300 : noisy._used_edges]
+    noisy(positions, np.arange(50))  # now in one batch
+    below_root = noisy.pool.tree.edges[300 : noisy.pool.used_edges]
     np.testing.assert_allclose(below_root["prior"], np.exp(below_root["logit"]), rtol=1e-5)
     np.testing.assert_array_equal(search(positions, evaluator, kind=kind).policy, calm.policy)
 
@@ -148,14 +147,14 @@ def test_no_simulations_is_the_raw_policy(tictactoe):
 
 def test_tree_size_follows_the_legal_moves():
     game = sparse
-    searcher = Search(game, predictions(game, fake_network(game)), SearchSettings(sims=100))
+    searcher = Search(game, NetworkEvaluator(game, fake_network(game)), SearchSettings(sims=100))
     assert searcher(Positions.initial(game, 2), np.arange(2)).move_counts.tolist() == [30, 30]
-    assert sum(array.nbytes for array in searcher._forest) < 2 * 101 * 30 * 80
+    assert sum(array.nbytes for array in searcher.pool.tree) < 2 * 101 * 30 * 80
 
 
 def test_sequential_halving_and_its_target():
     game = load_game("xo7")
-    evaluator = predictions(game, fake_network(game))
+    evaluator = NetworkEvaluator(game, fake_network(game))
     found = search(Positions.initial(game, 1), evaluator, sims=64, candidates=16, value_scale=0.1)
     visits, prior, value = (found.edges[name] for name in ("visits", "prior", "value"))
     assert sorted(visits, reverse=True)[:17] == [15, 15, 7, 7, 3, 3, 3, 3, *[1] * 8, 0]
@@ -181,7 +180,7 @@ def test_puct_visits_follow_the_priors_when_all_values_are_equal():
 def test_rows_of_a_batch_do_not_affect_each_other(name, style):
     game, seeds = load_game(name), np.arange(12)
     positions = random_openings(game, 2 * seeds, seeds)
-    for evaluator in (rollouts(game), predictions(game, fake_network(game))):
+    for evaluator in (rollouts(game), NetworkEvaluator(game, fake_network(game))):
         together = search(positions, evaluator, True, sims=40, **style)
         alone = [
             search(positions[i : i + 1], evaluator, True, seeds[i : i + 1], sims=40, **style)

@@ -10,7 +10,7 @@ from azero.training import loop
 from azero.training.api import start_run
 from azero.training.config import load_config
 from azero.training.diagnosis import diagnose
-from azero.training.history import read_metrics
+from azero.training.storage.metrics_log import read_metrics
 
 QUICK = {
     "network.blocks": 1,

@@ -5,7 +5,7 @@ import pytest
 
 import azero
 from azero.agent.agent import load_agent
-from azero.search.evaluators import Leaves, predictions
+from azero.search.evaluators import Leaves, NetworkEvaluator
 from tests.toy_games import Bet, Nim, TwoBoxes, dice, key_of, regrets, solve
 
 
@@ -42,7 +42,7 @@ def test_the_raw_network_learns_the_moves_and_values(
     run = azero.train(game, out=tmp_path, iterations=iterations, workers=1, overrides=overrides)
     (positions, costs), known = regrets(game), solve(game)[2]
     leaves = Leaves(positions.states, positions.status.to_play, positions.plies, positions.plies)
-    logits, values = predictions(game, load_agent(run).freeze())(leaves)
+    logits, values = NetworkEvaluator(game, load_agent(run).freeze())(leaves)
     chosen = np.where(positions.status.legal, logits, -np.inf).argmax(axis=1)
     exact = np.array([known[key_of(state)] for state in positions.states])
     assert costs[np.arange(len(costs)), chosen].max() <= worst_regret < np.nanmax(costs)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import azero
-from azero.agent.lookup import load_player
-from azero.agent.players import RandomPlayer
 from azero.arena.match import play_match
 from azero.cli import main
 from azero.errors import InputError
-from azero.game.registry import load_game
-from azero.training.example_files import examples_from_tuples, read_examples, write_examples
+from azero.game.loading.registry import load_game
+from azero.players.random import RandomPlayer
+from azero.players.registry import load_player
+from azero.training.data.example_files import examples_from_tuples, read_examples, write_examples
 from tests.toy_games import dice, nim
 from tests.training.test_selfplay import play, same
 

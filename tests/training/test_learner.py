@@ -3,18 +3,18 @@ import math
 import numpy as np
 import pytest
 
-from azero.game.registry import load_game
-from azero.training.batches import ILLEGAL
+from azero.game.loading.registry import load_game
 from azero.training.config import load_config
-from azero.training.examples import Examples
+from azero.training.data.batches import ILLEGAL
+from azero.training.data.examples import Examples
+from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.learner import Learner, TrainingSettings
-from azero.training.replay import Replay
 from azero.training.run import untrained_agent
 from tests.training.test_selfplay import play
 
 
 def replay_of(examples):
-    replay = Replay(10**6)
+    replay = ReplayBuffer(10**6)
     replay.add(0, examples)
     return replay
 
@@ -63,7 +63,7 @@ def test_batches_turn_the_board_and_the_policy_together():
 
 
 def test_the_replay_is_bounded_and_drops_the_oldest():
-    replay = Replay(500)
+    replay = ReplayBuffer(500)
     for iteration in range(40):
         replay.add(iteration, numbered(100 * iteration, 100))
         assert len(replay) == min(500, 100 * math.ceil(3 * (iteration + 1) / 10))

@@ -1,5 +1,8 @@
 import gc
 import json
+import sys
+import time
+import traceback
 import tracemalloc
 
 import numpy as np
@@ -7,8 +10,9 @@ import pytest
 
 import azero
 from azero.agent.agent import load_agent
-from azero.agent.players import agent_player
 from azero.arena.scoring import Labelled, accuracy
+from azero.nn.kernels import tape
+from azero.players.search import model_player
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.config import load_config
@@ -49,8 +53,8 @@ def baselines(tmp_path_factory):
 
 def test_self_play_learns_tictactoe(trained_run, tictactoe):
     agent, labelled = load_agent(trained_run), Labelled(*best_moves(tictactoe))
-    assert accuracy(agent_player(agent, 0), labelled, 2) > 0.95
-    assert accuracy(agent_player(agent, 100), labelled, 2) > 0.998
+    assert accuracy(model_player(agent, 0), labelled, 2) > 0.95
+    assert accuracy(model_player(agent, 100), labelled, 2) > 0.998
 
 
 def test_the_classic_preset_runs_and_its_losses_fall(tmp_path):
@@ -58,6 +62,20 @@ def test_the_classic_preset_runs_and_its_losses_fall(tmp_path):
     lines = metrics(azero.train("xo7-classic", out=tmp_path, iterations=6, overrides=overrides))
     assert lines[-1]["policy_loss"] < lines[0]["policy_loss"]
     assert lines[-1]["value_loss"] < lines[0]["value_loss"]
+
+
+def test_a_move_is_at_most_twelve_frames_from_the_loop_to_a_kernel(tmp_path, monkeypatch):
+    stacks, replay = [], tape._replay
+
+    def watched(*arguments):
+        names = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
+        if "_search" in names and "_rate" not in names and "learn" in names:
+            stacks.append(names[: names.index("learn") + 1])
+        replay(*arguments)
+
+    monkeypatch.setattr(tape, "_replay", watched)
+    train(tmp_path, 1)
+    assert max(map(len, stacks)) <= 12
 
 
 def test_the_same_seed_gives_the_same_weights(baselines, tmp_path):
@@ -129,7 +147,7 @@ def test_no_setting_is_left_out_of_that():
 
 def test_a_budget_in_minutes_follows_the_clock(tmp_path, monkeypatch):
     ticks = iter(np.arange(0, 1e3, 0.01))
-    monkeypatch.setattr(loop.time, "monotonic", lambda: float(next(ticks)))
+    monkeypatch.setattr(time, "monotonic", lambda: float(next(ticks)))
     azero.train("tictactoe", out=tmp_path, minutes=0.5, workers=1, overrides=SMALL)
     lines = metrics(tmp_path)
     with Run.open(tmp_path, {}) as run:

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import azero
-from azero.agent import agent
 from azero.agent.agent import load_agent
+from azero.agent.frozen import FrozenNetwork, FrozenOnDevice
 from azero.cli import main
 from azero.experiments.plan import SweepSettings, Trial
 from azero.experiments.ranking import rank_trials
@@ -83,14 +83,14 @@ def test_only_batches_and_results_cross(stand_in, tmp_path, monkeypatch):
 
 
 def test_no_network_plays_on_the_cpu(stand_in, tmp_path, monkeypatch):
-    kinds, call = set(), agent._Frozen.__call__
-    monkeypatch.setattr(agent._Frozen, "__call__", lambda f, x: kinds.add(type(f)) or call(f, x))
+    kinds, call = set(), FrozenNetwork.__call__
+    monkeypatch.setattr(FrozenNetwork, "__call__", lambda f, x: kinds.add(type(f)) or call(f, x))
     settings = TINY | {"rating.share": 1, "rating.sims": 1, "selfplay.games": 40, "iterations": 2}
     run = azero.train(GAME, out=tmp_path, overrides=settings, device="cuda")
     assert 1 in [match["opponent"] for match in metrics(run)[-1]["matches"]]
     trial = Trial("base", load_config(run / "config.toml"), run)
-    rank_trials([trial, trial], SweepSettings(base=GAME, games=4, sims=1), 1, lambda count: None)
-    assert kinds == {agent._FrozenOnDevice}
+    rank_trials([trial, trial], SweepSettings(base=GAME, games=4, sims=1))
+    assert kinds == {FrozenOnDevice}
 
 
 def test_the_commands_take_the_flag(cuda, tmp_path, monkeypatch, capsys):

@@ -7,8 +7,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import azero
 from azero.training import loop
 from azero.training.api import start_run
-from azero.training.curve import fit_curve
-from azero.training.history import read_metrics
+from azero.training.evaluation.curve import fit_curve
+from azero.training.storage.metrics_log import read_metrics
 from tests.training.test_loop import SMALL, train, weights
 
 OFTEN = {"rating.share": 1.0, "rating.sims": 8, "selfplay.games": 48}
@@ -56,7 +56,7 @@ def test_a_resumed_run_rates_gates_and_logs_as_an_unbroken_one(tmp_path):
     with start_run("xo(5,5,4)", tmp_path / "broken", settings) as run:
         iterations = loop.learn(run, loop.Budget(run))
         next(iterations), next(iterations)
-        run.history.add({"iteration": 3, "loss": 9.0})  # as if it was killed before the save
+        run.metrics.add({"iteration": 3, "loss": 9.0})  # as if it was killed before the save
     broken = azero.resume(run.folder)
     assert weights(broken) == weights(whole)
     for key in ("matches", "gate_score", "fresh_loss"):

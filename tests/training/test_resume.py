@@ -6,13 +6,13 @@ from itertools import count
 import pytest
 
 import azero
-from azero import files
 from azero.agent.agent import load_agent
 from azero.cli import main
+from azero.core import files
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.config import load_config
-from azero.training.history import read_metrics
+from azero.training.storage.metrics_log import read_metrics
 from tests.training.test_loop import SMALL, metrics, train, weights
 
 GAME, RATED = "xo(5,5,4)", {"rating.share": 1, "rating.sims": 2, "selfplay.games": 40}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from azero.game.registry import load_game
+from azero.game.loading.registry import load_game
 from azero.search.settings import SearchSettings
 from azero.training.selfplay import SelfPlay, SelfPlaySettings
 from tests.toy_games import best_moves, fake_network, key_of, nim, solve, sparse, two_boxes

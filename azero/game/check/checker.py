@@ -9,17 +9,16 @@ from itertools import count
 
 import numpy as np
 
+from azero.core.limits import MAX_ROLLS
+from azero.core.seeds import derive_all
 from azero.errors import RulesError
-from azero.game.base import CHANCE, ENDLESS_CHANCE, MAX_ROLLS, OVER, Game, Integers, States
-from azero.game.check.states import Look, contents
-from azero.game.check.symmetry import Twin
+from azero.game import error_location
+from azero.game.base import CHANCE, OVER, Game, Integers, States
+from azero.game.check.states import StateInfo, contents
+from azero.game.check.symmetry import TransformedGame
 from azero.game.positions import History, Positions, locating, place
-from azero.seeds import derive_all
 
-GAMES, STEPS = (
-    200,
-    12_000,
-)  # a check ends after that many games, or once it has made that many steps
+GAMES, STEPS = 200, 12_000  # a check ends at whichever comes first
 _QUICK_GAMES, _QUICK_STEPS = 32, 600
 
 _USE_CHANCE = "(leave anything random to azero.CHANCE)"
@@ -40,7 +39,7 @@ def check_rules(game: Game, seed: int = 0, games: int = GAMES) -> Verdict:
 
 
 def require_sound(game: Game) -> None:
-    """A quick check, which logs its warnings and raises its first problem."""
+    """Run a quick check, log its warnings, and raise its first problem."""
     checker = _run(game, 0, _QUICK_GAMES, _QUICK_STEPS)
     for error in checker.errors():
         raise error
@@ -62,18 +61,20 @@ class _Checker:
         self._seen: dict[int, tuple[int, History]] = {}  # by the view's hash: the legal moves' hash
         self._lookalikes: list[tuple[History, History]] = []
         self._moves_tested = Counter[str]()  # by symmetry
-        self._first_start: Look | None = None
+        self._first_start: StateInfo | None = None
 
     def walk(self, seed: int) -> None:
         symmetries = len(self._game.spec.symmetries.names) - 1
-        self._twin = Twin(self._game, 1 + self.games % symmetries) if symmetries else None
+        self._image = (
+            TransformedGame(self._game, 1 + self.games % symmetries) if symmetries else None
+        )
         self._history: History = ()
-        self._is_unreliable = False  # its states change, so that all else would be blamed too
+        self._is_unreliable = False  # its states change, so that all else would be reported too
         self.games += 1
         with self._noting_faults():
             self._walk(seed)
-        if self._twin:
-            self._moves_tested[self._twin.name] += self._twin.moves_tested
+        if self._image:
+            self._moves_tested[self._image.name] += self._image.moves_tested
 
     def _walk(self, seed: int) -> None:
         game, rolls = self._game, 0
@@ -81,64 +82,68 @@ class _Checker:
         self._check_start(game.initial(1))
         for step in count():
             self.steps, self._history = self.steps + 1, position.histories[0]
-            states, look = position.states, None
+            states, info = position.states, None
             with self._noting_faults(states):  # the game can go on without an observation
-                look = Look.at(game, states) if step else self._look_twice(states)
+                info = StateInfo.at(game, states) if step else self._ask_twice(states)
             if self._is_unreliable:
                 return
-            if look and look.to_play != CHANCE:
-                self._compare(look)
+            if info and info.to_play != CHANCE:
+                self._compare(info)
             if not position.live[0]:
-                self._at_limit += bool(look and look.to_play != OVER)
+                self._at_limit += bool(info and info.to_play != OVER)
                 return
             if (rolls := rolls + 1 if position.rolling[0] else 0) > MAX_ROLLS:
-                raise RulesError("to_play", ENDLESS_CHANCE, place(game, self._history[:-MAX_ROLLS]))
+                raise RulesError(
+                    "to_play",
+                    error_location.ENDLESS_CHANCE,
+                    place(game, self._history[:-MAX_ROLLS]),
+                )
             action, other = (
                 game.random_actions(states, position.status, derive_all(seed, 2 * step + draw))
                 for draw in (0, 1)
             )
             if position.rolling[0]:
                 game.outcome_names(states[0], action.tolist())
-            position = self._play_twice(position, action, other, look)
-            if self._twin and look and look.to_play >= 0:
+            position = self._play_twice(position, action, other, info)
+            if self._image and info and info.to_play >= 0:
                 with self._noting_faults():
-                    self._twin.play(int(action[0]))
+                    self._image.play(int(action[0]))
 
     def _check_start(self, states: States) -> None:
         with self._noting_faults(states):
-            look = Look.at(self._game, states)
-            self._first_start = self._first_start or look
-            if not look.same(self._first_start):
+            info = StateInfo.at(self._game, states)
+            self._first_start = self._first_start or info
+            if not info.same(self._first_start):
                 self._note("start", f"does not always give the same state {_USE_CHANCE}")
 
-    def _look_twice(self, states: States) -> Look:
-        before, look = contents(states), Look.at(self._game, states)
+    def _ask_twice(self, states: States) -> StateInfo:
+        before, info = contents(states), StateInfo.at(self._game, states)
         if contents(states) != before:
             raise RulesError("observe", _ALTERS_IN_READING, "")
-        if not look.same(again := Look.at(self._game, states)):
-            method = {CHANCE: "chance", OVER: "result"}.get(look.to_play, "observe")
-            method = method if np.array_equal(look.legal, again.legal) else "legal"
-            method = method if look.to_play == again.to_play else "to_play"
+        if not info.same(again := StateInfo.at(self._game, states)):
+            method = {CHANCE: "chance", OVER: "result"}.get(info.to_play, "observe")
+            method = method if np.array_equal(info.legal, again.legal) else "legal"
+            method = method if info.to_play == again.to_play else "to_play"
             self._note(method, f"gives two answers for one state {_USE_CHANCE}")
-        return look
+        return info
 
     def _play_twice(
-        self, position: Positions, action: Integers, other: Integers, look: Look | None
+        self, position: Positions, action: Integers, other: Integers, info: StateInfo | None
     ) -> Positions:
         game, states, before = self._game, position.states, contents(position.states)
         after = position.after(action, position.rolling)
         self._history = after.histories[0]
-        if contents(states) != before or (look and not look.same(Look.at(game, states))):
+        if contents(states) != before or (info and not info.same(StateInfo.at(game, states))):
             wrong = "alters the state that it is given (it must return a new one)"
             raise RulesError("play", wrong, place(game, self._history))
         again = position.after(action, position.rolling).states
         is_same = contents(again) == contents(after.states)
         is_steady = True
         with self._noting_faults(after.states):
-            first_look = self._look_twice(after.states)
-            is_same = is_same and Look.at(game, again).same(first_look)
+            first_info = self._ask_twice(after.states)
+            is_same = is_same and StateInfo.at(game, again).same(first_info)
             position.after(other, position.rolling)
-            is_steady = Look.at(game, after.states).same(first_look)
+            is_steady = StateInfo.at(game, after.states).same(first_info)
         if self._is_unreliable:
             return after
         if not is_same:
@@ -148,20 +153,20 @@ class _Checker:
             raise RulesError("play", wrong, place(game, self._history))
         return after
 
-    def _compare(self, look: Look) -> None:
-        """With its twin, and with earlier positions."""
+    def _compare(self, info: StateInfo) -> None:
+        """Compare a position with its image under a symmetry, and with earlier positions."""
         with self._noting_faults():
-            if self._twin and (difference := self._twin.follow(look)):
-                wrong = f"has '{self._twin.name}', which does not commute with the moves"
-                self._note("symmetries", f"{wrong} (turned, they give another {difference})")
-        if look.to_play == OVER and self._game.spec.zero_sum and abs(look.numbers.sum()) > 1e-5:
+            if self._image and (difference := self._image.follow(info)):
+                wrong = f"has '{self._image.name}', which does not commute with the moves"
+                self._note("symmetries", f"{wrong} (transformed, they give another {difference})")
+        if info.to_play == OVER and self._game.spec.zero_sum and abs(info.numbers.sum()) > 1e-5:
             self._note(
-                "zero_sum", f"is set, but the results do not sum to 0 ({look.numbers.tolist()})"
+                "zero_sum", f"is set, but the results do not sum to 0 ({info.numbers.tolist()})"
             )
-        if look.to_play >= 0:
-            legal = hash(look.legal.tobytes())
+        if info.to_play >= 0:
+            legal = hash(info.legal.tobytes())
             known, first = self._seen.setdefault(
-                hash(look.numbers.tobytes()), (legal, self._history)
+                hash(info.numbers.tobytes()), (legal, self._history)
             )
             if known != legal:
                 self._lookalikes.append((first, self._history))

@@ -14,7 +14,7 @@ from azero.game.plain import Node
 _DEEPEST = 6
 
 
-class Look(NamedTuple):
+class StateInfo(NamedTuple):
     """All that the rules say about one state."""
 
     to_play: int
@@ -22,14 +22,14 @@ class Look(NamedTuple):
     numbers: Floats  # the mover's view, the chances, or the result
 
     @classmethod
-    def at(cls, game: Game, states: States) -> "Look":
+    def at(cls, game: Game, states: States) -> "StateInfo":
         to_play, legal, returns = game.status(states)
         if (mover := int(to_play[0])) < 0:
             return cls(mover, legal[0], (game.chances(states) if mover == CHANCE else returns)[0])
         seen = legal[0, game.spec.views.moves[mover]] if game.spec.views else legal[0]
         return cls(mover, seen, game.observe(states, to_play)[0])
 
-    def same(self, other: "Look") -> bool:
+    def same(self, other: "StateInfo") -> bool:
         return (
             self.to_play == other.to_play
             and np.array_equal(self.legal, other.legal)
@@ -38,7 +38,7 @@ class Look(NamedTuple):
 
 
 def contents(states: States) -> Any:
-    """A copy of a batch of one that can be compared, as far as it is made of plain things."""
+    """Copy the plain parts of a batch of one, so that they can be compared later."""
     return _plain(states[0].state if isinstance(states[0], Node) else states[0], _DEEPEST)
 
 
@@ -61,7 +61,7 @@ def _plain(value: Any, depth: int) -> Any:
 
 
 def _attributes(value: Any) -> list[str]:
-    """Without private and cached ones, which may be filled in lazily."""
+    """List an object's attributes, without private and cached ones, which may be lazy."""
     is_record = dataclasses.is_dataclass(value)
     names = (
         [f.name for f in dataclasses.fields(value)] if is_record else getattr(value, "__dict__", ())
@@ -73,10 +73,10 @@ def _attributes(value: Any) -> list[str]:
     ]
 
 
-def turned_state(states: States, layout: Layout, cells: Integers) -> States | None:
-    """A guess at a batch of one with its board turned, if it holds only boards and small flags."""
+def transformed_state(states: States, layout: Layout, cells: Integers) -> States | None:
+    """Guess the state with its board transformed, if it holds only boards and small flags."""
 
-    def turn(value: Any) -> Any:
+    def transform(value: Any) -> Any:
         if value is None or (isinstance(value, int | np.integer) and abs(int(value)) <= 1):
             return value
         if isinstance(value, np.ndarray) and value.size == layout.cells:
@@ -88,17 +88,19 @@ def turned_state(states: States, layout: Layout, cells: Integers) -> States | No
         if len(value) == layout.cells:
             return type(value)(value[cell] for cell in cells)
         if [len(row) for row in value if isinstance(row, list | tuple | str)] == rows:
-            flat, kind = turn([item for row in value for item in row]), type(value[0])
+            flat, kind = transform([item for row in value for item in row]), type(value[0])
             lines = (flat[start : start + rows[0]] for start in range(0, len(flat), rows[0]))
             return type(value)(map("".join if kind is str else kind, lines))
-        return type(value)(map(turn, value))
+        return type(value)(map(transform, value))
 
-    rows, state, turned = [layout.columns] * layout.rows, states[0], states.copy()
+    rows, state, transformed = [layout.columns] * layout.rows, states[0], states.copy()
     try:
         if isinstance(state, Node):
-            turned[0] = state._replace(state=turn(state.state))
+            transformed[0] = state._replace(state=transform(state.state))
         else:  # a fast game's board usually comes first
-            turned[0] = np.r_[turn(state[: layout.cells]), turn(state[layout.cells :].tolist())]
+            transformed[0] = np.r_[
+                transform(state[: layout.cells]), transform(state[layout.cells :].tolist())
+            ]
     except (TypeError, ValueError):
         return None
-    return turned
+    return transformed

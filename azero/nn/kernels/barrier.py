@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite import binding
 from numba import types
 
-from azero.jit import intrinsic, kernel
+from azero.core.jit import intrinsic, kernel
 from azero.nn.kernels.simd import Pointer, operation
 from azero.nn.kernels.tape import Tape
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from azero.jit import LANES, inlined, kernel
+from azero.core.jit import LANES, inlined, kernel
 from azero.nn.kernels.simd import Pointer, Vector, if_equal, if_greater, load, maximum, splat, store
 
 # What follows a product: add a bias, maybe add a skip, maybe ReLU. As (bias, skip, has_skip, relu).

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azero.jit import kernel
+from azero.core.jit import kernel
 from azero.nn.kernels import memory, winograd
 from azero.nn.kernels.channelwise import Epilogue
 from azero.nn.kernels.matmul import PANEL, matrix, multiply, pack
@@ -40,7 +40,7 @@ class Geometry(NamedTuple):
 
 @cache
 def geometry(shape: tuple[int, ...], filters: int, padding: int) -> Geometry:
-    """For boards of shape [height, width, channels]."""
+    """Return the sizes of a convolution on boards of shape [height, width, channels]."""
     height, width, channels = shape
     rows, columns = winograd.axes(height, width, padding)
     pitch_in, pitch_out = memory.round_up(channels), memory.round_up(filters)
@@ -73,7 +73,7 @@ def backward_transforms(height: int, width: int, padding: int) -> tuple[int, int
 
 @cache
 def taps_to_points(height: int, width: int, padding: int) -> Floats:
-    """[point, tap]."""
+    """Return the [point, tap] matrix that takes a 3x3 filter to its Winograd points."""
     rows, columns = winograd.axes(height, width, padding)
     return np.kron(rows.filters, columns.filters).astype(np.float32)
 
@@ -88,7 +88,7 @@ def transform_filters(
     out: Pointer,
     point_step: int,
 ) -> None:
-    """Nine [depth, columns] matrices, read with `steps`, as one for each point, in panels."""
+    """Transform nine [depth, columns] taps, read with `steps`, into panels for each point."""
     depth, columns = shape
     size = depth * PANEL
     for panel in range((columns + PANEL - 1) // PANEL):

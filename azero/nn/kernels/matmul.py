@@ -6,23 +6,10 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from azero.jit import LANES, intrinsic, kernel
-from azero.nn.kernels import memory
+from azero.core.jit import LANES, intrinsic, kernel
+from azero.nn.kernels import memory, simd
 from azero.nn.kernels.memory import Floats
-from azero.nn.kernels.simd import (
-    REGISTER,
-    Pointer,
-    emit_fma,
-    emit_load,
-    emit_splat,
-    emit_store,
-    load,
-    on_stack,
-    operation,
-    pointer,
-    prefetch,
-    store,
-)
+from azero.nn.kernels.simd import REGISTER, Pointer, load, on_stack, pointer, prefetch, store
 
 PANEL = 2 * LANES  # columns of the right-hand matrix that are multiplied at once
 DEPTH = 256  # rows of a panel that stay in the first-level cache
@@ -38,7 +25,7 @@ _matrix = types.Tuple([pointer, types.intp, types.intp])
 @intrinsic
 def matrix(_: Any, start: Any, row_step: Any, second_step: Any) -> Any:
     """In a plain tuple, constants would make numba compile `multiply` again for each caller."""
-    return operation(
+    return simd.operation(
         _matrix(pointer, types.intp, types.intp),
         lambda builder, *fields: cgutils.make_anonymous_struct(builder, fields),
     )
@@ -65,21 +52,23 @@ def _block(_: Any, rows: Any, vectors: Any, a: Any, b: Any, out: Any, depth: Any
         sums = {cell: cgutils.alloca_once_value(builder, REGISTER(None)) for cell in cells}
         with builder.if_then(add):
             for cell in cells:
-                builder.store(emit_load(builder, targets[cell]), sums[cell])
+                builder.store(simd.emit_load(builder, targets[cell]), sums[cell])
         with cgutils.for_range(builder, depth) as loop:
             k = loop.index
-            right = [emit_load(builder, at(b, k, b_row, constant(j * LANES))) for j in vector_range]
+            right = [
+                simd.emit_load(builder, at(b, k, b_row, constant(j * LANES))) for j in vector_range
+            ]
             for i in row_range:
                 scalar = builder.load(at(a, constant(i), a_row, builder.mul(k, a_column)))
-                left = emit_splat(builder, scalar)
+                left = simd.emit_splat(builder, scalar)
                 for j in vector_range:
-                    total = emit_fma(builder, left, right[j], builder.load(sums[i, j]))
+                    total = simd.emit_fma(builder, left, right[j], builder.load(sums[i, j]))
                     builder.store(total, sums[i, j])
         for cell in cells:
-            emit_store(builder, targets[cell], builder.load(sums[cell]))
+            simd.emit_store(builder, targets[cell], builder.load(sums[cell]))
 
     signature = types.none(rows, vectors, _matrix, _matrix, _matrix, types.intp, types.boolean)
-    return operation(signature, emit)
+    return simd.operation(signature, emit)
 
 
 @kernel
@@ -121,7 +110,7 @@ def multiply(
 
 
 def panels(kernel: NDArray[Any]) -> Floats:
-    """[..., depth, columns] as [..., panel, depth, PANEL], the order in which `multiply` reads."""
+    """Repack [..., depth, columns] as [..., panel, depth, PANEL], which `multiply` reads."""
     wide = memory.padded(kernel, PANEL)
     return memory.padded(wide.reshape(*wide.shape[:-1], -1, PANEL).swapaxes(-2, -3))
 

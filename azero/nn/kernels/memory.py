@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.jit import LANES
+from azero.core.jit import LANES
 
 Floats = NDArray[np.float32]
 LINE = 16  # float32 values in a cache line
 
 
 def zeros(*shape: int) -> Floats:
-    """Starts on a cache line, so that no vector straddles two."""
+    """Return zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     raw = np.zeros(size + LINE, np.float32)
     start = -raw.ctypes.data % (4 * LINE) // 4
@@ -25,12 +25,12 @@ def round_up(count: int, multiple: int = LANES) -> int:
 
 
 def odd_lines(count: int) -> int:
-    """A pitch of at least `count` at which rows spread over all the cache's sets."""
+    """Return a pitch of at least `count` at which rows spread over all the cache's sets."""
     return (round_up(count, LINE) // LINE | 1) * LINE
 
 
 def padded(array: NDArray[Any], multiple: int = LANES) -> Floats:
-    """A copy with zeros after its last axis, up to whole vectors."""
+    """Return a copy with zeros after its last axis, up to whole vectors."""
     *leading, channels = array.shape
     wide = zeros(*leading, round_up(channels, multiple))
     wide[..., :channels] = array

@@ -2,7 +2,7 @@
 
 import math
 
-from azero.jit import LANES, kernel
+from azero.core.jit import LANES, kernel
 from azero.nn.kernels.channelwise import RUN
 from azero.nn.kernels.simd import Pointer, load, splat, store
 

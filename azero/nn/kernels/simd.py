@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from azero.jit import LANES, intrinsic
+from azero.core.jit import LANES, intrinsic
 
 # These exist only in compiled code.
 Vector: TypeAlias = Any  # LANES float32 values; has `+`, `-`, `*` and `/`
@@ -43,7 +43,7 @@ def emit_store(builder: Any, address: Any, value: Any) -> None:
 
 
 def _emit_prefetch(builder: Any, address: Any) -> None:
-    """Into the second-level cache. Any address is harmless."""
+    """Prefetch into the second-level cache. Any address is harmless."""
     word = ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -68,7 +68,7 @@ def emit_maximum(builder: Any, a: Any, b: Any) -> Any:
 
 
 def operation(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
-    """An intrinsic's answer, for code that needs only the builder and the arguments."""
+    """Define an intrinsic whose code needs only the builder and the arguments."""
     return signature, lambda _context, builder, _signature, values: emit(builder, *values)
 
 
@@ -110,7 +110,7 @@ _define(operator.add, lambda builder, at, by: builder.gep(at, [by]), pointer, po
 
 @intrinsic
 def on_stack(_: Any, vectors: Any) -> Any:
-    """Room for a constant number of vectors, until the kernel returns."""
+    """Reserve room for a constant number of vectors, until the kernel returns."""
 
     def emit(builder: Any, _count: Any) -> Any:
         room = cgutils.alloca_once(builder, REGISTER, size=vectors.literal_value)

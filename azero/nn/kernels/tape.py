@@ -10,7 +10,7 @@ from numba import types
 from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
-from azero.jit import Callback, kernel
+from azero.core.jit import Callback, kernel
 from azero.nn.kernels.simd import pointer
 
 # Each argument is a machine word. Every kernel is called with this many, and ignores the rest.

@@ -10,25 +10,11 @@ from typing import Any, Literal
 
 from numba import types
 
-from azero.jit import LANES, Callback, inlined, kernel
-from azero.nn.kernels import winograd
+from azero.core.jit import LANES, Callback, inlined, kernel
+from azero.nn.kernels import unrolled, winograd
 from azero.nn.kernels.channelwise import Epilogue, floor_for
-from azero.nn.kernels.lines import (
-    add_lines,
-    add_products,
-    combine,
-    finish_line,
-    load_line,
-    recipe_of,
-    store_line,
-    zero_line,
-)
-from azero.nn.kernels.simd import (
-    Pointer,
-    load,
-    on_stack,
-    pointer,
-)
+from azero.nn.kernels.simd import Pointer, load, on_stack, pointer
+from azero.nn.kernels.unrolled import combine, load_vectors, recipe_of, store_vectors
 
 Side = Literal["inputs", "outputs"]
 Steps = tuple[int, int, int]  # channels, slot, tile_step
@@ -43,7 +29,7 @@ LONE = Callback(types.none, pointer, pointer, pointer, pointer, _steps)
 
 @cache
 def spread_kernel(height: int, width: int, padding: int, side: Side) -> Callable[..., None]:
-    """From a board to its points."""
+    """Return the kernel that transforms a board into its Winograd points."""
     rows, columns = winograd.axes(height, width, padding)
     down, across = _recipe(rows, side), _recipe(columns, side)
     lines, cells_down = getattr(rows, side).shape
@@ -56,15 +42,17 @@ def spread_kernel(height: int, width: int, padding: int, side: Side) -> Callable
         half = on_stack(room)
         for c in range(0, channels, LANES):
             for j in range(cells_across):
-                line = load_line(
+                line = load_vectors(
                     board + j * channels + c, cells_down, cells_across * channels, 0, 0
                 )
-                store_line(half + j * LANES, combine(line, down), cells_across * LANES, 0, 0)
+                store_vectors(half + j * LANES, combine(line, down), cells_across * LANES, 0, 0)
             for i in range(lines):
-                line = load_line(half + i * cells_across * LANES, cells_across, LANES, 0, 0)
+                line = load_vectors(half + i * cells_across * LANES, cells_across, LANES, 0, 0)
                 at = i // points_down * tiles_across * tile_step
                 at += i % points_down * points_across * slot
-                store_line(points + at + c, combine(line, across), slot, points_across, tile_step)
+                store_vectors(
+                    points + at + c, combine(line, across), slot, points_across, tile_step
+                )
 
     return _named_kernel(spread, height, width, padding, side)
 
@@ -88,23 +76,31 @@ def gather_kernel(height: int, width: int, padding: int, side: Side) -> Callable
             for i in range(lines):
                 at = i // points_down * tiles_across * tile_step
                 at += i % points_down * points_across * slot
-                line = load_line(points + at + c, line_length, slot, points_across, tile_step)
-                store_line(half + i * cells_across * LANES, combine(line, across), LANES, 0, 0)
+                line = load_vectors(points + at + c, line_length, slot, points_across, tile_step)
+                store_vectors(half + i * cells_across * LANES, combine(line, across), LANES, 0, 0)
             for j in range(cells_across):
                 at = j * channels + c
                 result = combine(
-                    load_line(half + j * LANES, lines, cells_across * LANES, 0, 0), down
+                    load_vectors(half + j * LANES, lines, cells_across * LANES, 0, 0), down
                 )
                 if has_skip:
-                    result = add_lines(result, load_line(skip + at, cells_down, row_step, 0, 0))
-                store_line(board + at, finish_line(result, load(bias + c), floor), row_step, 0, 0)
+                    result = unrolled.add_vectors(
+                        result, load_vectors(skip + at, cells_down, row_step, 0, 0)
+                    )
+                store_vectors(
+                    board + at,
+                    unrolled.finish_vectors(result, load(bias + c), floor),
+                    row_step,
+                    0,
+                    0,
+                )
 
     return _named_kernel(gather, height, width, padding, side)
 
 
 @cache
 def filter_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
-    """From [tap, size] to [point, size], with `point_step` from one point to the next."""
+    """Return the kernel that transforms [tap, size] into [point, size], `point_step` apart."""
     rows, columns = winograd.axes(height, width, padding)
     across = recipe_of(columns.filter_stages())
     points_down, points_across = rows.points, columns.points
@@ -113,7 +109,7 @@ def filter_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
         for i in range(points_down):
             for at in range(0, size, LANES):
                 line = combine(_mix_rows(taps + at, size, down + 3 * i), across)
-                store_line(out + i * points_across * point_step + at, line, point_step, 0, 0)
+                store_vectors(out + i * points_across * point_step + at, line, point_step, 0, 0)
 
     return _named_kernel(filters, height, width, padding)
 
@@ -133,22 +129,24 @@ def lone_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
         channels_in, pitch_out, slot = sizes
         for c in range(0, pitch_out, LANES):
             for i in range(points_down):
-                sums, at = zero_line(points_across), i * points_across * slot
+                sums, at = unrolled.zero_vectors(points_across), i * points_across * slot
                 for k in range(channels_in):
                     source = taps + 9 * (c * channels_in + k * LANES)
                     line = combine(_mix_rows(source, LANES, down + 3 * i), across)
-                    sums = add_products(sums, line, points + at + k, slot)
-                store_line(out + at + c, sums, slot, 0, 0)
+                    sums = unrolled.add_products(sums, line, points + at + k, slot)
+                store_vectors(out + at + c, sums, slot, 0, 0)
 
     return _named_kernel(lone, height, width, padding)
 
 
 @inlined
 def _mix_rows(taps: Pointer, step: int, weights: Pointer) -> Any:
-    """The three rows of a 3x3 filter, weighted and added."""
-    line = zero_line(3)
+    """Weigh and add the three rows of a 3x3 filter."""
+    line = unrolled.zero_vectors(3)
     for row in range(3):
-        line = add_products(line, load_line(taps + 3 * row * step, 3, step, 0, 0), weights + row, 0)
+        line = unrolled.add_products(
+            line, load_vectors(taps + 3 * row * step, 3, step, 0, 0), weights + row, 0
+        )
     return line
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.jit import inlined, kernel
+from azero.core.jit import inlined, kernel
 from azero.nn.kernels.simd import Pointer
 
 _ZERO: Any = np.float32(0)

@@ -59,7 +59,7 @@ class Axis:
 
 @cache
 def axes(height: int, width: int, padding: int) -> tuple[Axis, Axis]:
-    """For an input of that size, with `padding` zeros on each side."""
+    """Return the matrices for an input of that size, with `padding` zeros on each side."""
     columns = _axis(width, padding, _LARGEST_TILE)
     narrow = columns.points - 2 <= _BESIDE_LONG_TILE
     return _axis(height, padding, _LONG_TILE if narrow else _LARGEST_TILE), columns
@@ -87,7 +87,7 @@ def _axis(cells: int, padding: int, largest_tile: int) -> Axis:
 
 
 def _evaluate(points: int, terms: int) -> Matrix:
-    """From a polynomial's coefficients to its value at each point."""
+    """Return the matrix from a polynomial's coefficients to its value at each point."""
     finite = [0.0, *(sign * point for point in _POINTS[points] for sign in (1, -1))]
     rows = np.vander(finite, terms, increasing=True)
     return np.vstack([rows, np.eye(terms)[-1]])[:points]

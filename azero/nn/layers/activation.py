@@ -4,8 +4,7 @@ from typing import Any
 
 from azero.errors import suggestion
 from azero.nn import initializers
-from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Shape
+from azero.nn.arrays import Array, Shape, namespace
 from azero.nn.layer import Layer
 
 FUNCTIONS = ("linear", "relu", "sigmoid", "softmax", "tanh")

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from azero.nn.arrays import Array, as_rows, is_sparse, namespace
-from azero.nn.graph import Shape, fits
+from azero.nn.arrays import Array, Shape, as_rows, fits, is_sparse, namespace
 from azero.nn.initializers import Initializer
 from azero.nn.layer import Layer
 from azero.nn.layers.activation import Activation
@@ -47,7 +46,7 @@ class Linear(Layer):
         return [namespace(dy).sum(as_rows(dy), axis=0)] if self.use_bias else []
 
     def folded(self, norm: BatchNormalization | None) -> tuple[Array, Array]:
-        """The kernel and bias that do the work of this layer and of a batch norm after it."""
+        """Return the kernel and bias that do the work of this layer and a batch norm after it."""
         kernel = self.kernel.value
         bias = self.with_bias(namespace(kernel).zeros(kernel.shape[-1], dtype=kernel.dtype))
         scale, shift = norm.scale_and_shift() if norm else (1, 0)
@@ -107,11 +106,8 @@ class Conv2D(Linear):
         return (*self.window.shape_after(self, input_shape), self.filters)
 
     def forward(self, x: Array, training: bool) -> tuple[Array, Any]:
-        xp, kernel, shape = (
-            namespace(x),
-            as_rows(self.kernel.value),
-            self.compute_output_shape(x.shape),
-        )
+        xp, kernel = namespace(x), as_rows(self.kernel.value)
+        shape = self.compute_output_shape(x.shape)
         patches = xp.reshape(self.window.patches(x), (-1, kernel.shape[0]))
         return self.with_bias(xp.reshape(patches @ kernel, shape)), (x, patches)
 

@@ -4,8 +4,7 @@ import math
 from itertools import accumulate, pairwise
 from typing import Any
 
-from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Shape, fits
+from azero.nn.arrays import Array, Shape, fits, namespace
 from azero.nn.layer import Layer
 
 
@@ -36,7 +35,7 @@ class Elementwise(Layer):
 
 
 def _summed_to(shape: Shape, gradient: Array) -> Array:
-    """The way back from broadcasting."""
+    """Sum a gradient over the axes that were broadcast."""
     if shape == gradient.shape:
         return gradient
     xp = namespace(gradient)

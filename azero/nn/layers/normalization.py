@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from azero.nn.arrays import Array, as_rows, namespace
-from azero.nn.graph import Shape
+from azero.nn.arrays import Array, Shape, as_rows, namespace
 from azero.nn.initializers import Initializer
 from azero.nn.layer import Layer
 
@@ -53,7 +52,7 @@ class BatchNormalization(Layer):
         return self.axis_of(self.axis, shape) == len(shape) - 1
 
     def scale_and_shift(self) -> tuple[Array, Array]:
-        """What the layer amounts to outside training."""
+        """Return the scale and the shift that the layer applies outside training."""
         gamma, beta = self._gamma_and_beta()
         scale = gamma * (self.moving_variance.value + self.epsilon) ** -0.5
         return scale, beta - self.moving_mean.value * scale

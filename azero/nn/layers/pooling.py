@@ -3,8 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Shape
+from azero.nn.arrays import Array, Shape, namespace
 from azero.nn.layer import Layer
 from azero.nn.window import Sizes, Window
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from azero.nn.arrays import Array, namespace
-from azero.nn.graph import Shape
+from azero.nn.arrays import Array, Shape, namespace
 from azero.nn.layer import Layer
 
 

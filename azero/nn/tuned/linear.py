@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.jit import LANES
+from azero.core.jit import LANES
 from azero.nn.kernels import channelwise, convolution, matmul, memory, winograd
 from azero.nn.kernels.matmul import PANEL
 from azero.nn.kernels.memory import Floats
@@ -68,7 +68,7 @@ def has_kernel(layer: Linear, shape: tuple[int, ...]) -> bool:
 
 
 def group_size(layer: Linear, shape: tuple[int, ...]) -> int:
-    """The number of boards that the layer likes to take at once, or 0 if it has no wish."""
+    """Return how many boards the layer is fastest on at once, or 0 if that does not matter."""
     product = _product_for(layer, shape)
     return product.sizes.group if isinstance(product, _Winograd) else 0
 
@@ -158,7 +158,7 @@ class _Winograd:
         return filters
 
     def _points(self, recorder: Recorder) -> Floats:
-        """Room for the points of one group, twice over in training."""
+        """Return room for the points of one group, twice over in training."""
         boards = min(recorder.boards, self.sizes.group) * (2 if recorder.training else 1)
         return recorder.scratch(boards * self.sizes.tiles * self.sizes.tile_step)
 

@@ -35,7 +35,7 @@ class Buffer:
 
     @property
     def array(self) -> Floats:
-        """[board, ..., pitch]."""
+        """The values, as [board, ..., pitch]."""
         if self._array is None:
             assert self.remake
             self._array = self.remake()
@@ -57,7 +57,7 @@ class Buffer:
         return positions[..., : self.shape[-1]]
 
     def view(self) -> Floats:
-        """The real values, for a step in Python."""
+        """Return the values without their padding, for a step in Python."""
         self.remake = None  # whoever holds the view expects the values to stay there
         return self.array[..., : self.shape[-1]]
 
@@ -96,7 +96,7 @@ class Recorder:
         self.team.barrier.record(self.tape, self.thread)
 
     def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """The same value in every thread of the team."""
+        """Return a value that is made once for all the threads of the team."""
         if key not in self.team.shared:
             self.team.shared[key] = make()
         value: Value = self.team.shared[key]
@@ -113,7 +113,7 @@ class Recorder:
         return Buffer(shape, self.scratch(self.boards, *shape[:-1], memory.round_up(shape[-1])))
 
     def blank(self, shape: tuple[int, ...]) -> Buffer:
-        """For a step that leaves the padding alone, where stale values could turn denormal."""
+        """Return zeros for a step that skips the padding, where stale values may be denormal."""
         buffer = self.buffer(shape)
         if buffer.pitch != shape[-1]:
             self.call(channelwise.clear, PerBoard(buffer.size), buffer)
@@ -163,7 +163,7 @@ class Recorder:
 
 
 def runs_between(sources: Places, targets: Places) -> NDArray[np.int32]:
-    """[run, (from, to, length)] for the stretches that are consecutive in both lists."""
+    """Return (from, to, length) for each stretch that is consecutive in both lists."""
     sources, targets = sources.ravel(), targets.ravel()
     starts = np.flatnonzero(np.r_[True, (np.diff(sources) != 1) | (np.diff(targets) != 1)])
     lengths = np.diff(starts, append=len(sources))

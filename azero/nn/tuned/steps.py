@@ -1,4 +1,4 @@
-"""Records a program: each step forward, and then each step's way back."""
+"""Records a program on a tape: each step forward, and then each step backward."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.nn.arrays import CPU
-from azero.nn.graph import Shape
+from azero.nn.arrays import CPU, Shape
 from azero.nn.kernels import channelwise, memory, normalization
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import Advancing, PerBoard
@@ -60,7 +59,7 @@ def has_kernel(step: Step, program: Program, training: bool) -> bool:
 
 
 def _adds_to_every_cell(shapes: list[Shape]) -> bool:
-    """A board and then a vector, with as many channels."""
+    """Whether the shapes are a board and then a vector with as many channels."""
     return len(shapes) == 2 and len(shapes[0]) > 2 and shapes[1][1:] == shapes[0][-1:]
 
 
@@ -73,18 +72,18 @@ def can_share_batch(step: Step, program: Program) -> bool:
 def record_forward(
     recorder: Recorder, program: Program, inputs: Sequence[Floats], outputs: Sequence[Floats]
 ) -> Callable[[Sequence[Floats]], None]:
-    """From the `inputs` arrays to the `outputs` arrays. Returns what records the backward pass."""
+    """Record the pass from `inputs` to `outputs`. Return what records the backward pass."""
     training = recorder.training
     program = program.fused(training, lambda step: has_kernel(step, program, training))
     values = {slot: read(recorder, x) for slot, x in zip(program.inputs, inputs, strict=True)}
     for buffer in values.values():
         buffer.needs_gradient = False
     last_reader = {slot: step for step in program.steps for slot in step.reads}
-    way_back = []
+    backward_steps = []
     for step in program.steps:
         values[step.output], backward = _record_step(recorder, program, step, values)
         if recorder.training:
-            way_back.append((values[step.output], backward))
+            backward_steps.append((values[step.output], backward))
         del backward  # it holds on to buffers
         for slot in set(step.reads) - set(program.outputs):
             if last_reader[slot] is step:
@@ -97,8 +96,8 @@ def record_forward(
     def record_backward(doutputs: Sequence[Floats]) -> None:
         for buffer, array in zip(results, doutputs, strict=True):
             recorder.add_gradient(buffer, read(recorder, array))
-        while way_back:
-            y, backward = way_back.pop()
+        while backward_steps:
+            y, backward = backward_steps.pop()
             assert y.gradient
             backward(y.gradient)
             y.gradient = None
@@ -301,7 +300,7 @@ def _activate(recorder: Recorder, function: int, x: Buffer, y: Buffer) -> Backwa
 
 
 def _add(recorder: Recorder, xs: list[Buffer], relu: bool, y: Buffer) -> Backward:
-    """A sum of several inputs, or a ReLU or a copy of one."""
+    """Record a sum of several inputs, or a ReLU or a copy of one."""
     recorder.finish(xs[0], y, recorder.epilogue(y, relu=relu))
     for other in xs[1:]:
         recorder.finish(y, y, recorder.epilogue(y, skip=other))

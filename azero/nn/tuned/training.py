@@ -10,7 +10,7 @@ from azero.nn.layer import Weight
 from azero.nn.program import Program
 from azero.nn.tuned.recorder import Recorder, Team
 from azero.nn.tuned.steps import can_share_batch, record_forward
-from azero.threads import side_by_side
+from azero.parallel.threads import in_threads
 
 SMALLEST_SHARD = 16  # examples; with fewer, a thread costs more than it gives
 
@@ -71,7 +71,9 @@ class TrainingPlan:
         self._pending[:] = [differentiate]
         barrier = self._team.barrier
         barrier.reset()
-        side_by_side(lambda one: one.tape.run(one.boards), self._recorders, barrier.open)
+        first, *others = self._recorders
+        with in_threads(lambda one: one.tape.run(one.boards), others, barrier.open):
+            first.tape.run(first.boards)
         return {weight: parts[0] for weight, parts in self._team.gradient_parts.items()}
 
 

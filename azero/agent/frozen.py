@@ -1,0 +1,51 @@
+"""A network as search calls it: with fixed weights, and ready to be sent to workers."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from azero import nn
+from azero.core import files
+from azero.game.base import Floats
+from azero.nn import storage
+from azero.nn.feeding import Batch
+from azero.nn.program import Program
+from azero.nn.tuned.freezing import Frozen, InferencePlan
+from azero.parallel.pickling import SentOnce, StaysInParent
+from azero.search.batching import BatchingServer
+
+_NUMBERS_IN_A_LAYER = 1 << 24  # on a device at once; a convolution's patches are nine times that
+
+
+class FrozenNetwork(SentOnce):
+    """A snapshot of a network's weights, as a function from boards to logits and values."""
+
+    def __init__(self, network: nn.Model) -> None:
+        program = network.program
+        self._infer = self._compile(program.computing([*map(program.slot_of, ("logits", "value"))]))
+        weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
+        self._parts = storage.describe(network), weights
+
+    def _compile(self, program: Program) -> Callable[[list[Floats]], Sequence[Floats]]:
+        return InferencePlan(program.copy())
+
+    def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
+        logits, values = self._infer([boards])
+        return logits, values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _frozen_from, self._parts
+
+
+class FrozenOnDevice(FrozenNetwork, StaysInParent):
+    """All local workers share it through a batching server. A cluster gets a copy for its CPUs."""
+
+    def _compile(self, program: Program) -> Callable[[list[Floats]], Sequence[Floats]]:
+        frozen, widest = Frozen(program), max(math.prod(s[1:]) for s in program.shapes.values())
+        most_boards = max(1, _NUMBERS_IN_A_LAYER // widest)
+        server = BatchingServer(lambda boards: frozen(Batch.whole([boards])).arrays, most_boards)
+        return lambda inputs: server(*inputs)
+
+
+def _frozen_from(layers: list[dict[str, Any]], weights: files.Arrays) -> FrozenNetwork:
+    return FrozenNetwork(storage.rebuild(layers, weights))

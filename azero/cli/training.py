@@ -1,0 +1,188 @@
+"""The commands `train`, `resume` and `selfplay`."""
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from azero.agent.agent import MODEL_NAME, Agent, load_agent
+from azero.arena.ladder import climb_ladder
+from azero.arena.match import Match
+from azero.cli.output import PROGRAM, counting_games, note, show
+from azero.cli.stopping import advise
+from azero.cli.workers import cluster_of, playing_on
+from azero.core.limits import DEFAULT_SIMS
+from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.positions import move_names, sample_start
+from azero.parallel.threads import core_count
+from azero.training.api import given, start_run
+from azero.training.budget import Budget
+from azero.training.config import Config, load_config, make_config, parse_assignment
+from azero.training.data.example_files import most_games, write_examples
+from azero.training.diagnosis import diagnose
+from azero.training.loop import learn
+from azero.training.run import Run, untrained_agent
+from azero.training.selfplay import SelfPlay
+from azero.training.storage.metrics_log import read_metrics
+from azero.training.warm_up import warm_up
+
+_EXTRAS = {
+    "sims_per_second": "  {sims_per_second:7,.0f} sims/s",
+    "elo": "  Elo {elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})",
+    "accuracy": "  accuracy {accuracy:.3f}",
+    "gate_score": "  gate {gate_score:.2f}",
+}
+_LADDER_SECONDS = 3.0, 10.0  # its least and most
+
+
+def train(options: Namespace) -> None:
+    overrides = _overrides(options) | given(minutes=options.minutes, iterations=options.iterations)
+    given_run = options.config, options.out, overrides, options.examples, options.start
+    with cluster_of(options) as cluster, start_run(*given_run, cluster) as run:
+        outcome = _carry_on(options, run)
+    show(options, *outcome)
+
+
+def resume(options: Namespace) -> None:
+    changes = given(minutes=options.minutes, iterations=options.iterations, device=options.device)
+    with cluster_of(options) as cluster, Run.open(options.run, changes, cluster) as run:
+        outcome = _carry_on(options, run)
+    show(options, *outcome)
+
+
+def _overrides(options: Namespace) -> dict[str, Any]:
+    return dict(map(parse_assignment, options.set)) | given(
+        seed=options.seed, workers=options.workers, device=options.device
+    )
+
+
+def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
+    config, folder = run.config, shlex.quote(str(run.folder))
+    flags = f" --ray {shlex.quote(options.ray)}" if options.ray else ""
+    advise(f"Stopped. Carry on with: {PROGRAM} resume {folder}{flags}")
+    warm_up(run)
+    _learn_with_progress(run, Budget(run, config.closing_seconds))
+    least, most = _LADDER_SECONDS
+    seconds = max(least, config.closing_seconds) if config.minutes else most
+    matches = list(climb_ladder(run.best, seconds, config.workers))
+    diagnosis = diagnose(config, read_metrics(run.folder))
+    player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
+    doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
+    lines = [
+        f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
+        *["The time ran out in the first iteration: nothing was learnt."] * (not run.iteration),
+        f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:",
+        *([_strength(match) for match in matches] or ["  no match finished in time"]),
+        diagnosis.summary,
+        *(f"  {problem}" for problem in diagnosis.problems.values()),
+        "Next:",
+        f"  {PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
+        f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
+        f"  {PROGRAM} report {folder}",
+        f"  {PROGRAM} resume {folder} {doubled}{flags}",
+    ]
+    result = {
+        "run": str(run.folder),
+        "iterations": run.iteration,
+        "seconds": run.seconds,
+        "scores": {match.names[1]: match.score(0) for match in matches},
+        "diagnosis": diagnosis._asdict(),
+    }
+    return result, lines
+
+
+def _first_rolls(game: Game) -> str:
+    """Return the flag that leads past any chance at the start of the game."""
+    names = move_names(game, sample_start(game).histories[0])
+    return f" --moves={shlex.quote(' '.join(names))}" if names else ""
+
+
+def _limits(config: Config) -> dict[str, float]:
+    return given(minutes=config.minutes, iterations=config.iterations)
+
+
+def _learn_with_progress(run: Run, budget: Budget) -> None:
+    if run.is_finished:
+        note(
+            f"{run.folder} has used its budget. Give a larger total with --minutes or --iterations."
+        )
+        return
+    config = run.config
+    length = " or ".join(f"{amount:g} {unit}" for unit, amount in _limits(config).items())
+    team = f"{run.cluster.cores} cluster cores" if run.cluster else f"{config.workers} workers"
+    note(
+        f"Training {run.agent.game.spec.name} into {run.folder} for {length}: "
+        f"{config.network.kind} with {run.agent.network.count_params():,} weights, {team}"
+        f"{' and a GPU' * (config.device != 'cpu')}."
+    )
+    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(total=1.0, initial=budget.progress, bar_format=layout, leave=False) as bar:
+        for metrics in learn(run, budget):
+            bar.update(min(1.0, budget.progress) - bar.n)
+            note(_iteration_line(metrics, config.training.batch_size))
+
+
+def _iteration_line(metrics: dict[str, Any], batch_size: int) -> str:
+    line = (
+        f"iteration {metrics['iteration']:3}  {metrics['seconds']:4.0f} s  "
+        f"policy loss {metrics['policy_loss']:.3f}  value loss {metrics['value_loss']:.3f}  "
+        f"{metrics['steps'] * batch_size / metrics['training_seconds']:6,.0f} examples/s"
+    )
+    return line + "".join(
+        form.format(**metrics) for name, form in _EXTRAS.items() if name in metrics
+    )
+
+
+def _strength(match: Match) -> str:
+    losses, draws, wins = np.bincount(1 + match.outcomes(0).ravel(), minlength=3)
+    return (
+        f"  against {match.names[1]:9}  {match.score(0):.2f}  "
+        f"({wins} won, {draws} drawn, {losses} lost)"
+    )
+
+
+def selfplay(options: Namespace) -> None:
+    if options.out.exists():
+        raise InputError(f"{options.out} exists, and is not overwritten. Name another with --out.")
+    agent, config = _agent_and_config(options)
+    if options.games > (most := most_games(agent.game)):
+        raise InputError(
+            f"--games is too large: a file holds about {most:,} games of {agent.game.spec.name}. "
+            "Write several files, each with its own --seed."
+        )
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    machines = playing_on(options, config.workers, config.device)
+    with machines as workers, counting_games(options.games) as advance:
+        player = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
+        examples = player.play(np.arange(options.games), workers, on_finished=advance).examples
+    write_examples(options.out, examples, agent.game)
+    result = {"file": str(options.out), "games": options.games, "positions": len(examples)}
+    line = f"Wrote {len(examples)} examples from {options.games} games to {options.out}"
+    show(options, result, [line])
+
+
+def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
+    # A file holds the positions played and their games' results, unless the user sets otherwise.
+    plain = {"selfplay.result_weight": 1.0, "selfplay.proofs": 0}
+    overrides = plain | {"workers": core_count()} | _overrides(options)
+    path = Path(options.model)
+    is_model = (path / MODEL_NAME).exists() or (
+        path.is_file() and path.suffix.lower() not in (".toml", ".py")
+    )
+    if not is_model and path.suffix != ".safetensors":
+        config = load_config(options.model, overrides)
+        return untrained_agent(config), config
+    for key in overrides:
+        if key.partition(".")[0] in ("game", "network"):
+            raise InputError(f"'{key}' is fixed by the model {path}, and cannot be set.")
+    agent = load_agent(path, options.game)
+    # The machine that trained the model has no say in how this one is used.
+    own = {key: value for key, value in agent.config["selfplay"].items() if key != "parallel"}
+    values = agent.config | {"device": "cpu", "selfplay": own}
+    config = make_config(values, overrides | {"game": agent.game.source})
+    agent.network.to(config.device)
+    return agent, config

@@ -1,0 +1,1 @@
+"""What every package needs: compile flags, seeds, settings, limits, atomic files and tables."""

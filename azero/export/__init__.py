@@ -1,0 +1,1 @@
+"""Writes a model for use outside azero."""

@@ -1,0 +1,98 @@
+"""A network as ONNX, with all that a game engine must know to use it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from azero import nn
+from azero.agent.agent import Agent, game_header
+from azero.core import files
+from azero.errors import import_extra
+from azero.game.base import Game
+from azero.game.positions import move_names, random_openings, sample_start
+
+_SAMPLE_PLIES = 1, 2, 5, 8, 13, 20
+_STONE_PLANES = "1 on the mover's stones", "1 on the other player's stones", "1 on empty cells"
+_LOGITS = (
+    "A score for each of `moves`. Ignore those of illegal moves, which mean nothing. The highest "
+    "of the rest is the move to play, and their softmax is the policy."
+)
+_VIEWS = (
+    " Each seat has its entry of `views`: cell i of the input is cell `cells[i]` of the real "
+    "board, counted row by row, and the scores are for that entry's `moves`."
+)
+_VALUE = "The expected result, from -1 (a loss) to 1 (a win), for the mover"
+
+
+def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
+    """Write the file, and return the metadata that it holds as JSON under the key `azero`."""
+    outputs = {name: agent.network.get_layer(name).output for name in ("logits", "value")}
+    network = nn.Model(agent.network.input, outputs, name=agent.network.name)
+    model = import_extra("azero.nn.onnx_export", "onnx").export(network)
+    metadata = _describe(agent.game) | {"samples": _samples(agent.game, network)}
+    model.metadata_props.add(key="azero", value=json.dumps(metadata))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    files.write(path, model.SerializeToString())
+    return metadata
+
+
+def _describe(game: Game) -> dict[str, Any]:
+    spec, names = game.spec, [game.move_name(move) for move in range(game.spec.actions)]
+    shape, others = spec.observation_shape, ", and then each later seat" * (spec.value_count > 1)
+    axes = ["row, from the top", "column, from the left", "plane"] if shape[1:] else ["plane"]
+    views = spec.views and [
+        {"turn": name, "cells": cells.tolist(), "moves": [names[move] for move in moves]}
+        for cells, moves, name in zip(*spec.views, strict=True)
+    ]
+    logits = _LOGITS + _VIEWS * bool(views)
+    return {
+        "format_version": files.FORMAT_VERSION,
+        **game_header(game),
+        "players": spec.players,
+        "input": {
+            "name": "board",
+            "type": "float32",
+            "shape": ["batch", *shape],
+            "axes": ["position", *axes],
+            "planes": _planes(game),
+        },
+        "outputs": [
+            {"name": "logits", "shape": ["batch", spec.actions], "meaning": logits},
+            {
+                "name": "value",
+                "shape": ["batch", spec.value_count],
+                "meaning": f"{_VALUE}{others}.",
+            },
+        ],
+        "moves": names,
+        "views": views,
+    }
+
+
+def _planes(game: Game) -> list[str]:
+    count = game.spec.observation_shape[-1]
+    if game.rules.planes or not game.spec.stone_planes:
+        return list(game.rules.planes) or [f"number {i} of `observe`" for i in range(count)]
+    return list(_STONE_PLANES)
+
+
+def _samples(game: Game, network: nn.Model) -> list[dict[str, Any]]:
+    """The outputs are the plain path's, which rounds less than the kernels do."""
+    later = random_openings(game, np.array(_SAMPLE_PLIES), np.array(_SAMPLE_PLIES))
+    positions = later.join([sample_start(game), later[later.live]])
+    boards, (to_play, legal, _) = positions.observe(), positions.status
+    outputs = network(boards)
+    scores = np.where(legal, game.spec.on_real_board(outputs["logits"], to_play), -np.inf)
+    return [
+        {
+            "moves": move_names(game, history),
+            "to_play": int(to_play[row]),
+            "legal": [game.move_name(move) for move in np.flatnonzero(legal[row]).tolist()],
+            "board": boards[row].tolist(),
+            **{name: output[row].tolist() for name, output in outputs.items()},
+            "best": game.move_name(int(scores[row].argmax())),
+        }
+        for row, history in enumerate(positions.histories)
+    ]

@@ -1,0 +1,1 @@
+"""Games from OpenSpiel and alpha-zero-general, as ordinary `Rules`."""

@@ -1,0 +1,141 @@
+"""OpenSpiel's sequential games of perfect information."""
+
+import math
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from azero.core.limits import MAX_MOVES
+from azero.errors import InputError, import_extra, suggestion
+from azero.game.base import CHANCE, Floats
+from azero.game.declaration import HIDDEN_INFORMATION, SIMULTANEOUS_MOVES
+from azero.game.plain import Node, PlainGame
+from azero.game.rules import Rules
+
+_LONGEST_SIDE = 26  # a table with longer rows is a list of codes, and no picture of a board
+
+
+def load(text: str) -> PlainGame:
+    pyspiel = import_extra("pyspiel", "openspiel")
+    name, bracket, options = "".join(text.split()).partition("(")
+    if (name := name.lower()).startswith("python_"):
+        import_module("open_spiel.python.games")
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
+    if name not in kinds:
+        raise InputError(f"OpenSpiel has no game '{name}'. {suggestion(name, playable_games())}")
+    try:
+        parameters = pyspiel.game_parameters_from_string(name + bracket + options)
+        parameters = {key.lower(): value for key, value in parameters.items() if key != "name"}
+        known = kinds[name].parameter_specification
+        for option in parameters.keys() - known.keys():
+            hint = suggestion(option, known) if known else "It has none."
+            raise InputError(f"The game '{name}' has no option '{option}'. {hint}")
+        game = pyspiel.load_game(name, parameters)
+    except pyspiel.SpielError as error:
+        cause = refusal(kinds[name]) or str(error).strip()
+        raise InputError(f"OpenSpiel cannot load '{text}'. {cause}") from None
+    if reason := refusal(game.get_type()):
+        raise InputError(f"Cannot use openspiel:{name}. {reason}")
+    full_name = pyspiel.game_parameters_to_string({**game.get_parameters(), "name": name})
+    rules = _OpenSpielRules()
+    rules.adopt(game, f"openspiel:{full_name}")
+    return _OpenSpielGame(rules)
+
+
+def playable_games() -> list[str]:
+    kinds = import_extra("pyspiel", "openspiel").registered_games()
+    return [kind.short_name for kind in kinds if kind.default_loadable and not refusal(kind)]
+
+
+def refusal(kind: Any) -> str | None:
+    """Return why azero cannot play a type of game, or None if it can."""
+    if kind.dynamics.name == "MEAN_FIELD":
+        return "azero cannot play mean-field games: they have a population, and no seats."
+    if kind.dynamics.name != "SEQUENTIAL":
+        return SIMULTANEOUS_MOVES
+    if kind.information.name != "PERFECT_INFORMATION":
+        return HIDDEN_INFORMATION
+    if kind.chance_mode.name == "SAMPLED_STOCHASTIC":
+        return "It draws its own random numbers, so search cannot know the outcomes or their odds."
+    return None if kind.provides_observation_tensor else "It has no observation tensor."
+
+
+class _OpenSpielRules(Rules):
+    def adopt(self, game: Any, name: str) -> None:
+        self.name, self.players = name, game.num_players()
+        self.actions = game.num_distinct_actions()
+        self.max_moves = min(game.max_game_length(), MAX_MOVES)
+        self._game, self._range = game, (game.min_utility(), game.max_utility())
+        self.zero_sum = self.players == 2 and game.utility_sum() == sum(self._range)
+        # Its tensor is filled in place, which is many times faster than a list.
+        self._observer = import_module("open_spiel.python.observation").make_observation(game)
+        self._board = _channels_last(self._observer.tensor, game)
+        self._seats = np.eye(self.players, self.players if self.players > 1 else 0)
+        self.planes = [
+            *(f"number {i} of OpenSpiel's observation" for i in range(self._board.shape[-1])),
+            *(f"1 if seat {seat} is to play" for seat in range(self._seats.shape[1])),
+        ]
+
+    def start(self) -> Any:
+        return self._game.new_initial_state()
+
+    def to_play(self, state: Any) -> int:
+        return CHANCE if state.is_chance_node() else int(state.current_player())
+
+    def legal(self, state: Any) -> Iterable[int]:
+        return state.legal_actions()  # type: ignore[no-any-return]
+
+    def play(self, state: Any, move: int) -> Any:
+        return state.child(move)
+
+    def chance(self, state: Any) -> Iterable[tuple[int, float]]:
+        return state.chance_outcomes()  # type: ignore[no-any-return]
+
+    def result(self, state: Any) -> Sequence[float] | None:
+        if not state.is_terminal():
+            return None
+        low, high = self._range
+        return [min(1, max(-1, (2 * r - low - high) / (high - low))) for r in state.returns()]
+
+    def explain(self, state: Any, move: int) -> str:
+        return str(state.action_to_string(move)).removeprefix(f"{move} - ")
+
+    def draw(self, state: Any) -> str:
+        return str(state)
+
+    def observe(self, state: Any) -> Floats:
+        seat, (*grid, planes) = state.current_player(), self._board.shape
+        self._observer.set_from(state, seat)
+        view = np.empty((*grid, planes + self._seats.shape[1]), np.float32)
+        view[..., :planes], view[..., planes:] = self._board, self._seats[seat]
+        return view
+
+
+def _channels_last(tensor: Floats, game: Any) -> Floats:
+    """Return a view of the flat tensor, shaped as a board if it is one."""
+    shape = game.observation_tensor_shape()
+    if len(shape) == 2 and max(shape) <= _LONGEST_SIDE:
+        return tensor.reshape(*shape, 1)
+    if len(shape) == 2 and (side := math.isqrt(shape[1])) ** 2 == game.num_distinct_actions():
+        shape = [shape[0], side, side] if side**2 == shape[1] else shape  # planes, flattened
+    if len(shape) != 3:
+        return tensor
+    board = tensor.reshape(shape)
+    return board.transpose(1, 2, 0) if game.observation_tensor_layout().name == "CHW" else board
+
+
+class _OpenSpielGame(PlainGame):
+    def _play_out(self, node: Node, moves_left: int, rng: Random) -> list[float]:
+        """Play on one copy of the state, which is faster than a new copy for each move."""
+        state = node.state.clone()
+        while not state.is_terminal():
+            if state.is_chance_node():
+                state.apply_action(rng.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+            elif (moves_left := moves_left - 1) >= 0:
+                state.apply_action(rng.choice(state.legal_actions()))
+            else:
+                break
+        return list(self.rules.result(state) or [0] * self.spec.players)

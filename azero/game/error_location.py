@@ -1,0 +1,40 @@
+"""Says where a user's code went wrong: on which line, and after which moves."""
+
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+from azero.core.limits import MAX_ROLLS
+
+_OWN_FOLDER = Path(__file__).parents[1]
+
+ENDLESS_CHANCE = f"leaves it to chance more than {MAX_ROLLS} times in a row"
+NO_MOVE = "gives no move in a game that is not over (a player who must pass needs a move for that)"
+
+
+def after(names: Iterable[str]) -> str:
+    moves = " ".join(names)
+    return f'after the moves "{moves}"' if moves else "at the start"
+
+
+def users_line(error: BaseException) -> str | None:
+    """Return the innermost line in the user's own folder, and not one in a library."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{error.filename}, line {error.lineno}"
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not Path(frame.filename).is_relative_to(_OWN_FOLDER)
+        and "importlib" not in frame.filename
+    ]
+    if not frames:
+        return None
+    home = Path(frames[0].filename).parent
+    frame = [frame for frame in frames if Path(frame.filename).parent == home][-1]
+    return f"{frame.filename}, line {frame.lineno}" + (f": `{frame.line}`" if frame.line else "")
+
+
+def raised(error: BaseException) -> str:
+    text, line = error.msg if isinstance(error, SyntaxError) else str(error), users_line(error)
+    details = "; ".join(filter(None, [" ".join(text.split()), line]))
+    return f"raised {type(error).__name__}" + (f" ({details})" if details else "")

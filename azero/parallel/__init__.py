@@ -1,0 +1,1 @@
+"""Runs a job on threads, processes or a Ray cluster."""

@@ -1,0 +1,48 @@
+"""The one thread pool. Kernels are serial and release the GIL; this is what spreads them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+from azero.core.limits import MAX_WORKERS
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_pool = ThreadPoolExecutor(MAX_WORKERS, "azero")  # a thread starts only when none is idle
+
+
+def core_count() -> int:
+    """Return the cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], abort: Callable[[BaseException], None]
+) -> Iterator[list[Future[Result]]]:
+    """Run `work` on every item at once while the block runs, and wait for them at its end.
+
+    After an error or Ctrl-C in any thread, `abort` tells the others to give up.
+    """
+
+    def guarded(item: Item) -> Result:
+        try:
+            return work(item)
+        except BaseException as error:
+            abort(error)
+            raise
+
+    futures = [_pool.submit(guarded, item) for item in items]
+    try:
+        yield futures
+        for future in futures:
+            future.result()
+    except BaseException as error:
+        abort(error)
+        wait(futures)
+        raise

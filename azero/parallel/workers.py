@@ -1,0 +1,159 @@
+"""Runs one job on every worker. Workers are threads, processes or the tasks of a cluster."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from threading import Lock
+from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero.parallel.processes import Ask, run_in_helper
+from azero.parallel.threads import in_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+ShouldStop = Callable[[], bool]
+
+_SECONDS_BETWEEN_QUESTIONS = 0.05
+# By whether the job could run on threads. Such a job needs large batches to be fast. A job in
+# Python does not, and a short task loses little when its node does.
+_MOST_IN_A_TASK = {True: 512, False: 64}
+
+
+class WorkQueue(Protocol):
+    """Hands out the numbers of the work items, such as games, to the workers of one job."""
+
+    def take(self, count: int) -> NDArray[np.int64]:
+        """Return up to that many of the numbers that nobody has taken yet."""
+
+    def report(self, finished: int) -> None: ...
+
+    def should_stop(self) -> bool: ...
+
+
+class Cluster(Protocol):
+    """Other machines. A job is copied to them, and raises `Stopped` here when it should stop."""
+
+    @property
+    def cores(self) -> int: ...
+
+    def each(
+        self, job: Callable[[Item], Result], items: Sequence[Item], should_stop: ShouldStop
+    ) -> Iterator[tuple[Item, Result]]:
+        """Yield every item once, as it finishes, whatever workers are lost on the way."""
+
+    def stream(
+        self, job: Callable[[], Iterator[Result]], cores: int, should_stop: ShouldStop
+    ) -> Iterator[Result]:
+        """Yield what the job yields on one worker. Raise ChildProcessError if that is lost."""
+
+
+Workers = int | Cluster
+
+
+def even_share(items: int, workers: Workers) -> int:
+    return math.ceil(items / (workers if isinstance(workers, int) else max(1, workers.cores)))
+
+
+def run_on_workers(
+    job: Callable[[WorkQueue], Result],
+    items: int,
+    workers: Workers,
+    threads: bool,
+    should_stop: ShouldStop = lambda: False,
+    on_finished: Callable[[int], object] = lambda count: None,
+) -> list[Result]:
+    """Call the job in each worker, with a queue of the numbers below `items`. Return its results.
+
+    The first worker is this thread. Without `threads`, each is a process with a copy of the job.
+    """
+    if not isinstance(workers, int):
+        # Each task has numbers of its own, so one that is run again gives the same result.
+        cores = max(1, workers.cores)
+        tasks = min(items, cores * math.ceil(items / (cores * _MOST_IN_A_TASK[threads])))
+        shares, results = [range(task, items, tasks) for task in range(tasks)], {}
+        for share, result in workers.each(partial(_run_task, job), shares, should_stop):
+            results[share] = result
+            on_finished(len(share))
+        return [results[share] for share in shares]
+    queue = _LocalQueue(range(items), should_stop, on_finished)
+    work = job if threads or workers == 1 else partial(_run_in_process, job)
+    try:
+        with in_threads(work, [queue] * (min(workers, items) - 1), queue.errors.append) as others:
+            first = work(queue)
+    except Exception:
+        raise queue.errors[0] from queue.errors[0].__cause__  # not a worker that it stopped
+    return [first, *(other.result() for other in others)]
+
+
+class _LocalQueue:
+    def __init__(
+        self, numbers: range, should_stop: ShouldStop, on_finished: Callable[[int], object]
+    ) -> None:
+        self._waiting, self._lock = np.array(numbers, np.int64), Lock()
+        self._should_stop, self._on_finished = should_stop, on_finished
+        self.errors: list[BaseException] = []
+
+    def take(self, count: int) -> NDArray[np.int64]:
+        with self._lock:
+            taken, self._waiting = self._waiting[:count], self._waiting[count:]
+        return taken
+
+    def give_back(self, numbers: list[int]) -> None:
+        with self._lock:
+            self._waiting = np.concatenate([np.array(numbers, np.int64), self._waiting])
+
+    def report(self, finished: int) -> None:
+        with self._lock:
+            self._on_finished(finished)
+
+    def should_stop(self) -> bool:
+        return bool(self.errors) or self._should_stop()
+
+
+def _run_task(job: Callable[[WorkQueue], Result], share: range) -> Result:
+    return job(_LocalQueue(share, lambda: False, lambda count: None))
+
+
+def _run_in_process(job: Callable[[WorkQueue], Result], queue: _LocalQueue) -> Result:
+    """A process returns its results at its end. If it dies, all its work goes back to the queue."""
+    taken, reported = list[int](), list[int]()
+
+    def answer(question: str, count: int = 0) -> object:
+        if question == "take":
+            taken.extend(numbers := queue.take(count).tolist())
+            return numbers
+        if question == "report":
+            reported.append(count)
+            queue.report(count)
+        return queue.should_stop()
+
+    def undo() -> None:
+        queue.give_back(taken)
+        queue.report(-sum(reported))
+        del taken[:], reported[:]
+
+    return run_in_helper(lambda ask: job(_RemoteQueue(ask)), answer, undo)
+
+
+class _RemoteQueue:
+    """The queue as a helper process sees it."""
+
+    def __init__(self, ask: Ask) -> None:
+        self._ask, self._next_question = ask, 0.0
+
+    def take(self, count: int) -> NDArray[np.int64]:
+        return np.asarray(self._ask("take", count) if count else (), np.int64)
+
+    def report(self, finished: int) -> None:
+        if finished:
+            self._ask("report", finished)
+
+    def should_stop(self) -> bool:
+        if time.monotonic() < self._next_question:
+            return False
+        self._next_question = time.monotonic() + _SECONDS_BETWEEN_QUESTIONS
+        return bool(self._ask("should_stop"))

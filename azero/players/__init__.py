@@ -1,0 +1,1 @@
+"""The `Player` protocol, and one file for each kind of player."""

@@ -1,0 +1,71 @@
+"""A player for one game at a time, as the Python API, the terminal and the server use it."""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+
+import numpy as np
+
+from azero.agent.agent import check_same_game
+from azero.core.seeds import Seeds, derive_all
+from azero.errors import InputError, RulesError
+from azero.game.loading.registry import GameLike, load_game
+from azero.game.position import Move, Position
+from azero.game.positions import Positions, place, require_decision
+from azero.players import registry
+from azero.players.analysis import Analysis, analyze_position
+from azero.players.base import RESIGN, Concession, MoveRequest, Player
+from azero.players.search import SearchPlayer
+
+Place = Position | str | Iterable[Move]  # a position, or the moves that lead to it
+
+
+class LoadedPlayer(ExitStack):
+    """It belongs to one thread. `close`, or the end of a `with` block, releases what it holds."""
+
+    def __init__(self, player: Player, seed: int = 0) -> None:
+        super().__init__()
+        self.game, self._player, self._seed, self._moves_made = player.game, player, seed, 0
+        self._choose = self.enter_context(player.start(lambda: False, True))
+
+    def move(self, position: Place = ()) -> str:
+        """Return the name of the move that it plays, or "resign"."""
+        self._moves_made += 1
+        return self.move_with_seed(self._batch(position), derive_all(self._seed, self._moves_made))
+
+    def move_with_seed(self, position: Positions, seeds: Seeds) -> str:
+        require_decision(position)
+        (answer,) = self._choose(MoveRequest(position, np.arange(1), seeds))
+        if isinstance(answer, Concession) and answer != RESIGN:
+            where = place(self.game, position.histories[0])
+            raise RulesError(self._player.name, f"forfeits ({answer.reason})", where)
+        return "resign" if isinstance(answer, Concession) else self.game.move_name(int(answer))
+
+    def analyze(self, position: Place = ()) -> Analysis:
+        if not isinstance(self._player, SearchPlayer):
+            raise InputError(f"The player '{self._player.name}' has no search to show.")
+        return analyze_position(self._player, self._batch(position))
+
+    def _batch(self, position: Place) -> Positions:
+        if not isinstance(position, Position):
+            position = Position(self.game, position)
+        spec = position.game.spec
+        check_same_game("The position", spec.name, spec.rules_version, self.game)
+        return position._batch
+
+
+def load_player(
+    player: str | os.PathLike[str],
+    game: GameLike | None = None,
+    *,
+    sims: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+) -> LoadedPlayer:
+    """Load a run folder, a model file, or any PLAYER of the command line.
+
+    `random`, `mcts` and a lone model of a user's game need the game.
+    """
+    text = os.fspath(player) + ("" if sims is None else f"@{sims}")
+    loaded = None if game is None else load_game(game)
+    return LoadedPlayer(registry.load_player(text, loaded, device), seed)

@@ -1,0 +1,46 @@
+"""The protocol that every player implements, from a random mover to an outside engine."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from typing import ClassVar, NamedTuple, Protocol
+
+from azero.core.seeds import Seeds
+from azero.game.base import Game, Integers
+from azero.game.positions import Positions
+from azero.parallel.workers import ShouldStop
+
+
+class MoveRequest(NamedTuple):
+    """A batch of positions in which the player is to move, each from a different game."""
+
+    positions: Positions
+    game_ids: Integers  # the same for all positions of one game
+    seeds: Seeds  # a player that draws from nothing else is repeatable
+
+
+class Concession(NamedTuple):
+    """An answer in place of a move. It loses the game."""
+
+    kind: str  # "resignation" or "forfeit"
+    reason: str = ""
+
+
+RESIGN = Concession("resignation")
+ChooseMoves = Callable[[MoveRequest], Iterable[int | Concession]]  # one answer for each position
+
+
+class Player(Protocol):
+    """A description of a player, which is copied to workers. `start` makes what it plays with."""
+
+    name: str
+    game: Game
+    holds_gil: ClassVar[bool] = False  # True makes the workers of its matches processes
+    games_at_once: ClassVar[int] = 512  # the most that a worker has in progress with it
+
+    def start(
+        self, should_stop: ShouldStop, single_game: bool
+    ) -> AbstractContextManager[ChooseMoves]:
+        """Get ready to play in one thread, and release any resource when the block ends.
+
+        With `single_game`, someone waits for each move, and positions come one at a time.
+        """

@@ -1,0 +1,36 @@
+"""The named levels of play. This file imports no numba, so that `--help` can list them quickly."""
+
+from typing import NamedTuple
+
+from azero.core.limits import MAX_SECONDS_A_MOVE, MAX_SERVED_SIMS
+from azero.errors import InputError, look_up
+
+
+class Level(NamedTuple):
+    sims: int
+    seconds: float | None = None  # whichever runs out first ends the search
+    epsilon: float = 0.0  # the share of random moves: even the raw policy beats most people
+
+
+LEVELS = {
+    "beginner": Level(0, epsilon=0.5),
+    "easy": Level(0, epsilon=0.2),
+    "medium": Level(0, epsilon=0.05),
+    "hard": Level(100),
+    "expert": Level(1000),
+    "full": Level(MAX_SERVED_SIMS, seconds=3.0),
+}
+DEFAULT_LEVEL, ANALYSIS_LEVEL = "hard", "expert"
+ANALYSIS_SIMS = LEVELS[ANALYSIS_LEVEL].sims
+
+
+def choose_level(name: str, sims: int | None, seconds: float | None, most_sims: int) -> Level:
+    """Return the level of that name, unless simulations or seconds replace it."""
+    named = look_up("level", name.lower(), LEVELS)
+    if sims is not None and not 0 <= sims <= most_sims:
+        raise InputError(f"The simulations must be from 0 to {most_sims}, not {sims}.")
+    if seconds is not None and not 0 < seconds <= MAX_SECONDS_A_MOVE:
+        raise InputError(f"The seconds must be above 0, and {MAX_SECONDS_A_MOVE} at most.")
+    if sims is None and seconds is None:
+        return named
+    return Level(most_sims if sims is None else sims, seconds)

@@ -1,0 +1,99 @@
+"""Players by name: `random`, `mcts@1000`, `alphabeta@4`, `MODEL@50ms`, `FILE.py:Bot`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from azero.agent.agent import Agent, load_agent
+from azero.core import files
+from azero.core.limits import DEFAULT_SIMS, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
+from azero.errors import InputError, similar_path
+from azero.game.base import Game
+from azero.game.loading.sources import Reference
+from azero.players.alphabeta import AlphaBetaPlayer
+from azero.players.base import Player
+from azero.players.levels import LEVELS, Level
+from azero.players.python import PythonPlayer
+from azero.players.random import EpsilonGreedyPlayer, RandomPlayer
+from azero.players.search import model_player, rollout_player
+from azero.search.evaluators import Predictor
+
+_TIME = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)\s*(m?s)", re.IGNORECASE)
+
+
+def _random(text: str, game: Game) -> Player:
+    if "@" in text:
+        raise InputError(f"'{text}' is not a player: random takes no simulations.")
+    return RandomPlayer(game)
+
+
+def _mcts(text: str, game: Game) -> Player:
+    sims, seconds, _ = _level(text, fewest=1)
+    return replace(rollout_player(game, sims), name=text, seconds=seconds)
+
+
+# Makes a player from its whole text. A key is a name, or a prefix that ends in a colon.
+KINDS: dict[str, Callable[[str, Game], Player]] = {
+    "random": _random,
+    "mcts": _mcts,
+    "alphabeta": lambda text, game: AlphaBetaPlayer(
+        text, game, _count("depth", text, 1, MAX_DEPTH)
+    ),
+}
+
+
+def load_player(text: str, game: Game | None, device: str = "cpu") -> Player:
+    """A model knows its game, unless it is a lone one of a user's game."""
+    source = text if files.exists(text) else text.rsplit("@", 1)[0]
+    make = KINDS.get(source.lower()) or KINDS.get("".join(text.lower().partition(":")[:2]))
+    if not make and files.exists(source) and not source.lower().endswith(".py"):
+        named = LEVELS.get(text[len(source) + 1 :].lower())
+        level = Level(DEFAULT_SIMS) if source == text else named or _level(text, fewest=0)
+        return level_player(load_agent(Path(source), game, device), level, text)
+    reference = Reference.parse(text)
+    if (make or reference) and game is None:
+        raise InputError(f"The player '{text}' needs a game.")
+    if game and make:
+        return make(text, game)
+    if game and reference:
+        player = PythonPlayer(text, game, reference)
+        with player.start(lambda: False, False):  # so that a mistake shows before any game
+            return player
+    near = get_close_matches(source.lower(), KINDS, n=1)
+    hint = f" Did you mean '{near[0]}'?" if near else similar_path(Path(source))
+    raise InputError(
+        f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, or a run "
+        f"folder or model file with @N for its simulations.{hint}"
+    )
+
+
+def level_player(
+    agent: Agent, level: Level, name: str = "model", frozen: Predictor | None = None
+) -> Player:
+    player = replace(model_player(agent, level.sims, name, frozen), seconds=level.seconds)
+    return EpsilonGreedyPlayer(name, agent.game, player, level.epsilon) if level.epsilon else player
+
+
+def _level(text: str, fewest: int) -> Level:
+    """Read the simulations or the time after the last `@`."""
+    if "@" not in text:
+        return Level(DEFAULT_SIMS)
+    if not (time := _TIME.fullmatch(text.rpartition("@")[2])):
+        return Level(_count("simulations", text, fewest, MAX_SIMS))
+    seconds = float(time[1]) / (1000 if time[2].lower() == "ms" else 1)
+    if not 0 < seconds <= MAX_SECONDS_A_MOVE:
+        raise InputError(
+            f"The time in '{text}' must be above 0, and {MAX_SECONDS_A_MOVE}s at most."
+        )
+    return Level(MAX_SIMS, seconds)
+
+
+def _count(what: str, text: str, lowest: int, highest: int) -> int:
+    amount = text.rpartition("@")[2]
+    if not (amount.isdecimal() and len(amount) < 10 and lowest <= int(amount) <= highest):
+        raise InputError(
+            f"The {what} in '{text}' must be a whole number from {lowest} to {highest}."
+        )
+    return int(amount)

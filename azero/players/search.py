@@ -1,0 +1,64 @@
+"""Players that use the tree search: a model, and the baseline that evaluates by rollouts."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from azero.agent.agent import Agent
+from azero.game.base import Game
+from azero.game.positions import sample_start
+from azero.parallel.workers import ShouldStop
+from azero.players.base import ChooseMoves, Player
+from azero.search.evaluators import Evaluator, NetworkEvaluator, Predictor, rollouts
+from azero.search.search import Search
+from azero.search.settings import SearchSettings
+
+_CACHE_MEGABYTES = 32
+_ROLLOUT_EXPLORATION = 4.0  # priors are flat and values noisy, so more than a network needs
+_LONG_SEARCH = 200  # simulations; a shorter search is quick anyway
+
+
+@dataclass
+class SearchPlayer(Player):
+    name: str
+    game: Game
+    settings: SearchSettings
+    make_evaluator: Callable[[], Evaluator]
+    seconds: float | None = None  # for a move; `settings.sims` is then only the most
+
+    def new_search(
+        self, should_stop: ShouldStop = lambda: False, single_game: bool = False
+    ) -> Search:
+        if self.seconds:
+            self.warm_up()
+        single_game &= self.settings.sims >= _LONG_SEARCH
+        search = partial(Search, self.game, self.make_evaluator(), self.settings, should_stop)
+        return search(seconds=self.seconds, single_game=single_game)
+
+    @contextmanager
+    def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
+        search = self.new_search(should_stop, single_game)
+        yield lambda request: search(request.positions, request.seeds).actions.tolist()
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels, so that no move has to wait for that."""
+        search = Search(self.game, self.make_evaluator(), replace(self.settings, sims=2))
+        search(sample_start(self.game), np.arange(1))
+
+
+def model_player(
+    agent: Agent, sims: int, name: str = "model", frozen: Predictor | None = None
+) -> SearchPlayer:
+    # The cache transforms boards, and the raw policy must see them as an exported network does.
+    megabytes = _CACHE_MEGABYTES if sims else 0
+    evaluator = partial(NetworkEvaluator, agent.game, frozen or agent.freeze(), megabytes)
+    return SearchPlayer(name, agent.game, replace(agent.search, sims=sims), evaluator)
+
+
+def rollout_player(game: Game, sims: int) -> SearchPlayer:
+    settings = SearchSettings(kind="puct", sims=sims, exploration=_ROLLOUT_EXPLORATION)
+    return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game))

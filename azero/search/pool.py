@@ -1,0 +1,108 @@
+"""The memory of a search: the arrays of its trees, and the game state of each node."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from azero.core.seeds import Seeds
+from azero.game.base import Game, States
+from azero.game.positions import History, Positions
+from azero.search.tree import EDGE, NODE, NONE, ROOT, BatchedTree, Records
+
+
+class NodePool:
+    def __init__(self, game: Game) -> None:
+        values = np.zeros((0, game.spec.players), np.float32)
+        self.tree = BatchedTree(np.zeros(0, ROOT), np.zeros(0, NODE), np.zeros(0, EDGE), values)
+        self._game, self.states = game, game.initial(0)
+        self.used_nodes = self.used_edges = 0
+
+    def plant(self, positions: Positions, seeds: Seeds) -> None:
+        """Start a new tree for each position. Its root is not yet expanded."""
+        self.used_nodes = self.used_edges = 0
+        self._histories = dict(enumerate(positions.histories))  # of the nodes that have no parent
+        self.reserve(nodes=len(positions))
+        nodes = self.tree.nodes[: len(positions)]
+        nodes["root"] = np.arange(len(positions))
+        nodes["parent"], nodes["plies"], nodes["visits"] = NONE, positions.plies, 0
+        self._reset_roots(seeds)
+
+    def move_root(self, position: Positions, seeds: Seeds) -> bool:
+        """Make a later position the root of a lone tree, and return whether the tree has it.
+
+        The root's edges start at no visits, and `select` hands out their children's for free.
+        """
+        (history,), earlier, node = position.histories, self._histories[0], 0
+        for action in history[len(earlier) :]:
+            node = NONE if node == NONE else self._child(node, action)
+        if node in (0, NONE) or history[: len(earlier)] != earlier:
+            return False
+        if self._game.wins(position.states, position.status).moves.any():
+            return False  # only a new root is sure to know its winning moves
+        for array in self.tree.nodes, self.tree.values, self.states:
+            array[[0, node]] = array[[node, 0]]
+        for parent in node, 0:
+            edges = self._edges(parent)
+            self.tree.nodes["parent"][edges["child"][edges["child"] != NONE]] = parent
+        self.tree.nodes["parent"][[0, node]] = NONE
+        edges["visits"][~edges["proven"]] = 0
+        self._histories |= {0: history, node: earlier}
+        self._reset_roots(seeds)
+        return True
+
+    def _reset_roots(self, seeds: Seeds) -> None:
+        self.tree = self.tree._replace(roots=np.zeros(len(seeds), ROOT))
+        self.tree.roots["seed"] = seeds
+
+    def reserve(self, nodes: int = 0, edges: int | np.integer = 0) -> None:
+        """Make room for that many more."""
+        tree, nodes, edges = self.tree, self.used_nodes + nodes, self.used_edges + edges
+        if nodes > len(tree.nodes):
+            self.states = _enlarged(self.states, nodes)
+            self.tree = tree._replace(
+                nodes=_enlarged(tree.nodes, nodes), values=_enlarged(tree.values, nodes)
+            )
+        if edges > len(tree.edges):
+            self.tree = self.tree._replace(edges=_enlarged(tree.edges, int(edges)))
+
+    def used_states(self) -> States:
+        return self.states[: self.used_nodes]
+
+    def history(self, node: int) -> History:
+        nodes, moves = self.tree.nodes, list[int]()
+        while nodes["parent"][node] != NONE:
+            moves.insert(0, int(self.tree.edges["action"][nodes["edge"][node]]))
+            node = nodes["parent"][node]
+        return *self._histories[node], *moves
+
+    def principal_variation(self, first: int) -> History:
+        """Return that move at the first root, and the best replies up to any roll of chance."""
+        moves, nodes, node = [first], self.tree.nodes, self._child(0, first)
+        while node != NONE and nodes["mover"][node] >= 0:
+            if nodes["visits"][node] == 1:  # a leaf, which may be proven by a win in one
+                states = self.states[node : node + 1]
+                wins = self._game.wins(states, self._game.status(states)).moves[0]
+                return (*moves, *np.flatnonzero(wins & nodes["proven"][node])[:1].tolist())
+            edges = self._edges(node)
+            if nodes["proven"][node]:
+                edges = edges[edges["proven"]]
+                edges = edges[edges["value"] == edges["value"].max()]
+            best = edges[np.argmax(edges["visits"])]
+            moves.append(int(best["action"]))
+            node = int(best["child"])
+        return tuple(moves)
+
+    def _child(self, node: int, action: int) -> int:
+        edges = self._edges(node)
+        return int(edges["child"][edges["action"] == action].max(initial=NONE))
+
+    def _edges(self, index: int) -> Records:
+        node = self.tree.nodes[index]
+        return self.tree.edges[node["first_edge"] :][: node["edge_count"]]
+
+
+def _enlarged(array: NDArray[Any], needed: int) -> NDArray[Any]:
+    larger = np.empty((2 * needed, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

@@ -1,0 +1,136 @@
+"""What a finished search returns: moves, values and policy targets."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.core.jit import inlined, kernel
+from azero.game.base import Floats, Integers, States
+from azero.search import selection, solver
+from azero.search.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of
+
+
+class Proofs(NamedTuple):
+    """Positions below the roots whose results were proven on the way. They are exact examples."""
+
+    roots: Integers  # [N]: the row of the position that was searched
+    states: States
+    to_play: Integers
+    values: Floats  # [N, P]
+    move_counts: Integers  # [N]: how many of the rows below belong to each
+    moves: Integers
+    policy: Floats
+
+    @classmethod
+    def of(cls, tree: BatchedTree, states: States, most: int) -> "Proofs":
+        """Take the most visited of each tree. `states` are those of the nodes in use."""
+        nodes = tree.nodes[: len(states) if most else 0]
+        is_inner = (nodes["visits"] > 1) & (nodes["parent"] != NONE) & (nodes["mover"] >= 0)
+        found = np.flatnonzero(nodes["proven"] & is_inner)
+        found = found[np.lexsort((-nodes["visits"][found], nodes["root"][found]))]
+        trees = nodes["root"][found]
+        found = found[np.arange(len(found)) - np.searchsorted(trees, trees) < most]
+        roots, to_play, counts = (
+            nodes[field][found].astype(np.int64) for field in ("root", "mover", "edge_count")
+        )
+        moves, policy = np.empty(counts.sum(), np.int64), np.empty(counts.sum(), np.float32)
+        _read_proofs(tree, found, moves, policy)
+        return cls(roots, states[found], to_play, tree.values[found], counts, moves, policy)
+
+
+class SearchResult(NamedTuple):
+    actions: Integers  # [B]: the move to play
+    values: Floats  # [B, P], under best play
+    played_values: Floats  # after the move to play, which in self-play need not be the best
+    move_counts: Integers  # [B]: how many of the rows below belong to each position
+    edges: Records  # one for each legal move, with its action, prior, visits and value
+    policy: Floats  # for each of those edges: the policy target
+    simulations: Integers  # [B]: fewer than allowed where the result was proven
+    proofs: Proofs
+
+    @classmethod
+    def of(cls, tree: BatchedTree, params: SearchParams, proofs: Proofs) -> "SearchResult":
+        roots = len(tree.roots)
+        counts = tree.nodes["edge_count"][:roots].astype(np.int64)
+        actions = np.empty(roots, np.int64)
+        values = np.empty((2, roots, tree.values.shape[1]), np.float32)
+        edges = tree.edges[tree.nodes["first_edge"][0] :][: counts.sum()].copy()
+        targets = np.empty(len(edges), np.float32)
+        _read_roots(tree, params, actions, values, targets)
+        simulations = tree.roots["simulations"].astype(np.int64)
+        return cls(actions, values[0], values[1], counts, edges, targets, simulations, proofs)
+
+    @classmethod
+    def join(cls, parts: Sequence["SearchResult"]) -> "SearchResult":
+        if len(parts) == 1:
+            return parts[0]
+        *columns, proofs = zip(*parts, strict=True)
+        firsts = np.cumsum([0, *(len(part.actions) for part in parts[:-1])])
+        moved = (p._replace(roots=p.roots + first) for p, first in zip(proofs, firsts, strict=True))
+        joined = Proofs(*map(np.concatenate, zip(*moved, strict=True)))
+        return cls._make([*map(np.concatenate, columns), joined])
+
+
+@kernel
+def _read_roots(
+    tree: BatchedTree, params: SearchParams, actions: Integers, values: Floats, targets: Floats
+) -> None:
+    """Fill in each root's move to play, its values, and the policy target of each of its edges.
+
+    `values` is [2, B, P]: after the best move, and after the move to play.
+    """
+    first = 0
+    for root in range(len(tree.roots)):
+        node = tree.nodes[root]
+        edges, weights = edges_of(tree, node), targets[first : first + node.edge_count]
+        if node.proven:
+            best = _proven_target(tree, node, weights)
+        else:
+            best = selection.policy_target(tree, root, params, weights)
+            if solver.falls_back(tree, node, edges[best], solver.DOUBT):
+                best = solver.fallback_edge(tree, node)
+        _normalize(weights)
+        played = best
+        if params.explore:
+            best, played = selection.explore(tree, root, params, weights, best)
+        for row, edge in enumerate((edges[best], edges[played])):
+            source = root if node.proven or edge.child == NONE else edge.child
+            for seat in range(values.shape[2]):
+                values[row, root, seat] = tree.values[source, seat]
+        actions[root], first = edges[played].action, first + len(edges)
+
+
+@kernel
+def _read_proofs(tree: BatchedTree, nodes: Integers, moves: Integers, targets: Floats) -> None:
+    """Fill in the moves and the policy target of each of these proven nodes, one after another."""
+    first = 0
+    for index in nodes:
+        edges = edges_of(tree, tree.nodes[index])
+        weights = targets[first : first + len(edges)]
+        _proven_target(tree, tree.nodes[index], weights)
+        _normalize(weights)
+        for i in range(len(edges)):
+            moves[first + i] = edges[i].action
+        first += len(edges)
+
+
+@inlined
+def _normalize(weights: Floats) -> None:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    for i in range(len(weights)):
+        weights[i] /= total
+
+
+@inlined
+def _proven_target(tree: BatchedTree, node: Record, weights: Floats) -> int:
+    """Share the target among the best moves in proportion to their priors, and return one."""
+    edges, best = edges_of(tree, node), 0
+    top = solver.merit(tree, solver.best_proven(tree, node))
+    for i in range(len(edges)):
+        equal = edges[i].proven and solver.merit(tree, edges[i]) == top
+        weights[i] = edges[i].prior if equal else 0.0
+        best = i if weights[i] > weights[best] else best
+    return best

@@ -1,0 +1,40 @@
+"""How much of a run's time or iterations is spent, and how much rating may take."""
+
+import math
+import time
+
+from azero.training.run import Run
+
+_TIME_MARGIN = 0.85  # leaves room for the round that is about to start
+
+
+class Budget:
+    """Its clock starts when it is made. Given iterations, the clock decides only a cut-off."""
+
+    def __init__(self, run: Run, reserved_seconds: float = 0.0) -> None:
+        self._run, self._origin = run, time.monotonic() - run.seconds
+        self._seconds = (run.config.minutes or math.inf) * 60 - reserved_seconds
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._origin
+
+    @property
+    def progress(self) -> float:
+        iterations = self._run.config.iterations
+        return self._run.iteration / iterations if iterations else self.elapsed / self._seconds
+
+    def rating_share(self) -> float:
+        """Return the share of the run so far that rating may take.
+
+        It starts high, while the rating moves fast. Against the clock, it is 0 once it is used up.
+        """
+        run, config = self._run, self._run.config
+        if config.iterations:
+            return config.rating.share / math.sqrt((run.iteration + 1) / config.iterations)
+        share = config.rating.share / math.sqrt(self.progress)
+        spent = sum(line["rating_seconds"] for line in run.metrics.rated)
+        return share if spent <= _TIME_MARGIN * share * self.elapsed else 0.0
+
+    def is_spent(self) -> bool:
+        return self.elapsed >= self._seconds or self.progress >= 1

@@ -1,0 +1,67 @@
+"""`metrics.jsonl`: a line for each iteration, with a checksum of its own."""
+
+import json
+import logging
+import zlib
+from pathlib import Path
+
+from azero.core import files
+from azero.training.evaluation.metrics import Metrics
+from azero.training.storage.tensorboard import TensorBoardLog
+
+METRICS_NAME = "metrics.jsonl"
+
+_log = logging.getLogger("azero")
+
+
+class MetricsLog:
+    def __init__(self, folder: Path, tensorboard: bool) -> None:
+        self._path = folder / METRICS_NAME
+        self._tensorboard = TensorBoardLog(folder / "tensorboard") if tensorboard else None
+        self.rated: list[Metrics] = []  # the lines that have matches
+
+    def add(self, metrics: Metrics) -> None:
+        if "matches" in metrics:
+            self.rated.append(metrics)
+        # First, so that whenever the events are ahead of the checkpoint, the lines are too.
+        files.append(self._path, _encode(metrics))
+        if self._tensorboard:
+            self._tensorboard.add(metrics)
+
+    def rewind(self, iteration: int) -> None:
+        """Drop the lines after an iteration. A kill may leave one whose checkpoint is missing."""
+        lines = [line for line in read_metrics(self._path.parent) if line["iteration"] <= iteration]
+        self.rated = [line for line in lines if "matches" in line]
+        data = b"".join(map(_encode, lines))
+        has_changed = not self._path.exists() or self._path.read_bytes() != data
+        if self._tensorboard and (has_changed or not self._tensorboard.path.exists()):
+            self._tensorboard.restart(lines)
+        if has_changed:
+            files.write(self._path, data)
+
+
+def read_metrics(folder: Path) -> list[Metrics]:
+    """Return a run's metrics, without damaged lines or one that is still being written."""
+    path, lines = folder / METRICS_NAME, []
+    for number, text in enumerate(path.read_bytes().split(b"\n")[:-1] if path.exists() else [], 1):
+        try:
+            line = json.loads(text)
+            version, checksum = line["format_version"], line.pop("crc32")
+        except (ValueError, KeyError, TypeError):
+            line = None
+        else:
+            files.check_version(f"{path}, line {number}", version)
+        if line and checksum == _checksum(line):
+            lines.append(line)
+        else:
+            _log.warning("%s, line %d is damaged, and is left out.", path, number)
+    return lines
+
+
+def _encode(metrics: Metrics) -> bytes:
+    line = {"format_version": files.FORMAT_VERSION, **metrics}
+    return json.dumps(line | {"crc32": _checksum(line)}).encode() + b"\n"
+
+
+def _checksum(line: Metrics) -> int:
+    return zlib.crc32(json.dumps(line).encode())
