@@ -1,0 +1,103 @@
+"""Compares this checkout with another: the weights that one seed gives, and speed.
+
+    git worktree add /tmp/release COMMIT
+    python scripts/compare_checkouts.py /tmp/release --models runs/connect4
+
+The two run in turn, each in a new process. A ratio is the median over the rounds, and above 1
+where this checkout is faster. With --models, it also times `load_player` on the same positions.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+HERE = Path(__file__).parents[1]
+GAMES = "connect4", str(HERE / "examples" / "connect_four.py"), "openspiel:pig(winscore=20)"
+
+TRAIN = """
+import hashlib, json, sys, tempfile, azero, safetensors.numpy
+with tempfile.TemporaryDirectory() as folder:
+    run = azero.train(sys.argv[1], out=folder, iterations=3, seed=1, overrides={"rating.share": 0})
+    weights = safetensors.numpy.load_file(run / "model.safetensors")
+    lines = [json.loads(line) for line in open(run / "metrics.jsonl")]
+digest = hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights)))
+times = {part: sum(line[part + "_seconds"] for line in lines) for part in ("selfplay", "training")}
+print(json.dumps({"weights": digest.hexdigest(), **times}))
+"""
+MOVES = """
+import json, random, sys, time, azero
+model, sims, seed = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+other, rng, games = azero.load_player(model, sims=64), random.Random(seed), []
+for _ in range(4):
+    game = [azero.Position(other.game)]
+    while (last := game[-1]).result is None:
+        is_random = len(game) <= 4 or last.to_play < 0
+        game.append(last.play(rng.choice(last.legal) if is_random else other.move(last)))
+    games.append([position for position in game[4:] if position.to_play >= 0])
+every = [position for game in games for position in game]
+one_seat, times = [position for position in every if position.to_play == 0], {}
+unrelated = rng.sample(every, len(every) // 3)
+for name, positions in ("one seat", one_seat), ("both seats", every), ("unrelated", unrelated):
+    player = azero.load_player(model, sims=sims)
+    player.move(every[-1])
+    started = time.perf_counter()
+    for position in positions:
+        player.move(position)
+    times[name] = (time.perf_counter() - started) / len(positions)
+print(json.dumps(times))
+"""
+
+
+def run_in(checkout: Path, program: str, *arguments: object) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as path:
+        for package in "azero", "azero_games", "azero_configs":
+            Path(path, package).symlink_to(checkout.resolve() / package.removeprefix("azero_"))
+        command = [sys.executable, "-P", "-c", program, *map(str, arguments)]
+        return dict(
+            json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path}))
+        )
+
+
+def compare(other: Path, rounds: int, program: str, *arguments: object) -> None:
+    pairs = []
+    for number in range(rounds):
+        order = (HERE, other)[:: 1 if number % 2 else -1]
+        found = {checkout: run_in(checkout, program, *arguments, number) for checkout in order}
+        pairs.append((found[HERE], found[other]))
+    print(*arguments, end=":\n")
+    for key in pairs[0][0]:
+        if key == "weights":
+            print("  the same weights:", all(ours[key] == theirs[key] for ours, theirs in pairs))
+            continue
+        ratio = median(theirs[key] / ours[key] for ours, theirs in pairs)
+        print(
+            f"  {key}: {median(ours[key] for ours, _ in pairs):.4f} s, ratio {ratio:.2f}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("other", type=Path)
+    parser.add_argument("--games", nargs="*", default=GAMES)
+    parser.add_argument("--models", nargs="*", type=Path, default=[])
+    parser.add_argument("--sims", nargs="+", type=int, default=[100, 1000])
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    for game in options.games:
+        compare(options.other, options.rounds, TRAIN, game)
+    for model in options.models:
+        for sims in options.sims:
+            compare(options.other, options.rounds, MOVES, model, sims)
+
+
+if __name__ == "__main__":
+    main()
