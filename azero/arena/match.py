@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.core.seeds import derive_all
+from azero.errors import Stopped
 from azero.game.base import BEST_RESULT, WORST_RESULT, Floats, Game, Integers
-from azero.game.positions import History, Positions, random_openings
+from azero.game.positions import History, random_openings
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
-from azero.players.base import ChooseMoves, Concession, MoveRequest, Player
+from azero.players.base import ChooseMoves, Concession, MoveRequest, Player, checked_answer
 
 Conceded = tuple[int, Concession] | None  # which player gave a game up, and how
 Finished = dict[int, tuple[Floats, History, Conceded]]  # by the id of the game
@@ -131,7 +132,7 @@ def _play(
     table, finished = seatings(game.spec.players), Finished()
     lengths = np.full(len(ids), plies)
     positions = random_openings(game, lengths, derive_all(opening_seed, ids // len(table)))
-    while True:
+    while not queue.should_stop():
         live, reported = positions.live, len(finished)
         for row in np.flatnonzero(~live).tolist():
             finished[int(ids[row])] = positions.status.returns[row], positions.histories[row], None
@@ -148,7 +149,7 @@ def _play(
             rows = np.flatnonzero(movers == player)
             answers = choosers[player](MoveRequest(positions[rows], ids[rows], seeds[rows]))
             for row, answer in zip(rows.tolist(), answers, strict=True):
-                if not isinstance(answer := _checked(answer, positions, row), Concession):
+                if not isinstance(answer := checked_answer(answer, positions, row), Concession):
                     actions[row] = answer
                     continue
                 returns = np.where(seats[row] == player, WORST_RESULT, BEST_RESULT).astype("f")
@@ -158,11 +159,4 @@ def _play(
             return finished
         luck = derive_all(luck_seed, ids // len(table))
         positions = positions[moved].after(actions[moved]).settled(luck)
-
-
-def _checked(answer: int | Concession, positions: Positions, row: int) -> int | Concession:
-    """The rules trust the moves that they get, so an illegal one must stop here."""
-    legal = positions.status.legal
-    if isinstance(answer, Concession) or (0 <= answer < legal.shape[1] and legal[row, answer]):
-        return answer
-    return Concession("forfeit", f"move number {answer} is not legal")
+    raise Stopped

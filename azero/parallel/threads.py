@@ -37,8 +37,9 @@ def in_threads(
             abort(error)
             raise
 
-    futures = [_pool.submit(guarded, item) for item in items]
+    futures = list[Future[Result]]()
     try:
+        futures.extend(_pool.submit(guarded, item) for item in items)
         yield futures
         for future in futures:
             future.result()

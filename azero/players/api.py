@@ -11,10 +11,10 @@ from azero.core.seeds import Seeds, derive_all
 from azero.errors import InputError, RulesError
 from azero.game.loading.registry import GameLike, load_game
 from azero.game.position import Move, Position
-from azero.game.positions import Positions, place, require_decision
+from azero.game.positions import History, Positions, place, require_decision
 from azero.players import registry
 from azero.players.analysis import Analysis, analyze_position
-from azero.players.base import RESIGN, Concession, MoveRequest, Player
+from azero.players.base import RESIGN, Concession, MoveRequest, Player, checked_answer
 from azero.players.search import SearchPlayer
 
 Place = Position | str | Iterable[Move]  # a position, or the moves that lead to it
@@ -26,6 +26,7 @@ class LoadedPlayer(ExitStack):
     def __init__(self, player: Player, seed: int = 0) -> None:
         super().__init__()
         self.game, self._player, self._seed, self._moves_made = player.game, player, seed, 0
+        self._game_id, self._history = 0, History()
         self._choose = self.enter_context(player.start(lambda: False, True))
 
     def move(self, position: Place = ()) -> str:
@@ -35,7 +36,10 @@ class LoadedPlayer(ExitStack):
 
     def move_with_seed(self, position: Positions, seeds: Seeds) -> str:
         require_decision(position)
-        (answer,) = self._choose(MoveRequest(position, np.arange(1), seeds))
+        last, (self._history,) = self._history, position.histories
+        self._game_id += self._history[: len(last)] != last  # after an undo too
+        (answer,) = self._choose(MoveRequest(position, np.array([self._game_id]), seeds))
+        answer = checked_answer(answer, position, 0)
         if isinstance(answer, Concession) and answer != RESIGN:
             where = place(self.game, position.histories[0])
             raise RulesError(self._player.name, f"forfeits ({answer.reason})", where)

@@ -30,7 +30,7 @@ ChooseMoves = Callable[[MoveRequest], Iterable[int | Concession]]  # one answer 
 
 
 class Player(Protocol):
-    """A description of a player, which is copied to workers. `start` makes what it plays with."""
+    """A description of a player, which workers share. `start` makes what each one plays with."""
 
     name: str
     game: Game
@@ -44,3 +44,11 @@ class Player(Protocol):
 
         With `single_game`, someone waits for each move, and positions come one at a time.
         """
+
+
+def checked_answer(answer: int | Concession, positions: Positions, row: int) -> int | Concession:
+    """The rules trust the moves that they get, so an illegal one must stop here."""
+    legal = positions.status.legal
+    if isinstance(answer, Concession) or (0 <= answer < legal.shape[1] and legal[row, answer]):
+        return answer
+    return Concession("forfeit", f"move number {answer} is not legal")

@@ -10,7 +10,7 @@ from azero.search import gumbel, puct
 from azero.search.tree import BatchedTree, SearchParams
 
 RULES = "gumbel", "puct"
-GUMBEL, PUCT = range(len(RULES))
+GUMBEL = RULES.index("gumbel")
 
 
 @inlined

@@ -12,8 +12,10 @@ import azero
 from azero.agent.agent import load_agent
 from azero.arena.match import play_match
 from azero.cli import main
+from azero.errors import Stopped
 from azero.game.positions import move_names, random_openings
 from azero.players import registry
+from azero.players.api import LoadedPlayer
 from azero.players.base import RESIGN, Concession, MoveRequest, Player
 from azero.players.random import RandomPlayer
 from tests.arena.test_match import FirstMove
@@ -74,7 +76,7 @@ def test_an_engine_follows_each_game_and_is_closed(tictactoe, monkeypatch):
         play_match(tictactoe, [engine, Answering(None)], 2)
     assert [process.poll() for process in engine.processes] == [0, 0, 0]
     with azero.load_player("toy:engine", tictactoe) as player:
-        assert player.move("a1") == "b1"
+        assert [player.move(moves) for moves in ("a1", "a1 b1 c1", "b1")] == ["b1", "a2", "a1"]
     assert player._player.processes[0].poll() == 0
 
 
@@ -90,6 +92,17 @@ def test_a_concession_or_an_illegal_move_loses_its_game(tictactoe, answer, kind)
     assert match.returns.tolist() == [[[1, -1], [-1, 1]]]
     assert [(player, how.kind) for player, how in match.concessions] == [(1, kind)] * 2
     assert sum(finished) == 2
+
+
+def test_a_loaded_players_illegal_move_is_an_error(tictactoe):
+    (player := Answering(0)).game = tictactoe
+    with pytest.raises(azero.RulesError, match=r"forfeits .* not legal.* after the moves \"a1\""):
+        LoadedPlayer(player).move("a1")
+
+
+def test_a_match_stops_even_if_its_players_never_ask(tictactoe):
+    with pytest.raises(Stopped):
+        play_match(tictactoe, [FirstMove(), FirstMove()], 2, should_stop=lambda: True)
 
 
 def test_with_more_seats_a_resignation_loses_for_all_of_the_players_seats():

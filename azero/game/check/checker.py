@@ -64,10 +64,8 @@ class _Checker:
         self._first_start: StateInfo | None = None
 
     def walk(self, seed: int) -> None:
-        symmetries = len(self._game.spec.symmetries.names) - 1
-        self._image = (
-            TransformedGame(self._game, 1 + self.games % symmetries) if symmetries else None
-        )
+        others = len(self._game.spec.symmetries.names) - 1
+        self._image = TransformedGame(self._game, 1 + self.games % others) if others else None
         self._history: History = ()
         self._is_unreliable = False  # its states change, so that all else would be reported too
         self.games += 1
@@ -93,11 +91,8 @@ class _Checker:
                 self._at_limit += bool(info and info.to_play != OVER)
                 return
             if (rolls := rolls + 1 if position.rolling[0] else 0) > MAX_ROLLS:
-                raise RulesError(
-                    "to_play",
-                    error_location.ENDLESS_CHANCE,
-                    place(game, self._history[:-MAX_ROLLS]),
-                )
+                where = place(game, self._history[:-MAX_ROLLS])
+                raise RulesError("to_play", error_location.ENDLESS_CHANCE, where)
             action, other = (
                 game.random_actions(states, position.status, derive_all(seed, 2 * step + draw))
                 for draw in (0, 1)
@@ -160,14 +155,12 @@ class _Checker:
                 wrong = f"has '{self._image.name}', which does not commute with the moves"
                 self._note("symmetries", f"{wrong} (transformed, they give another {difference})")
         if info.to_play == OVER and self._game.spec.zero_sum and abs(info.numbers.sum()) > 1e-5:
-            self._note(
-                "zero_sum", f"is set, but the results do not sum to 0 ({info.numbers.tolist()})"
-            )
+            wrong = f"is set, but the results do not sum to 0 ({info.numbers.tolist()})"
+            self._note("zero_sum", wrong)
         if info.to_play >= 0:
             legal = hash(info.legal.tobytes())
-            known, first = self._seen.setdefault(
-                hash(info.numbers.tobytes()), (legal, self._history)
-            )
+            view = hash(info.numbers.tobytes())
+            known, first = self._seen.setdefault(view, (legal, self._history))
             if known != legal:
                 self._lookalikes.append((first, self._history))
 
