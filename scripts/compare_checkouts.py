@@ -12,7 +12,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -55,13 +54,14 @@ print(json.dumps(times))
 
 
 def run_in(checkout: Path, program: str, *arguments: object) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as path:
-        for package in "azero", "azero_games", "azero_configs":
-            Path(path, package).symlink_to(checkout.resolve() / package.removeprefix("azero_"))
-        command = [sys.executable, "-P", "-c", program, *map(str, arguments)]
-        return dict(
-            json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": path}))
-        )
+    path = checkout.resolve() / "build" / "packages"  # stable, so that kernels compile only once
+    path.mkdir(parents=True, exist_ok=True)
+    for package in "azero", "azero_games", "azero_configs":
+        if not (path / package).exists():
+            (path / package).symlink_to(Path("../..", package.removeprefix("azero_")))
+    command = [sys.executable, "-P", "-c", program, *map(str, arguments)]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(path)})
+    return dict(json.loads(output))
 
 
 def compare(other: Path, rounds: int, program: str, *arguments: object) -> None:
