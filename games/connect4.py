@@ -10,7 +10,7 @@ import azero
 from azero.game.base import Mask
 from azero.game.rules import Numbers, Options
 
-from .stones import EMPTY, StoneGame, place_for_line
+from .stones import EMPTY, StoneGame, cells_in_line, place_for_line
 
 ROWS, COLUMNS, LINE = 6, 7, 4
 
@@ -23,6 +23,9 @@ class ConnectFour(StoneGame):
 
     def __init__(self) -> None:
         self.set_board(ROWS, COLUMNS, LINE)
+
+    def winning_cells(self, state: Numbers) -> list[int]:
+        return cells_in_line(state, *self.options)
 
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:

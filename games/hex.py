@@ -33,6 +33,18 @@ class Hex(StoneGame):
     def start(self) -> Numbers:
         return np.concatenate([np.zeros(self.max_moves, np.int16), super().start()])
 
+    def winning_cells(self, state: Numbers) -> list[int]:
+        """Return the chain that reaches the far side and is flagged as joined to the near one."""
+        size, seat = self.options[0], int(state[WINNER]) - 1
+        joined = (state[: size * size] == 1 + seat) & (state[size * size : 2 * size * size] != 0)
+        cells = {divmod(cell, size) for cell in np.flatnonzero(joined).tolist()}
+        chain = [cell for cell in cells if cell[seat] == size - 1]
+        for row, column in chain:  # grows while it is walked
+            chain += ({(row + down, column + right) for down, right in NEIGHBOURS} & cells) - {
+                *chain
+            }
+        return sorted(row * size + column for row, column in chain)
+
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:
         size, seat = options[0], position[MOVER]

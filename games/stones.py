@@ -4,6 +4,8 @@ A position is the cells, row by row (EMPTY, or 1 + the owner's seat), and last t
 Options start with the numbers of rows and columns.
 """
 
+from itertools import product
+
 import numpy as np
 
 import azero
@@ -15,6 +17,7 @@ EMPTY, DRAW = 0, 3
 ADDED, WINNER, MOVER = -3, -2, -1  # ADDED counts stones; WINNER is coded like a cell, or is DRAW
 PLANES = 3
 LARGEST_SIDE = 26  # columns are named by one letter
+_DIRECTIONS = (0, 1), (1, 0), (1, 1), (1, -1)
 
 
 class StoneGame(azero.FastRules):
@@ -58,7 +61,7 @@ def place_for_line(position: Numbers, options: Options, row: int, column: int) -
     position[MOVER] = 1 - position[MOVER]
     if position[ADDED] == rows * columns:
         position[WINNER] = DRAW
-    for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
+    for down, right in _DIRECTIONS:
         length = 1
         for sign in (1, -1):
             r, c = row + sign * down, column + sign * right
@@ -66,3 +69,16 @@ def place_for_line(position: Numbers, options: Options, row: int, column: int) -
                 length, r, c = length + 1, r + sign * down, c + sign * right
         if length >= line:
             position[WINNER] = stone
+
+
+def cells_in_line(position: Numbers, rows: int, columns: int, line: int) -> list[int]:
+    """Return the winner's stones that are part of a long enough line."""
+    is_own, found = (
+        position[: rows * columns].reshape(rows, columns) == position[WINNER],
+        set[int](),
+    )
+    for (row, column), (down, right) in product(np.argwhere(is_own).tolist(), _DIRECTIONS):
+        cells = [(row + step * down, column + step * right) for step in range(line)]
+        if all(0 <= r < rows and 0 <= c < columns and is_own[r, c] for r, c in cells):
+            found.update(r * columns + c for r, c in cells)
+    return sorted(found)

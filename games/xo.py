@@ -13,7 +13,7 @@ from azero.game.base import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
 
-from .stones import EMPTY, LARGEST_SIDE, StoneGame, place_for_line
+from .stones import EMPTY, LARGEST_SIDE, StoneGame, cells_in_line, place_for_line
 
 
 class XO(StoneGame):
@@ -27,6 +27,9 @@ class XO(StoneGame):
         self.set_board(rows, cols, line)
         self.max_moves, self.layout = rows * cols, azero.Cells(rows, cols)
         self.symmetries = ("mirror", "flip", "transpose") if rows == cols else ("mirror", "flip")
+
+    def winning_cells(self, state: Numbers) -> list[int]:
+        return cells_in_line(state, *self.options)
 
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:

@@ -15,7 +15,7 @@ from azero.game.base import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
 
-from .stones import ADDED, EMPTY, MOVER, WINNER, StoneGame, place_for_line
+from .stones import ADDED, EMPTY, MOVER, WINNER, StoneGame, cells_in_line, place_for_line
 
 SIDE, LINE = 7, 4
 CELLS = SIDE * SIDE
@@ -38,6 +38,9 @@ class XO7Slide(StoneGame):
         position = super().start()
         position[:CELLS] = [".OX".index(mark) for mark in START.replace(" ", "")]
         return position
+
+    def winning_cells(self, state: Numbers) -> list[int]:
+        return cells_in_line(state, *self.options)
 
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:

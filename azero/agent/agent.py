@@ -1,6 +1,6 @@
 """A network together with its game and its way of searching: what a model file holds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class Agent:
     game: Game
     network: nn.Model
     config: dict[str, Any]  # of the run that made it
+    warnings: list[str] = field(default_factory=list)  # for whoever plays it; its copies share them
 
     @property
     def search(self) -> SearchSettings:
@@ -57,7 +58,8 @@ class Agent:
 
     def header(self) -> dict[str, Any]:
         network = storage.describe(self.network)
-        return game_header(self.game) | {"config": self.config, "network": network}
+        warnings = {"warnings": self.warnings} if self.warnings else {}
+        return game_header(self.game) | {"config": self.config, "network": network, **warnings}
 
 
 def load_agent(path: Path, game: GameLike | None = None, device: str | Device = "cpu") -> Agent:
@@ -75,15 +77,16 @@ def load_agent(path: Path, game: GameLike | None = None, device: str | Device = 
         raise InputError(f"{path} is damaged: its header does not describe a model.") from None
     game = game or load_game(source if runs_no_user_code(source) else _game_beside(path, name))
     check_same_game(path, name, version, game)
-    spec = game.spec
     sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs)]
+    game = game.for_observations(sizes[0])
+    spec = game.spec
     if sizes != [spec.observation_shape, (spec.actions,), (spec.value_count,)]:
         raise InputError(
             f"{path} takes observations of shape {sizes[0]}, and gives {sizes[1][0]} moves and "
             f"{sizes[2][0]} values. {name} now has {spec.observation_shape}, {spec.actions} and "
             f"{spec.value_count}, so its rules have changed since."
         )
-    return Agent(game, network.to(device), config)
+    return Agent(game, network.to(device), config, header.get("warnings", []))
 
 
 def _game_beside(model: Path, name: str) -> str:

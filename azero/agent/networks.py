@@ -12,12 +12,13 @@ from azero import nn
 from azero.core.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
 from azero.core.settings import Settings
 from azero.errors import InputError
-from azero.game.base import GameSpec
+from azero.game.base import Floats, GameSpec
 from azero.game.layout import Columns, Layout
 from azero.nn.layer import Tensor
 
 _MOMENTUM = 0.9  # at Keras's 0.99, a short run would play with stale statistics
 _FIRST_CHANGE = 0.2  # a block that starts near the identity learns sooner
+_INPUT_SCALE = "board_norm"
 _VALUE_UNITS = 64
 _POLICY_PLANES, _POLICY_UNITS = 4, 64  # the narrow places of a policy head that knows no layout
 _MOST_EXTRA_MOVES = 4
@@ -29,6 +30,7 @@ class NetworkSettings(Settings, frozen=True):
     kind: Literal["resnet", "classic"] = "resnet"
     blocks: Annotated[int, Meta(ge=0, le=40)] = 3
     channels: Annotated[int, Meta(ge=1, le=512)] = 32
+    normalize_inputs: bool = False
 
 
 def require_within_limits(spec: GameSpec, settings: NetworkSettings, batch_size: int) -> None:
@@ -57,9 +59,17 @@ def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Mo
     board = nn.Input(spec.observation_shape, name="board")
     is_flat = len(spec.observation_shape) == 1
     body = _classic if settings.kind == "classic" else _dense_resnet if is_flat else _resnet
-    logits, features = body(parts, board, spec, settings)
+    inputs = board
+    if settings.normalize_inputs:  # frozen, so it applies the scale that `set_input_scale` gives it
+        inputs = nn.BatchNormalization(trainable=False, name=_INPUT_SCALE)(board)
+    logits, features = body(parts, inputs, spec, settings)
     value = parts.dense("value", features, spec.value_count, "tanh", gain=0.01)
     return nn.Model(board, [nn.Softmax(name="policy")(logits), value], name=settings.kind)
+
+
+def set_input_scale(network: nn.Model, offset: Floats, unit: Floats) -> None:
+    layer = network.get_layer(_INPUT_SCALE)
+    layer.set_weights([1 / unit, np.zeros_like(unit), offset, np.ones_like(unit)])
 
 
 def with_auxiliary_head(network: nn.Model) -> nn.Model:

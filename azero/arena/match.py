@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,15 @@ from azero.game.positions import History, random_openings
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.players.base import ChooseMoves, Concession, MoveRequest, Player, checked_answer
 
-Conceded = tuple[int, Concession] | None  # which player gave a game up, and how
-Finished = dict[int, tuple[Floats, History, Conceded]]  # by the id of the game
+
+class Ending(NamedTuple):
+    returns: Floats  # [seat]
+    history: History
+    cut_off: bool = False  # by `max_moves`
+    conceded: tuple[int, Concession] | None = None  # which player gave the game up, and how
+
+
+Finished = dict[int, Ending]  # by the id of the game
 
 
 def seatings(seats: int) -> Integers:
@@ -33,7 +41,8 @@ class Match:
     names: list[str]
     returns: Floats  # [opening, seating, seat]
     histories: list[History]
-    concessions: list[Conceded]
+    cut_off: list[bool]
+    concessions: list[tuple[int, Concession] | None]
 
     @property
     def games(self) -> int:
@@ -71,8 +80,8 @@ class Match:
 
     def then(self, later: "Match") -> "Match":
         returns = np.concatenate([self.returns, later.returns])
-        concessions = self.concessions + later.concessions
-        return Match(self.names, returns, self.histories + later.histories, concessions)
+        endings = self.cut_off + later.cut_off, self.concessions + later.concessions
+        return Match(self.names, returns, self.histories + later.histories, *endings)
 
     def score(self, player: int) -> float:
         return float(self.opening_scores(player).mean())
@@ -80,7 +89,7 @@ class Match:
 
 def default_opening(game: Game) -> int:
     """A solitaire has no opponent to vary the games for, and random moves only spoil them."""
-    return 0 if game.spec.players == 1 else min(4, game.spec.max_moves // 4)
+    return 0 if game.spec.players == 1 else min(4, game.usual_moves // 4)
 
 
 def play_match(
@@ -115,9 +124,9 @@ def play_match(
     threads = can_use_threads(game, players)
     shares = run_on_workers(play, games, workers, threads, should_stop, on_finished)
     records = sorted(item for share in shares for item in share.items())
-    returns, histories, concessions = map(list, zip(*dict(records).values(), strict=True))
+    returns, histories, cut_off, concessions = map(list, zip(*dict(records).values(), strict=True))
     names = [player.name for player in players]
-    return Match(names, np.reshape(returns, (-1, *shape)), histories, concessions)
+    return Match(names, np.reshape(returns, (-1, *shape)), histories, cut_off, concessions)
 
 
 def can_use_threads(game: Game, players: Sequence[Player]) -> bool:
@@ -133,9 +142,10 @@ def _play(
     lengths = np.full(len(ids), plies)
     positions = random_openings(game, lengths, derive_all(opening_seed, ids // len(table)))
     while not queue.should_stop():
-        live, reported = positions.live, len(finished)
+        live, cut_off, reported = positions.live, positions.cut_off(), len(finished)
         for row in np.flatnonzero(~live).tolist():
-            finished[int(ids[row])] = positions.status.returns[row], positions.histories[row], None
+            ending = positions.status.returns[row], positions.histories[row], bool(cut_off[row])
+            finished[int(ids[row])] = Ending(*ending)
         ids, positions = ids[live], positions[live]
         seeds, seats = (
             derive_all(derive_all(move_seed, ids), positions.plies),
@@ -152,8 +162,9 @@ def _play(
                 if not isinstance(answer := checked_answer(answer, positions, row), Concession):
                     actions[row] = answer
                     continue
+                history = positions.histories[row]
                 returns = np.where(seats[row] == player, WORST_RESULT, BEST_RESULT).astype("f")
-                finished[int(ids[row])] = returns, positions.histories[row], (player, answer)
+                finished[int(ids[row])] = Ending(returns, history, conceded=(player, answer))
         queue.report(len(finished) - reported)
         if not len(ids := ids[moved := actions >= 0]):
             return finished

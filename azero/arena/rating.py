@@ -32,6 +32,9 @@ class Rating(NamedTuple):
     low: float  # the ends of a 95% interval
     high: float
 
+    def __str__(self) -> str:
+        return f"{self.elo:+.0f} ({self.low:+.0f} to {self.high:+.0f})"
+
 
 @dataclass(frozen=True)
 class Ratings:

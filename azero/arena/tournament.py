@@ -43,7 +43,8 @@ class Tournament:
         return float(np.concatenate([m.scores(own) for m, own in self.of(player).values()]).mean())
 
     def result(self, player: int) -> float:
-        return float(np.concatenate([m.results(own) for m, own in self.of(player).values()]).mean())
+        results = np.concatenate([match.results(own) for match, own in self.of(player).values()])
+        return float(self.game.spec.in_units(results.mean()))
 
     def by_seat(self, player: int) -> list[list[int]]:
         counts = [match.by_seat(own) for match, own in self.of(player).values()]
@@ -58,7 +59,8 @@ class Tournament:
         columns = [f"{what} {seat}" for what in ("seat", "result") for seat in seats]
         rows: list[Sequence[object]] = [["game", *columns, "moves"]]
         for match in self.matches.values():
-            results = match.returns.reshape(match.games, -1).astype(float).round(6).tolist()
+            exact = self.game.spec.in_units(match.returns.reshape(match.games, -1))
+            results = [[float(f"{result:.6g}") for result in row] for row in exact]
             for number, history in enumerate(match.histories):
                 sitting = [match.names[player] for player in table[number % len(table)]]
                 moves = " ".join(move_names(self.game, history))

@@ -16,6 +16,7 @@ _WRONG_PATH = FileExistsError, FileNotFoundError, IsADirectoryError, NotADirecto
 
 def program() -> NoReturn:
     stopping.watch_signals()
+    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]  # for file names
     sys.exit(main(sys.argv[1:]))
 
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from azero.agent.agent import load_agent
 from azero.arena.scoring import accuracy, read_labelled
 from azero.arena.tournament import saved_moves
-from azero.cli.output import show, table
+from azero.cli.output import number, show, table
 from azero.errors import InputError
 from azero.game.positions import position_after
 from azero.parallel.threads import core_count
@@ -33,13 +33,13 @@ def analyze(options: Namespace) -> None:
     view = analyze_position(player, position_after(agent.game, options.moves))
     rows = [["move", "prior", "visits", "value", ""]]
     for move in view.moves[:_MOVES_SHOWN]:
-        value = f"{move.value:+z.3f}" if move.visits or move.proven else "-"
+        value = number(move.value) if move.visits or move.proven else "-"
         rows.append(
             [move.move, f"{move.prior:.3f}", str(move.visits), value, "proven" * move.proven]
         )
-    lines = [f"Best move: {view.best}. Value for the mover: {view.value:+z.3f}", *table(rows)]
+    lines = [f"Best move: {view.best}. Value for the mover: {number(view.value)}", *table(rows)]
     if agent.game.spec.players > 2:
-        lines[0] += f". By seat: {' '.join(f'{value:+.3f}' for value in view.values)}"
+        lines[0] += f". By seat: {' '.join(map(number, view.values))}"
     if len(view.moves) > _MOVES_SHOWN:
         lines.append(f"and {len(view.moves) - _MOVES_SHOWN} more moves; --json lists them all")
     lines.append(f"Best line: {' '.join(view.line)}")
@@ -52,8 +52,8 @@ def _review(options: Namespace, player: SearchPlayer) -> None:
     final = position_after(player.game, saved_moves(options.saved, options.number))
     steps = review_game(player, final)
     rows = [
-        [number, seat, move, best * (best != move), f"{value:+z.3f}"]
-        for number, seat, move, best, value in steps
+        [count, seat, move, best * (best != move), number(value)]
+        for count, seat, move, best, value in steps
     ]
     header = ["", "seat", "move", "search prefers", "value for the mover"]
     show(options, {"steps": [step._asdict() for step in steps]}, table([header, *rows], 4))

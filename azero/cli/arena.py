@@ -9,7 +9,7 @@ from typing import Any
 from azero.arena.match import Match
 from azero.arena.rating import sequential_verdict
 from azero.arena.tournament import Tournament, play_tournament
-from azero.cli.output import counting_games, show, table
+from azero.cli.output import counting_games, number, show, table
 from azero.cli.workers import playing_on
 from azero.core.limits import MAX_ENTRANTS
 from azero.errors import InputError
@@ -43,6 +43,7 @@ def arena(options: Namespace) -> None:
     result = {
         "games": sum(match.games for match in matches.values()),
         "distinct_games": len({game for match in matches.values() for game in match.histories}),
+        "cut_off": sum(sum(match.cut_off) for match in matches.values()),
         "players": [_entry(tournament, index, name) for index, name in enumerate(names)],
         "pairings": [_pairing(*entry, options.stop_early) for entry in matches.items()],
         "seat_advantage": tournament.ratings.advantages.tolist(),
@@ -52,7 +53,8 @@ def arena(options: Namespace) -> None:
 
 def _pairing(pair: tuple[int, int], match: Match, margin: float | None) -> dict[str, Any]:
     verdict = {"decided": sequential_verdict(match.opening_scores(0), margin)} if margin else {}
-    return {"players": pair, "games": match.games, "score": match.score(0), **verdict}
+    counts = {"games": match.games, "cut_off": sum(match.cut_off)}
+    return {"players": pair, **counts, "score": match.score(0), **verdict}
 
 
 def _entry(tournament: Tournament, index: int, name: str) -> dict[str, Any]:
@@ -75,7 +77,7 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
     for entry in entries:
         elo = "{elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})".format(**entry)
         counts = ["/".join(map(str, seat)) for seat in entry["by_seat"]]
-        figures = f"{entry['score']:.3f}", f"{entry['result']:+.3f}", *counts
+        figures = f"{entry['score']:.3f}", number(entry["result"]), *counts
         rows.append([entry["name"], *figures, "0" if entry is entries[-1] else elo])
     yield from table(rows)
     if len(entries) > 2:
@@ -91,6 +93,11 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
     yield summary + (
         f" Seat 0 is worth {result['seat_advantage'][0]:+.0f} Elo." if len(seats) == 2 else ""
     )
+    if result["cut_off"]:
+        yield (
+            f"{result['cut_off']} games were cut off by `max_moves`. The table counts them as "
+            "draws, though the rules had not decided them."
+        )
     if result["distinct_games"] < result["games"] / 4:
         yield "Most games were repeats, so the intervals hold for these few alone. Raise --opening."
 
@@ -102,7 +109,7 @@ def _verdict(names: list[str], pairing: dict[str, Any]) -> str:
 
 
 def _cross_table(tournament: Tournament, names: list[str]) -> list[str]:
-    rows = [["score against", *(f"({number + 1})" for number in range(len(names)))]]
+    rows = [["score against", *(f"({place + 1})" for place in range(len(names)))]]
     for index, name in enumerate(names):
         scores = {other: f"{m.score(own):.3f}" for other, (m, own) in tournament.of(index).items()}
         rows.append([f"({index + 1}) {name}", *(scores.get(i, "-") for i in range(len(names)))])

@@ -10,14 +10,12 @@ from azero.core import files
 from azero.core.tables import write_table
 from azero.errors import InputError
 from azero.experiments.plan import plan_sweep
-from azero.experiments.ranking import Standing, pairs_among, rank_trials
+from azero.experiments.ranking import COLUMNS, RANKING_NAME, Standing, pairs_among, rank_trials
 from azero.experiments.record import read_records
 from azero.experiments.report import render_report
 from azero.experiments.sweep import FINISHED, SKIPPED, train_all
 from azero.parallel.threads import core_count
-from azero.training.diagnosis import diagnose
-
-_HEADER = "rank", "setting", "verdict", "elo", "margin", "seeds", "lowest seed", "highest seed"
+from azero.training.diagnosis.verdict import diagnose
 
 
 def sweep(options: Namespace) -> int:
@@ -36,7 +34,7 @@ def sweep(options: Namespace) -> int:
             own = [trial for trial in done if trial.config.game == game]
             with counting_games(len(pairs_among(len(own))) * settings.games) as advance:
                 ranking += rank_trials(own, settings, workers=workers, on_finished=advance)
-    rows = [_HEADER, *map(_row, ranking)]
+    rows = [COLUMNS, *(standing.row() for standing in ranking)]
     runs = [
         {"run": str(t.folder), "setting": t.setting, "seed": t.config.seed, "status": outcome}
         for t, outcome in by_trial.items()
@@ -44,16 +42,12 @@ def sweep(options: Namespace) -> int:
     lines = table(rows, text_columns=3)
     lines += [f"{trial.folder} {by_trial[trial]}" for trial in trials if trial not in done]
     if done:
-        write_table(saved := options.out / "ranking.csv", rows)
-        files.write(options.out / "ranking.txt", "".join(f"{line}\n" for line in lines).encode())
+        write_table(saved := options.out / RANKING_NAME, rows)
+        text = files.readable("".join(f"{line}\n" for line in lines))
+        files.write(options.out / "ranking.txt", text.encode())
         lines.append(f"Saved as {saved}. Next: {PROGRAM} report {shlex.quote(str(options.out))}")
     show(options, {"runs": runs, "ranking": [row._asdict() for row in ranking]}, lines)
     return 0 if len(done) == len(trials) else 1
-
-
-def _row(row: Standing) -> tuple[object, ...]:
-    spread = len(row.seed_elos), round(min(row.seed_elos)), round(max(row.seed_elos))
-    return row.rank, row.setting, row.verdict, round(row.elo), round(row.margin), *spread
 
 
 def report(options: Namespace) -> None:
@@ -62,6 +56,6 @@ def report(options: Namespace) -> None:
     records = read_records(options.runs)
     page = render_report(records)
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    files.write(options.out, page.encode())
+    files.write(options.out, files.readable(page).encode())
     runs = [{"run": str(r.folder), **diagnose(r.config, r.metrics)._asdict()} for r in records]
     show(options, {"file": str(options.out), "runs": runs}, [f"Wrote {options.out}"])

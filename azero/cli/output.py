@@ -22,6 +22,11 @@ def note(text: str) -> None:
     tqdm.write(text, file=sys.stderr)
 
 
+def number(value: float) -> str:
+    """Format a result or a value, in units of any size."""
+    return f"{value:+.3g}" if 0 < abs(value) < 0.01 else f"{value:+z.3f}"
+
+
 def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> list[str]:
     """Columns after the first few hold numbers, and are aligned to the right."""
     cells = [[str(cell) for cell in row] for row in rows]

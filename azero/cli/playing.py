@@ -25,6 +25,8 @@ def play(options: Namespace) -> None:
     model_player(agent, 2).warm_up()
     survive_ctrl_c()
     print(f"{agent.game.spec.name}. Type a move, or: moves, hint, undo, help, quit.")
+    for warning in agent.warnings:
+        print(f"Warning: {warning}")
     terminal.run()
 
 
@@ -47,6 +49,7 @@ def export(options: Namespace) -> None:
     agent = load_agent(options.model, options.game)
     metadata = export_agent(agent, options.file)
     lines = [f"Wrote {options.file}. With --json, this command prints its metadata too."]
+    lines += [f"Warning: {warning}" for warning in agent.warnings]
     if not (agent.game.rules.planes or agent.game.spec.stone_planes):
         lines.append("The game does not say what its planes mean. Set `planes` in its class.")
     show(options, metadata, lines)

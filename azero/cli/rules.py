@@ -8,16 +8,16 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from azero.cli.output import PROGRAM, show, table
 from azero.errors import InputError, RulesError
 from azero.game.base import GameSpec
 from azero.game.check.checker import Verdict, check_rules
 from azero.game.check.perft import perft
 from azero.game.loading.registry import installed_games, load_game
-from azero.game.survey import Survey, survey
+from azero.game.survey import THOROUGH, Survey, survey
 from azero.training.config import presets
-
-_SURVEYED_GAMES = 64
 
 
 def new(options: Namespace) -> None:
@@ -60,8 +60,9 @@ def check(options: Namespace) -> int:
         game = load_game(options.game)
         verdict = check_rules(game, options.seed)
         if not verdict.problems:
-            found = survey(game, min(_SURVEYED_GAMES, verdict.games), options.seed)
-            counts, facts = perft(game, options.perft), found._asdict()
+            found = survey(game, min(THOROUGH, verdict.games), options.seed)
+            counts = perft(game, options.perft)
+            facts = {k: v for k, v in found._asdict().items() if not isinstance(v, np.ndarray)}
             lines = [f"{game.spec.name}: no problem in {verdict.games} random games."]
             lines += [f"  {row}" for row in table(_description(game.spec, found), 2)]
     except RulesError as error:
@@ -83,7 +84,7 @@ def _description(spec: GameSpec, found: Survey) -> list[tuple[str, str]]:
         ("length", f"{found.mean_length:.1f} moves ({found.shortest} to {found.longest})"),
         ("actions", str(spec.actions)),
         ("branching", f"{found.mean_branching:.1f} legal moves (at most {found.most_branching})"),
-        ("mean results", " ".join(f"{result:+.2f}" for result in found.mean_results)),
+        ("mean results", " ".join(f"{result:+.3g}" for result in found.mean_results)),
         ("speed", f"{found.moves_per_second:,.0f} moves a second on one core"),
     ]
 

@@ -2,13 +2,15 @@
 
 import shlex
 from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from azero.agent.agent import MODEL_NAME, Agent, load_agent
+from azero.agent.agent import CONFIG_NAME, MODEL_NAME, Agent, load_agent
 from azero.arena.ladder import climb_ladder
 from azero.arena.match import Match
 from azero.cli.output import PROGRAM, counting_games, note, show
@@ -21,18 +23,20 @@ from azero.game.positions import move_names, sample_start
 from azero.parallel.threads import core_count
 from azero.training.api import given, start_run
 from azero.training.budget import Budget
-from azero.training.config import Config, load_config, make_config, parse_assignment
+from azero.training.config import Config, load_config, parse_assignment, stored_config
 from azero.training.data.example_files import most_games, write_examples
-from azero.training.diagnosis import diagnose
+from azero.training.diagnosis.verdict import diagnose
+from azero.training.evaluation.curve import fit_curve
+from azero.training.evaluation.metrics import Metrics
 from azero.training.loop import learn
 from azero.training.run import Run, untrained_agent
-from azero.training.selfplay import SelfPlay
 from azero.training.storage.metrics_log import read_metrics
 from azero.training.warm_up import warm_up
 
 _EXTRAS = {
     "sims_per_second": "  {sims_per_second:7,.0f} sims/s",
     "elo": "  Elo {elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})",
+    "held_out_loss": "  held-out loss {held_out_loss:.3f} (value {held_out_value_loss:.3f})",
     "accuracy": "  accuracy {accuracy:.3f}",
     "gate_score": "  gate {gate_score:.2f}",
 }
@@ -69,30 +73,47 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
     least, most = _LADDER_SECONDS
     seconds = max(least, config.closing_seconds) if config.minutes else most
     matches = list(climb_ladder(run.best, seconds, config.workers))
-    diagnosis = diagnose(config, read_metrics(run.folder))
+    metrics = read_metrics(run.folder)
+    diagnosis, curve = diagnose(config, metrics), fit_curve(metrics)
+    rated = curve if curve and curve.points[-1]["iteration"] == run.iteration else None
     player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
     doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
     lines = [
         f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
-        *["The time ran out in the first iteration: nothing was learnt."] * (not run.iteration),
+        *_held_out_lines(run),
+        *([f"Elo of the final model: {rated.rating(-1)} against {rated.anchor}"] if rated else []),
         f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:",
         *([_strength(match) for match in matches] or ["  no match finished in time"]),
+        *(f"Warning: {warning}" for warning in run.agent.warnings),
         diagnosis.summary,
         *(f"  {problem}" for problem in diagnosis.problems.values()),
         "Next:",
         f"  {PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
         f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
         f"  {PROGRAM} report {folder}",
-        f"  {PROGRAM} resume {folder} {doubled}{flags}",
+        *[f"  {PROGRAM} resume {folder} {doubled}{flags}"] * (not run.has_stopped_improving),
     ]
     result = {
         "run": str(run.folder),
         "iterations": run.iteration,
         "seconds": run.seconds,
+        "elo": rated.rating(-1)._asdict() if rated else None,
+        "warnings": run.agent.warnings,
         "scores": {match.names[1]: match.score(0) for match in matches},
         "diagnosis": diagnosis._asdict(),
     }
     return result, lines
+
+
+def _held_out_lines(run: Run) -> Iterator[str]:
+    if run.held_out and not run.config.rating.gate:
+        best = int(np.argmin(losses := run.held_out_losses))
+        yield (
+            f"The model is that of iteration {best + 1}, whose loss on {len(run.held_out)} "
+            f"held-out examples was the lowest: {losses[best]:.3f}."
+        )
+    if run.has_stopped_improving:
+        yield "Training stopped early, since the held-out loss no longer fell."
 
 
 def _first_rolls(game: Game) -> str:
@@ -107,9 +128,11 @@ def _limits(config: Config) -> dict[str, float]:
 
 def _learn_with_progress(run: Run, budget: Budget) -> None:
     if run.is_finished:
-        note(
-            f"{run.folder} has used its budget. Give a larger total with --minutes or --iterations."
-        )
+        list(learn(run, budget))  # which rates the final model, if a stop came before that
+        if run.has_stopped_improving:
+            note(f"To train on, raise 'training.patience' in {run.folder / CONFIG_NAME}.")
+        else:
+            note(f"{run.folder} has used its budget. Raise it with --minutes or --iterations.")
         return
     config = run.config
     length = " or ".join(f"{amount:g} {unit}" for unit, amount in _limits(config).items())
@@ -126,7 +149,7 @@ def _learn_with_progress(run: Run, budget: Budget) -> None:
             note(_iteration_line(metrics, config.training.batch_size))
 
 
-def _iteration_line(metrics: dict[str, Any], batch_size: int) -> str:
+def _iteration_line(metrics: Metrics, batch_size: int) -> str:
     line = (
         f"iteration {metrics['iteration']:3}  {metrics['seconds']:4.0f} s  "
         f"policy loss {metrics['policy_loss']:.3f}  value loss {metrics['value_loss']:.3f}  "
@@ -139,9 +162,10 @@ def _iteration_line(metrics: dict[str, Any], batch_size: int) -> str:
 
 def _strength(match: Match) -> str:
     losses, draws, wins = np.bincount(1 + match.outcomes(0).ravel(), minlength=3)
+    cut_off = f"; `max_moves` cut off {sum(match.cut_off)} of the draws" * any(match.cut_off)
     return (
         f"  against {match.names[1]:9}  {match.score(0):.2f}  "
-        f"({wins} won, {draws} drawn, {losses} lost)"
+        f"({wins} won, {draws} drawn, {losses} lost{cut_off})"
     )
 
 
@@ -157,9 +181,12 @@ def selfplay(options: Namespace) -> None:
     options.out.parent.mkdir(parents=True, exist_ok=True)
     machines = playing_on(options, config.workers, config.device)
     with machines as workers, counting_games(options.games) as advance:
-        player = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
-        examples = player.play(np.arange(options.games), workers, on_finished=advance).examples
-    write_examples(options.out, examples, agent.game)
+        ids = np.arange(options.games)
+        played = config.selfplay_of(agent).play(ids, workers, on_finished=advance)
+    examples = replace(
+        played.examples, values=config.search.scale.to_results(played.examples.values)
+    )
+    write_examples(options.out, examples, agent.game, played.game_ids)
     result = {"file": str(options.out), "games": options.games, "positions": len(examples)}
     line = f"Wrote {len(examples)} examples from {options.games} games to {options.out}"
     show(options, result, [line])
@@ -177,12 +204,12 @@ def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
         config = load_config(options.model, overrides)
         return untrained_agent(config), config
     for key in overrides:
-        if key.partition(".")[0] in ("game", "network"):
+        if key.partition(".")[0] in ("game", "network") or key.startswith("search.result_"):
             raise InputError(f"'{key}' is fixed by the model {path}, and cannot be set.")
     agent = load_agent(path, options.game)
     # The machine that trained the model has no say in how this one is used.
     own = {key: value for key, value in agent.config["selfplay"].items() if key != "parallel"}
     values = agent.config | {"device": "cpu", "selfplay": own}
-    config = make_config(values, overrides | {"game": agent.game.source})
+    config = stored_config(values, overrides | {"game": agent.game.source})
     agent.network.to(config.device)
     return agent, config

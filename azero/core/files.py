@@ -53,6 +53,11 @@ def exists(path: str | Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110
 
 
+def readable(text: str) -> str:
+    """Replace the bytes of a file name that are not UTF-8, so that it can be shown and saved."""
+    return text.encode(errors="replace").decode()
+
+
 def unfinished(folder: Path) -> list[Path]:
     """Return the files that were being written when a process was killed."""
     return list(folder.glob(UNFINISHED))

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -27,6 +28,7 @@ def _host_lanes() -> int:
 LANES = int(os.environ.get("AZERO_LANES") or _host_lanes())  # float32 values in a SIMD register
 
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("azero"))
+_IMPORT = re.compile(r"^from (azero(?:\.\w+)*) import (\([^)]*|.*)", re.MULTILINE)
 # Kernels never allocate, so numba's runtime is off, and with it all reference counting.
 _FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -90,16 +92,19 @@ def _can_cache() -> bool:
 
 @cache
 def _cache_folder(source_folder: Path, marker: bytes) -> str:
-    """numba looks only at a kernel's own file, so name the folder after all that it may call.
+    """numba looks only at a kernel's own file, so name the folder after all that it may use.
 
-    Those are the files beside it that hold the marker.
+    Those are the files beside it that hold the marker, and every module of ours that they import.
     """
     digest = hashlib.sha256(f"{LANES} {numba.config.BOUNDSCHECK}".encode())
-    shared = [Path(__file__), Path(__file__).with_name("seeds.py")]
-    for path in [*shared, *sorted(source_folder.glob("*.py"))]:
-        source = path.read_bytes()
-        if path in shared or marker in source:
-            digest.update(source)
+    paths = [path for path in sorted(source_folder.glob("*.py")) if marker in path.read_bytes()]
+    for path in paths:  # grows while it is walked
+        digest.update(source := path.read_bytes())
+        for package, names in _IMPORT.findall(source.decode()):
+            place = Path(__file__).parents[1].joinpath(*package.split(".")[1:])
+            for module in place, *(place / name for name in re.findall(r"\w+", names)):
+                if (file := module.with_suffix(".py")).is_file() and file not in paths:
+                    paths.append(file)
     return str(_CACHE_ROOT / digest.hexdigest()[:16])
 
 

@@ -19,7 +19,7 @@ def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
         return f"'{cell}" if is_formula else cell
 
     csv.writer(text := io.StringIO()).writerows(map(as_text, row) for row in rows)
-    files.write(path, text.getvalue().encode())
+    files.write(path, files.readable(text.getvalue()).encode())
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]]:

@@ -112,7 +112,9 @@ def _require_free_or_same(trial: Trial) -> None:
         return refuse_used_folder(trial.folder)
     old = dotted(load_config(trial.folder / CONFIG_NAME).as_dict())
     new = dotted(trial.config.as_dict())
-    if changed := sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key)):
+    # A run from an earlier azero lacks the newer settings, and goes on without them.
+    stored = dotted(files.read_toml(trial.folder / CONFIG_NAME)).keys() | {*_SET_BY_THE_SWEEP}
+    if changed := sorted(key for key in stored if old.get(key) != new.get(key)):
         raise InputError(
             f"{trial.folder} holds a run with another {', '.join(changed)}. Name another --out."
         )

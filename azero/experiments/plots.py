@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Sequence
+from colorsys import hls_to_rgb
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from msgspec.structs import replace
 
 from azero.experiments.record import Record
 from azero.game.base import Game
@@ -29,25 +30,22 @@ _MOVES_SHOWN, _POINTS_SHOWN = 10, 50
 
 
 def colours(records: Sequence[Record]) -> list[str]:
-    """With more runs than colours, those that differ only in their seed share one."""
-    palette = [matplotlib.colors.to_hex(matplotlib.colormaps["tab10"](i)) for i in range(10)]
-    if len(records) <= len(palette):
-        return palette[: len(records)]
-    settings = [replace(record.config, seed=0) for record in records]
-    distinct = list(dict.fromkeys(settings))
-    return [palette[distinct.index(setting) % len(palette)] for setting in settings]
+    """Give each run its own colour. Past ten, neighbouring hues differ in lightness too."""
+    if (count := len(records)) <= 10:
+        return [to_hex(matplotlib.colormaps["tab10"](number)) for number in range(count)]
+    return [to_hex(hls_to_rgb(n / count, (0.3, 0.45, 0.62)[n % 3], 0.75)) for n in range(count)]
 
 
 @matplotlib.rc_context(_STYLE)
-def rating(records: Sequence[Record]) -> str:
-    axes = _axes(9, 3.8)
+def rating(records: Sequence[Record], narrow: bool) -> str:
+    axes, opacity = _axes(3.8, 3.2) if narrow else _axes(9, 3.8), min(0.15, 0.6 / len(records))
     for record, colour in zip(records, colours(records), strict=True):
         if curve := record.curve:
             minutes = [point["seconds"] / 60 for point in curve.points]
             elo, low, high = zip(*map(curve.rating, range(len(minutes))), strict=True)
             axes.plot(minutes, elo, "o-", color=colour, markersize=3)
             edge = 4 * (len(minutes) == 1)  # or a lone point would have no band
-            axes.fill_between(minutes, low, high, color=colour, alpha=0.15, linewidth=edge)
+            axes.fill_between(minutes, low, high, color=colour, alpha=opacity, linewidth=edge)
     anchors = sorted({record.curve.anchor for record in records if record.curve})
     axes.axhline(0, color="grey", linewidth=1, linestyle="--")
     axes.set(xlabel="minutes", ylabel=f"Elo above {' or '.join(anchors)}", xlim=(0, None))

@@ -14,6 +14,9 @@ from azero.experiments.plan import SweepSettings, Trial
 from azero.game.loading.registry import load_game
 from azero.players.search import model_player
 
+RANKING_NAME = "ranking.csv"
+COLUMNS = "rank", "setting", "verdict", "elo", "margin", "seeds", "lowest seed", "highest seed"
+
 _MOST_OPPONENTS = 12
 
 
@@ -24,6 +27,11 @@ class Standing(NamedTuple):
     margin: float  # of that difference, at 95%
     seed_elos: list[float]
     verdict: str
+
+    def row(self) -> tuple[object, ...]:
+        """Return its cells under `COLUMNS`."""
+        spread = len(self.seed_elos), round(min(self.seed_elos)), round(max(self.seed_elos))
+        return self.rank, self.setting, self.verdict, round(self.elo), round(self.margin), *spread
 
 
 def pairs_among(count: int) -> list[tuple[int, int]]:

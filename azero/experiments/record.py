@@ -1,17 +1,20 @@
 """What a run folder holds so far. Reading it changes nothing, so the run may be in progress."""
 
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from azero.agent.agent import CONFIG_NAME
+from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME
 from azero.core import files
 from azero.core.settings import convert
 from azero.training.config import Config
 from azero.training.evaluation.curve import Curve, fit_curve
 from azero.training.evaluation.metrics import Metrics
 from azero.training.storage.folder import require_run
-from azero.training.storage.metrics_log import read_metrics
+from azero.training.storage.metrics_log import METRICS_NAME, read_metrics
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,31 @@ class Record:
 
 
 def read_records(folders: list[Path]) -> list[Record]:
-    """Read these run folders. A sweep's folder stands for its runs."""
-    runs = list[Path]()
-    for folder in folders:
-        inner = sorted(path.parent for path in folder.glob(f"*/{CONFIG_NAME}"))
-        runs += inner if inner and not (folder / CONFIG_NAME).is_file() else [folder]
-        require_run(runs[-1])
-    names = [run.resolve().name for run in runs]
-    labels = [
-        name if names.count(name) == 1 else str(run) for name, run in zip(names, runs, strict=True)
-    ]
+    """Read these run folders. Any other folder stands for all the runs inside it."""
+    found = [run for folder in folders for run in list(_runs_in(folder)) or [folder]]
+    runs = list({run.resolve(): run for run in found}.values())
+    for run in runs:
+        require_run(run)
     configs = [convert(files.read_toml(run / CONFIG_NAME), Config) for run in runs]
-    return list(map(Record, labels, runs, configs, map(read_metrics, runs)))
+    return list(map(Record, short_names(runs), runs, configs, map(read_metrics, runs)))
+
+
+def _runs_in(folder: Path) -> Iterator[Path]:
+    for parent, inner, names in os.walk(folder):
+        is_run = CONFIG_NAME in names and (METRICS_NAME in names or CHECKPOINTS_NAME in inner)
+        inner[:] = [] if is_run else sorted(name for name in inner if not name.startswith("."))
+        if is_run:
+            yield Path(parent)
+
+
+def short_names(folders: Sequence[Path]) -> list[str]:
+    """Name each folder by the fewest parts of its path that tell it from the others."""
+    paths = [folder.resolve().parts for folder in folders]
+    while len(paths) > 1 and len({path[-1] for path in paths}) == 1 and min(map(len, paths)) > 1:
+        paths = [path[:-1] for path in paths]
+    tails = Counter(path[-length:] for path in paths for length in range(1, len(path) + 1))
+    shortest = (
+        next((path[-n:] for n in range(1, len(path)) if tails[path[-n:]] == 1), path)
+        for path in paths
+    )
+    return [files.readable(str(Path(*parts))) for parts in shortest]

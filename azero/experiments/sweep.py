@@ -60,6 +60,7 @@ def _on_a_node(
 ) -> str:
     with one_at_a_time, _open(trial) as run:
         if run.is_finished:
+            run.require_progress()
             return SKIPPED
     del run  # and its replay
     train_remotely(trial.folder, trial.config.workers, cluster, should_stop)
@@ -75,6 +76,7 @@ def _train(trial: Trial, should_stop: Ask) -> str:
     logging.getLogger("azero").setLevel(logging.ERROR)  # the plan has given the check's warnings
     with _open(trial) as run:
         if run.is_finished:
+            run.require_progress()
             return SKIPPED
         warm_up(run)
         for _ in learn(run, Budget(run)):

@@ -14,6 +14,7 @@ from azero.game.base import Game
 from azero.game.positions import move_names, random_openings, sample_start
 
 _SAMPLE_PLIES = 1, 2, 5, 8, 13, 20
+_VALUE_STEPS = np.linspace(-1, 1, 41, dtype=np.float32)
 _STONE_PLANES = "1 on the mover's stones", "1 on the other player's stones", "1 on empty cells"
 _LOGITS = (
     "A score for each of `moves`. Ignore those of illegal moves, which mean nothing. The highest "
@@ -32,6 +33,11 @@ def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
     network = nn.Model(agent.network.input, outputs, name=agent.network.name)
     model = import_extra("azero.nn.onnx_export", "onnx").export(network)
     metadata = _describe(agent.game) | {"samples": _samples(agent.game, network)}
+    metadata["warnings"], scale = agent.warnings, agent.search.scale
+    if scale != (0, 1) or agent.game.spec.result_range != (-1, 1):
+        results = agent.game.spec.in_units(scale.to_results(_VALUE_STEPS))
+        metadata["outputs"][1]["meaning"] += " `results` converts it to the game's own units."
+        metadata["results"] = np.stack([_VALUE_STEPS.astype(float).round(2), results], 1).tolist()
     model.metadata_props.add(key="azero", value=json.dumps(metadata))
     path.parent.mkdir(parents=True, exist_ok=True)
     files.write(path, model.SerializeToString())

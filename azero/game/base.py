@@ -3,15 +3,17 @@
 Shapes here and in the packages above: B positions, A actions, P players.
 """
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds, derive_all, draw_all, pick_all
 from azero.errors import RulesError, brief
 from azero.game import error_location
@@ -40,6 +42,7 @@ class GameSpec:
     max_moves: int  # a game that is still running then is a draw
     players: int
     zero_sum: bool
+    result_range: tuple[float, float]  # the game's own units; inside azero they are -1 to 1
     rules_version: int
     layout: Layout | None
     symmetries: Transforms  # row 0 changes nothing
@@ -50,6 +53,14 @@ class GameSpec:
     def value_count(self) -> int:
         """How many values a network gives: the mover's, then each later seat's unless implied."""
         return 1 if self.players == 2 and self.zero_sum else self.players
+
+    def in_units(self, results: ArrayLike) -> NDArray[np.float64]:
+        """Convert results from -1 to 1 into the game's own units, without float32's noise."""
+        (low, high), values = self.result_range, np.asarray(results, np.float64)
+        if (low, high) == (WORST_RESULT, BEST_RESULT):
+            return values
+        decimals = 6 - math.ceil(math.log10(high - low))
+        return np.round((low + high + values * (high - low)) / 2, decimals) + 0.0
 
     def from_mover(self, values: Floats, to_play: Integers) -> Floats:
         """Reorder [B, P] values by seat into [B, value_count], with the mover's first."""
@@ -105,11 +116,30 @@ class Game(ABC, SentOnce):
     rules: BaseRules
     spec: GameSpec
     execution: Execution
+    is_adapted = False  # from another project, whose observations are not the user's to shape
+    may_hide_information = True  # unless that project vouches that it does not
     source: str  # the text from which `load_game` makes it
     recipe: tuple[Callable[..., "Game"], tuple[Any, ...]]  # how a worker process makes it
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.recipe
+
+    @property
+    def usual_moves(self) -> int:
+        """The length of the longest game, without any margin that `max_moves` may have."""
+        return self.spec.max_moves
+
+    def for_observations(self, shape: tuple[int, ...]) -> "Game":
+        """Return this game as an earlier azero read it, if its observations had that shape."""
+        return self
+
+    def upgrade_boards(self, boards: NDArray[Any]) -> NDArray[Any]:
+        """Convert observations that an earlier azero read in another way, and return others."""
+        return boards
+
+    def audit(self, finished: list[States]) -> Iterable[str]:
+        """Look at some finished games for an adapter's own faults. Raise, or return warnings."""
+        return ()
 
     def __repr__(self) -> str:
         return f"<game {self.spec.name}>"
@@ -182,15 +212,20 @@ class Game(ABC, SentOnce):
     def batched_playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         """Compute `playouts` from the other methods."""
         returns = np.zeros((len(states), self.spec.players), np.float32)
-        rows, steps = np.arange(len(states)), 0
+        rows, steps, rolls = np.arange(len(states)), 0, np.zeros(len(states), np.int64)
         while len(rows):
             status = self.status(states)
             returns[rows], rolling = status.returns, status.to_play == CHANCE
             live = rolling | ((status.to_play != OVER) & (plies < self.spec.max_moves))
+            if (rolls := (rolls + 1) * rolling).max() > MAX_ROLLS:
+                raise self.endless_chance(states[rolls.argmax()])
             actions = self.random_actions(states, status, derive_all(seeds[rows], steps))
             states, plies = self.step(states[live], actions[live]), (plies + ~rolling)[live]
-            rows, steps = rows[live], steps + 1
+            rows, steps, rolls = rows[live], steps + 1, rolls[live]
         return returns
+
+    def endless_chance(self, state: Any) -> RulesError:
+        return self.fault("to_play", error_location.ENDLESS_CHANCE, state)
 
     def move_name(self, move: int) -> str:
         return self._name("move_name", move)

@@ -3,13 +3,14 @@
 import inspect
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from azero.core.limits import MAX_ACTIONS, MAX_MOVES, MAX_OBSERVATION, MAX_PLAYERS
-from azero.errors import InputError, suggestion
+from azero.errors import InputError, brief, suggestion
 from azero.game.base import GameSpec
 from azero.game.layout import Layout, Transforms, derive_symmetries
 from azero.game.rules import BaseRules
@@ -62,6 +63,17 @@ def counts(rules: BaseRules) -> tuple[int, int, int]:
     return actions, stated("max_moves", MAX_MOVES), stated("players", MAX_PLAYERS)
 
 
+def result_range(rules: BaseRules) -> tuple[float, float]:
+    given: Any = rules.result_range
+    with suppress(TypeError, ValueError, OverflowError):
+        low, high = map(float, () if isinstance(given, str) else given)
+        if -1e30 < low < high < 1e30 and np.float32(low) < np.float32(high):
+            return low, high
+    raise InputError(
+        f"`result_range` must be the worst and the best result, as in (0, 200), not {brief(given)}."
+    )
+
+
 def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
     """Build the spec from the rules' attributes and the shape of their observations."""
     (actions, max_moves, players), layout = counts(rules), rules.layout
@@ -83,6 +95,7 @@ def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
         max_moves=max_moves,
         players=players,
         zero_sum=bool(rules.zero_sum),
+        result_range=result_range(rules),
         rules_version=whole_number("`rules_version`", rules.rules_version, 0, 10**9),
         layout=layout,
         symmetries=group,

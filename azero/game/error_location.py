@@ -1,5 +1,6 @@
 """Says where a user's code went wrong: on which line, and after which moves."""
 
+import re
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,10 @@ _OWN_FOLDER = Path(__file__).parents[1]
 
 ENDLESS_CHANCE = f"leaves it to chance more than {MAX_ROLLS} times in a row"
 NO_MOVE = "gives no move in a game that is not over (a player who must pass needs a move for that)"
+
+
+def outside_range(result: list[float], low: float, high: float) -> str:
+    return f"gives a number outside {low:g} to {high:g} ({result}; `result_range` sets the range)"
 
 
 def after(names: Iterable[str]) -> str:
@@ -34,7 +39,16 @@ def users_line(error: BaseException) -> str | None:
     return f"{frame.filename}, line {frame.lineno}" + (f": `{frame.line}`" if frame.line else "")
 
 
+def removed_from_numpy(error: BaseException) -> str | None:
+    """Say what to write in place of an alias such as `np.int`, which older games often use."""
+    found = re.match(
+        r"module 'numpy' has no attribute '(int|float|complex|object|str)'", str(error)
+    )
+    return found and f"NumPy no longer has `np.{found[1]}`, so write `{found[1]}` in its place"
+
+
 def raised(error: BaseException) -> str:
     text, line = error.msg if isinstance(error, SyntaxError) else str(error), users_line(error)
+    text = removed_from_numpy(error) or text
     details = "; ".join(filter(None, [" ".join(text.split()), line]))
     return f"raised {type(error).__name__}" + (f" ({details})" if details else "")

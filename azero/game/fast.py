@@ -18,7 +18,7 @@ from azero.game import declaration, error_location
 from azero.game import fast_loops as loops
 from azero.game.base import OVER, Floats, Game, Integers, Mask, Status, Wins
 from azero.game.execution import COMPILED
-from azero.game.rules import FastRules, Numbers
+from azero.game.rules import FastRules, Numbers, Options
 
 _compiled_once = cache(compiled)
 
@@ -53,7 +53,10 @@ class FastGame(Game):
         addresses = []
         for name, function in self._functions.items():
             try:
-                addresses.append(loops.CALLBACKS[name].address_of(_compiled_once(function)))
+                code = _compiled_once(function)
+                if name == "judge" and self.spec.result_range != (-1, 1):
+                    code = _normalizing(code, *self.spec.result_range)
+                addresses.append(loops.CALLBACKS[name].address_of(code))
             except (NumbaError, TypeError) as error:
                 raise InputError(f"numba cannot compile `{name}`. {error}") from None
         return np.array(addresses)
@@ -84,7 +87,8 @@ class FastGame(Game):
         if row < 0:
             return status
         if (mover := status.to_play[row]) == OVER:
-            wrong = f"gives a number outside -1 to 1 ({status.returns[row].tolist()})"
+            result = self.spec.in_units(status.returns[row]).tolist()
+            wrong = error_location.outside_range(result, *self.spec.result_range)
         elif not 0 <= mover < self.spec.players:
             wrong = f"gives neither a seat, azero.CHANCE nor azero.OVER ({mover})"
         else:
@@ -157,6 +161,20 @@ class FastGame(Game):
     def _blank(self, count: int) -> tuple[Mask, Floats]:
         legal = np.zeros((count, self.spec.actions), np.bool_)
         return legal, np.zeros((count, self.spec.players), np.float32)
+
+
+@cache
+def _normalizing(judge: Callable[..., int], low: float, high: float) -> Callable[..., int]:
+    """Wrap `judge`, so that its results run from -1 to 1."""
+    low, high = float(np.float32(low)), float(np.float32(high))  # as `result` holds them
+
+    def normalized(position: Numbers, options: Options, result: Floats) -> int:
+        mover = judge(position, options, result)
+        for seat in range(len(result)):
+            result[seat] = (2.0 * result[seat] - (low + high)) / (high - low)
+        return mover
+
+    return compiled(normalized)
 
 
 def _python_function(rules: FastRules, name: str) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds
 from azero.errors import InputError, RulesError, brief
 from azero.game import declaration, error_location
-from azero.game.base import BEST_RESULT, CHANCE, OVER, Floats, Game, Integers, States, Status
+from azero.game.base import CHANCE, OVER, Floats, Game, Integers, States, Status
 from azero.game.execution import INTERPRETED
 from azero.game.rules import Rules
 
@@ -38,6 +38,7 @@ class PlainGame(Game):
             raise InputError(f"`observe` takes the state alone. {declaration.HIDDEN_INFORMATION}")
         actions, _, self._players = declaration.counts(rules)
         self.rules, self._all_moves = rules, frozenset(range(actions))
+        self._range = declaration.result_range(rules)
         self._movers = frozenset([CHANCE, *range(self._players)])
         self._shape = self._observation(self._first_decision()).shape
         self.spec = declaration.describe(rules, self._shape)
@@ -77,6 +78,13 @@ class PlainGame(Game):
         return RulesError(
             method, wrong, error_location.after(reversed(list(self._names_back(state))))
         )
+
+    def endless_chance(self, state: Node) -> RulesError:
+        """Name the moves up to where the rolls begin."""
+        trail = state.trail
+        while trail and trail[1]:
+            trail = trail[0]
+        return super().endless_chance(Node(None, trail))
 
     def _names_back(self, node: Node) -> Iterator[str]:
         trail = node.trail
@@ -118,11 +126,15 @@ class PlainGame(Game):
         raise RulesError("to_play", error_location.ENDLESS_CHANCE, error_location.after([]))
 
     def _play_out(self, node: Node, moves_left: int, rng: Random) -> list[float]:
+        rolls = 0
         while (result := self._result(node)) is None:
             if self._mover(node) == CHANCE:
+                if (rolls := rolls + 1) > MAX_ROLLS:
+                    raise self.endless_chance(node)
                 node = self._roll(node, rng)
             elif moves_left > 0:
-                node, moves_left = self._play(node, rng.choice(self._legal(node))), moves_left - 1
+                node = self._play(node, rng.choice(self._legal(node)))
+                moves_left, rolls = moves_left - 1, 0
             else:
                 return [0] * self._players
         return result
@@ -167,9 +179,10 @@ class PlainGame(Game):
         if len(result) != self._players:
             wrong = f"gives neither None nor a list with a number for each seat ({brief(given)})"
             raise self.fault("result", wrong, node)
-        if not all(abs(number) <= BEST_RESULT for number in result):
-            raise self.fault("result", f"gives a number outside -1 to 1 ({result})", node)
-        return result
+        low, high = self._range
+        if not all(low <= number <= high for number in result):
+            raise self.fault("result", error_location.outside_range(result, low, high), node)
+        return [(2 * number - (low + high)) / (high - low) for number in result]
 
     def _mover(self, node: Node) -> int:
         try:

@@ -67,7 +67,9 @@ class Position:
 
     @property
     def result(self) -> list[float] | None:
-        return None if self._batch.live[0] else list(self._batch.status.returns[0].tolist())
+        """Each seat's result in the game's own units, or None while the game goes on."""
+        results = self.game.spec.in_units(self._batch.status.returns[0])
+        return None if self._batch.live[0] else list(results.tolist())
 
     @property
     def state(self) -> Any:

@@ -88,6 +88,12 @@ class Positions:
         """Whether chance is to play in each position."""
         return np.equal(self.status.to_play, CHANCE)
 
+    def cut_off(self) -> Mask:
+        """Return which games `max_moves` has ended, where the rules would have gone on."""
+        at_limit = ~self.live & (self.plies >= self.game.spec.max_moves)
+        at_limit[at_limit] = self.game.status(self.states[at_limit]).to_play >= 0
+        return at_limit
+
     def observe(self) -> Floats:
         with self._locating():
             return self.game.observe(self.states, self.status.to_play)

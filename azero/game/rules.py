@@ -20,6 +20,7 @@ class BaseRules:
     max_moves: int  # a game that is still running then is a draw; chance does not count
     players: int = 2
     zero_sum: bool = False  # True lets the network of a game for two give one value
+    result_range: tuple[float, float] = (-1, 1)  # the worst and the best result, such as points
     layout: Layout | None = None
     symmetries: Sequence[str] = ()  # reflections and rotations that leave the rules the same
     views: Sequence[str] = ()  # for each seat, the transform of the board that the network sees
@@ -54,6 +55,10 @@ class BaseRules:
         """List what each seat has gathered, to show beside the board."""
         return None
 
+    def winning_cells(self, state: Any) -> Iterable[int] | None:
+        """List the cells that have won a finished game, such as its four in a row."""
+        return None
+
     def explain(self, state: Any, move: int) -> str | None:
         """Say what a legal move does here, if its name does not."""
         return None
@@ -83,7 +88,7 @@ class Rules(BaseRules):
         raise NotImplementedError
 
     def result(self, state: Any) -> Sequence[float] | None:
-        """Return None while the game goes on, and then a number from -1 to 1 for each seat."""
+        """Return None while the game goes on, and then each seat's result in `result_range`."""
         raise NotImplementedError
 
     def observe(self, state: Any) -> ArrayLike:

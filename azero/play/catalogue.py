@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from azero.agent.agent import CHECKPOINTS_NAME, Agent, all_numbered, load_agent
+from azero.core.files import readable
 from azero.errors import InputError, suggestion
 from azero.game.loading.registry import GameLike
 from azero.search.evaluators import Predictor
@@ -20,7 +21,7 @@ class ModelCatalogue:
     def __init__(self, paths: Sequence[Path], game: GameLike | None) -> None:
         first = load_agent(paths[0], game)
         self.game = first.game
-        names = [path.resolve().name.removesuffix(".safetensors") for path in paths]
+        names = [readable(path.resolve().name).removesuffix(".safetensors") for path in paths]
         if len(set(names)) < len(names):
             names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
         self._paths = dict(zip(names, paths, strict=True))

@@ -24,7 +24,8 @@ def _grid(renderer: Renderer, scene: Scene, in_colour: bool) -> list[str]:
     for cell, piece in enumerate(scene.pieces):
         if in_colour and piece:
             colour = 39 if piece.seat is None else _COLOURS[piece.seat]
-            cells[cell] = f"\033[1;{colour}{';4' * (cell in scene.last)}m{cells[cell]}\033[0m"
+            style = ";7" if cell in scene.winning else ";4" * (cell in scene.last)
+            cells[cell] = f"\033[1;{colour}{style}m{cells[cell]}\033[0m"
     lines = ["   " + " ".join(name.rjust(width) for name in layout.column_names)] * has_names
     for row in range(layout.rows):
         name = row + 1 if has_names and not isinstance(layout, Columns) else ""

@@ -5,10 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import derive_all
-from azero.game.base import Game
-from azero.game.positions import Positions, legal_move
+from azero.errors import InputError, RulesError
+from azero.game.base import CHANCE, Game
+from azero.game.error_location import ENDLESS_CHANCE
+from azero.game.positions import Positions, legal_move, place
 from azero.players.api import LoadedPlayer
+
+
+class IllegalMoveError(InputError):
+    def __init__(self, message: str, legal_moves: int) -> None:
+        super().__init__(message)
+        self.legal_moves = legal_moves  # how many came before it
 
 
 class MoveList(NamedTuple):
@@ -33,7 +42,10 @@ class MoveList(NamedTuple):
         return game.move_name(action)
 
     def play(self, name: str) -> "MoveList":
-        here, action = self.position, legal_move(self.position, name)
+        try:
+            here, action = self.position, legal_move(self.position, name)
+        except InputError as error:
+            raise IllegalMoveError(str(error), len(self.moves)) from None
         after = here.after(np.array([action]), here.rolling)
         decision = here if self.to_play >= 0 else self.decision
         moves, movers = (*self.moves, self.name_of(action)), (*self.movers, self.to_play)
@@ -43,6 +55,9 @@ class MoveList(NamedTuple):
         """Return the player's move, or a roll of chance. With one seed, an undo changes no luck."""
         seeds = derive_all(seed, len(self.moves))
         if self.position.rolling[0]:
+            if self.movers[-MAX_ROLLS:].count(CHANCE) == MAX_ROLLS:
+                where = place(self.position.game, self.position.histories[0][:-MAX_ROLLS])
+                raise RulesError("to_play", ENDLESS_CHANCE, where)
             return self.name_of(self.position.after_random(derive_all(seeds, 1)).histories[0][-1])
         return player.move_with_seed(self.position, seeds)
 

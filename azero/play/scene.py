@@ -36,6 +36,7 @@ class Scene(NamedTuple):
     text: str  # the rules' own drawing; or else the bare state, if the pieces are not known
     scores: list[str] | None
     last: list[int]  # the cells of the last move
+    winning: list[int]  # the cells that have won the game
 
 
 class Renderer:
@@ -55,7 +56,16 @@ class Renderer:
         if text is None and pieces is None:
             text = pprint.pformat(own_state(position), width=48, compact=True)
         scores = self._ask("scores", position, lambda scores: list(map(str, scores)))
-        return Scene(pieces, text or "", scores, self._last_cells(record, pieces))
+        is_won = self.layout and not position.live[0] and position.status.returns.any()
+        winning = self._ask("winning_cells", position, self._cells) if is_won else None
+        return Scene(pieces, text or "", scores, self._last_cells(record, pieces), winning or [])
+
+    def must_pass(self, position: Positions) -> bool:
+        """Whether the only legal move of a batch of one is a pass."""
+        if len(moves := np.flatnonzero(position.status.legal[0]).tolist()) != 1:
+            return False
+        names = self.game.move_name(moves[0]), self._ask("explain", position, str, moves[0])
+        return any(str(name).lower() == "pass" for name in names)
 
     def options(self, record: MoveList) -> list[Option]:
         """Return the legal moves, or the outcomes of chance."""
@@ -95,6 +105,12 @@ class Renderer:
         if len(pieces) != self.layout.cells:
             raise ValueError(f"{len(pieces)} cells, where the layout has {self.layout.cells}")
         return pieces
+
+    def _cells(self, cells: Any) -> list[int]:
+        assert self.layout
+        if wrong := set(numbers := list(map(int, cells))) - set(range(self.layout.cells)):
+            raise ValueError(f"the layout has no cell {min(wrong)}")
+        return numbers
 
     def _piece(self, cell: Any) -> Piece | None:
         if isinstance(cell, str):

@@ -19,9 +19,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from azero.core.files import readable
 from azero.core.limits import MAX_REQUEST_BYTES
 from azero.core.settings import convert
 from azero.errors import InputError, RulesError
+from azero.play.move_list import IllegalMoveError
 from azero.play.service import Answer, Question, Service
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -122,4 +124,7 @@ async def _question(request: Request) -> Question:
 def _refusal(_request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    return JSONResponse({"error": str(error)}, 400 if isinstance(error, InputError) else 500)
+    details = {"legal_moves": error.legal_moves} if isinstance(error, IllegalMoveError) else {}
+    return JSONResponse(
+        {"error": readable(str(error)), **details}, 400 if isinstance(error, InputError) else 500
+    )

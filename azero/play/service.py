@@ -19,7 +19,14 @@ from azero.play.move_list import MoveList, walk
 from azero.play.scene import Renderer, winners
 from azero.players.analysis import analyze_position
 from azero.players.api import LoadedPlayer
-from azero.players.levels import ANALYSIS_LEVEL, DEFAULT_LEVEL, LEVELS, Level, choose_level
+from azero.players.levels import (
+    ANALYSIS_LEVEL,
+    ANALYSIS_SIMS,
+    DEFAULT_LEVEL,
+    LEVELS,
+    Level,
+    choose_level,
+)
 from azero.players.registry import level_player
 from azero.players.search import model_player
 
@@ -44,11 +51,8 @@ class Service:
     """Threads may share it, if they may share its game."""
 
     def __init__(self, catalogue: ModelCatalogue) -> None:
-        self.game, self._catalogue, self._renderer = (
-            catalogue.game,
-            catalogue,
-            Renderer(catalogue.game),
-        )
+        self.game, self._catalogue = catalogue.game, catalogue
+        self._renderer = Renderer(self.game)
         self._idle, self._lock = dict[object, LoadedPlayer](), Lock()
 
     def describe(self) -> Answer:
@@ -68,6 +72,13 @@ class Service:
             "models": self._catalogue.names(),
             "levels": list(LEVELS),
             "level": DEFAULT_LEVEL,
+            "analysis": {
+                "sims": ANALYSIS_SIMS,
+                "seconds": MAX_SERVED_SECONDS,
+                "chart_sims": _CHART_SIMS,
+            },
+            "result_range": self.game.spec.result_range,
+            "warnings": self._catalogue.get(None)[0].warnings,
         }
 
     def position(self, question: Question) -> Answer:
@@ -80,7 +91,10 @@ class Service:
             "movers": record.movers,
             "to_play": record.to_play,
             "legal": [option._asdict() for option in self._renderer.options(record)],
-            "result": record.position.status.returns[0].tolist() if is_over else None,
+            "must_pass": self._renderer.must_pass(record.position),
+            "has_passed": bool(record.decision and self._renderer.must_pass(record.decision)),
+            "cut_off": bool(record.position.cut_off()[0]),
+            "result": self._result(record),
             "winners": winners(record) if is_over else None,
         }
 
@@ -101,10 +115,8 @@ class Service:
         return {"move": move}
 
     def analysis(self, question: Question) -> Answer:
-        level, (agent, frozen) = (
-            _level(question, ANALYSIS_LEVEL),
-            self._catalogue.get(question.model),
-        )
+        level = _level(question, ANALYSIS_LEVEL)
+        agent, frozen = self._catalogue.get(question.model)
         player = replace(model_player(agent, level.sims, frozen=frozen), seconds=level.seconds)
         return analyze_position(player, self._record(question).position).as_dict()
 
@@ -112,18 +124,19 @@ class Service:
         """Give each seat's value in each position from the `first` on, or None at a roll."""
         agent, frozen = self._catalogue.get(question.model)
         records = list(islice(walk(self.game, question.moves), question.first, None))
-        values = [
-            record.position.status.returns[0].tolist() if record.to_play == OVER else None
-            for record in records
-        ]
+        values = list(map(self._result, records))
         if rows := [row for row, record in enumerate(records) if record.to_play >= 0]:
             sims = min(_CHART_SIMS, MAX_SERVED_SIMS // len(rows))
-            search = model_player(agent, sims, frozen=frozen).new_search()
+            player = model_player(agent, sims, frozen=frozen)
             positions = Positions.join([records[row].position for row in rows])
-            found = search(positions, np.add(rows, question.first))
-            for row, own in zip(rows, found.values.tolist(), strict=True):
+            found = player.new_search()(positions, np.add(rows, question.first))
+            for row, own in zip(rows, player.in_units(found.values).tolist(), strict=True):
                 values[row] = own
         return {"values": values}
+
+    def _result(self, record: MoveList) -> list[float] | None:
+        results = self.game.spec.in_units(record.position.status.returns[0])
+        return list(results.tolist()) if record.to_play == OVER else None
 
     def _record(self, question: Question) -> MoveList:
         return deque(walk(self.game, question.moves), maxlen=1)[0]

@@ -107,8 +107,13 @@ class Terminal:
 
     def _verdict(self) -> str:
         marks, best = self._renderer.marks, winners(self._record)
+        position = self._record.position
+        if position.cut_off()[0]:
+            return "The move limit has ended the game, which counts as a draw."
         if len(marks) == 1:
-            return f"Your result is {self._record.position.status.returns[0, 0]:+z.2f}."
+            return (
+                f"Your result is {position.game.spec.in_units(position.status.returns[0, 0]):z.4g}."
+            )
         if len(best) == len(marks):
             return "It is a draw."
         return "You win." if self._seat in best else f"{marks[best[0]]} wins."
@@ -136,8 +141,10 @@ class Terminal:
 
     def _hint(self, _argument: str) -> None:
         view = analyze_position(self._adviser, self._record.position)
-        print(f"Try {view.best}, for a win chance of {(1 + view.value) / 2:.0%}.", end=" ")
-        print(f"Best line: {' '.join(view.line)}")
+        spec, outlook = self._agent.game.spec, f"a win chance of {(1 + view.value) / 2:.0%}"
+        if spec.players == 1 or spec.result_range != (-1, 1):
+            outlook = f"an expected result of {view.value:z.3g}"
+        print(f"Try {view.best}, for {outlook}. Best line: {' '.join(view.line)}")
 
     def _undo(self, _argument: str) -> None:
         own = [i for i, record in enumerate(self._records[:-1]) if record.to_play == self._seat]
@@ -146,10 +153,8 @@ class Terminal:
         del self._records[own[-1] + 1 :]
 
     def _new(self, _argument: str) -> None:
-        self._records, self._seed = (
-            [MoveList.start(self._agent.game)],
-            int(derive_all(self._seed, -1)[0]),
-        )
+        self._records = [MoveList.start(self._agent.game)]
+        self._seed = int(derive_all(self._seed, -1)[0])
 
     def _take_seat(self, text: str) -> None:
         marks = self._renderer.marks

@@ -21,6 +21,7 @@ from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, Player
 
 _DISCOUNT = 1e-6  # what a result loses with each move, so that it wins soon and loses late
+_MOST_ROLLS, _LOWEST_ODDS = 100, 1e-5  # the horizon in a run of chance, which need never end
 
 
 class _Child(NamedTuple):
@@ -91,15 +92,21 @@ class _Searcher(NamedTuple):
                 best, alpha = move, value
         return best
 
-    def _value(self, node: _Child, depth: int, alpha: float, beta: float) -> _Walk:
+    def _value(
+        self, node: _Child, depth: int, alpha: float, beta: float, rolls: int = 0, odds: float = 1.0
+    ) -> _Walk:
+        """`rolls` of chance in a row have led to the node, with these odds."""
         if node.to_play == OVER:
             return node.returns[self.seat] * (1 + _DISCOUNT * depth)
+        if rolls > _MOST_ROLLS or (rolls and node.to_play == CHANCE and odds < _LOWEST_ODDS):
+            return 0.0
         if node.to_play == CHANCE:
             (chances,), total = self.game.chances(node.state), 0.0
             outcomes = np.flatnonzero(chances).tolist()
             for outcome, child in zip(outcomes, (yield node.state, outcomes), strict=True):
-                value = yield from self._value(child, depth, -math.inf, math.inf)
-                total += float(chances[outcome]) * value
+                chance = float(chances[outcome])
+                run = rolls + 1, odds * chance
+                total += chance * (yield from self._value(child, depth, -math.inf, math.inf, *run))
             return total
         if not depth:
             return 0.0

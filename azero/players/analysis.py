@@ -32,15 +32,17 @@ def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
     search = player.new_search()
     found = search(position, np.arange(1))
     name_of = position.game.move_name
-    best, value = name_of(int(found.actions[0])), float(found.values[0, position.status.to_play[0]])
-    fields = found.edges[["action", "prior", "visits", "value", "proven"]].tolist()
+    values, edges = player.in_units(found.values[0]).tolist(), found.edges
+    best, value = name_of(int(found.actions[0])), values[position.status.to_play[0]]
+    facts = edges[["action", "prior", "visits", "proven"]].tolist()
+    fields = zip(facts, player.in_units(edges["value"]).tolist(), strict=True)
     moves = [
         MoveView(name_of(action), prior, visits, own if visits or proven else value, proven)
-        for action, prior, visits, own, proven in fields
+        for (action, prior, visits, proven), own in fields
     ]
     moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
     line = list(map(name_of, search.pool.principal_variation(int(found.actions[0]))))
-    return Analysis(best, value, found.values[0].tolist(), moves, line)
+    return Analysis(best, value, values, moves, line)
 
 
 class Step(NamedTuple):
@@ -59,7 +61,7 @@ def review_game(player: SearchPlayer, final: Positions) -> list[Step]:
         return []
     found, names = player.new_search()(before[rows], rows), move_names(game, history)
     seats = before.status.to_play[rows].tolist()
-    columns = rows.tolist(), seats, found.actions.tolist(), found.values
+    columns = rows.tolist(), seats, found.actions.tolist(), player.in_units(found.values)
     return [
         Step(row + 1, seat, names[row], game.move_name(best), float(values[seat]))
         for row, seat, best, values in zip(*columns, strict=True)

@@ -7,10 +7,12 @@ from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from azero.agent.agent import Agent
-from azero.game.base import Game
+from azero.game.base import Floats, Game
 from azero.game.positions import sample_start
+from azero.game.scales import fit_result_scale
 from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, Player
 from azero.search.evaluators import Evaluator, NetworkEvaluator, Predictor, rollouts
@@ -44,6 +46,10 @@ class SearchPlayer(Player):
         search = self.new_search(should_stop, single_game)
         yield lambda request: search(request.positions, request.seeds).actions.tolist()
 
+    def in_units(self, values: Floats) -> NDArray[np.float64]:
+        """Convert its search's values into the game's own units."""
+        return self.game.spec.in_units(self.settings.scale.to_results(values))
+
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no move has to wait for that."""
         search = Search(self.game, self.make_evaluator(), replace(self.settings, sims=2))
@@ -55,10 +61,13 @@ def model_player(
 ) -> SearchPlayer:
     # The cache transforms boards, and the raw policy must see them as an exported network does.
     megabytes = _CACHE_MEGABYTES if sims else 0
-    evaluator = partial(NetworkEvaluator, agent.game, frozen or agent.freeze(), megabytes)
+    predict, symmetries = frozen or agent.freeze(), agent.config["training"]["symmetries"]
+    evaluator = partial(NetworkEvaluator, agent.game, predict, megabytes, symmetries)
     return SearchPlayer(name, agent.game, replace(agent.search, sims=sims), evaluator)
 
 
 def rollout_player(game: Game, sims: int) -> SearchPlayer:
     settings = SearchSettings(kind="puct", sims=sims, exploration=_ROLLOUT_EXPLORATION)
-    return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game))
+    scale = fit_result_scale(game)
+    settings = replace(settings, result_centre=scale.centre, result_factor=scale.factor)
+    return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game, scale))

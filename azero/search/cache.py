@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from azero.core.jit import inlined, kernel
 from azero.core.seeds import derive, derive_all
 from azero.game.base import Floats, GameSpec, Integers
+from azero.game.layout import Transforms
 
 Bits = NDArray[np.int32]  # float32 values, seen as integers
 
@@ -30,8 +31,9 @@ class Cache:
     A cache belongs to one thread and one set of weights.
     """
 
-    def __init__(self, spec: GameSpec, megabytes: float) -> None:
-        self._spec, (cells, moves, _) = spec, spec.symmetries
+    def __init__(self, spec: GameSpec, megabytes: float, symmetries: bool = True) -> None:
+        self._spec, self._is_incomplete = spec, False
+        cells, moves, _ = spec.symmetries if symmetries else Transforms.none(spec.actions)
         width = spec.actions + spec.value_count
         slots = max(1, int(megabytes * 2**20) // (4 * width + 12))
         keys = derive_all(0, np.arange(math.prod(spec.observation_shape))) | 1
@@ -43,17 +45,22 @@ class Cache:
     def look_up(self, boards: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the boards that it lacks, and logits and values that `store` will complete."""
         table, count = self._table, len(boards)
+        if self._is_incomplete:  # an interrupt has left keys without their answers
+            table.hashes[table.waiting != 0], table.waiting[:] = 0, 0
         bits = boards.reshape(count, table.cells.shape[1], -1).view(np.int32)
         queries, missed = np.empty((3, count), np.int64), np.empty_like(bits)
         logits = np.empty((count, self._spec.actions), np.float32)
         values = np.empty((count, self._spec.value_count), np.float32)
         sums, self._pending = np.empty(len(table.cells), np.int64), (queries, logits, values)
+        self._is_incomplete = True
         misses = _look_up(table, bits, sums, queries, missed, logits, values)
+        self._is_incomplete = misses > 0
         return missed[:misses].view(np.float32).reshape(-1, *boards.shape[1:]), logits, values
 
     def store(self, logits: Floats, values: Floats) -> None:
         """Take the network's answers for the boards that the last `look_up` lacked."""
         _store(self._table, np.concatenate([logits, values], axis=1), *self._pending)
+        self._is_incomplete = False
 
 
 @inlined

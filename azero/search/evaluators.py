@@ -7,7 +7,10 @@ import numpy as np
 
 from azero.core.seeds import Seeds
 from azero.game.base import Floats, Game, Integers, States
+from azero.game.scales import ResultScale
 from azero.search.cache import Cache
+
+_UNSCALED = ResultScale()
 
 
 class Leaves(NamedTuple):
@@ -21,12 +24,12 @@ Evaluator = Callable[[Leaves], tuple[Floats, Floats]]  # gives [B, A] and [B, P]
 Predictor = Callable[[Floats], tuple[Floats, Floats]]  # observations to [B, A] and [B, value_count]
 
 
-def rollouts(game: Game) -> Evaluator:
+def rollouts(game: Game, scale: ResultScale = _UNSCALED) -> Evaluator:
     """Every move is as likely as the next, and a position is worth one random game."""
 
     def evaluate(leaves: Leaves) -> tuple[Floats, Floats]:
         logits = np.zeros((len(leaves.states), game.spec.actions), np.float32)
-        return logits, game.playouts(leaves.states, leaves.plies, leaves.seeds)
+        return logits, scale.to_values(game.playouts(leaves.states, leaves.plies, leaves.seeds))
 
     return evaluate
 
@@ -37,9 +40,11 @@ class NetworkEvaluator:
     With a cache, it belongs to one thread.
     """
 
-    def __init__(self, game: Game, predict: Predictor, cache_megabytes: float = 0) -> None:
+    def __init__(
+        self, game: Game, predict: Predictor, cache_megabytes: float = 0, symmetries: bool = True
+    ) -> None:
         self._game, self._predict = game, predict
-        self._cache = Cache(game.spec, cache_megabytes) if cache_megabytes else None
+        self._cache = Cache(game.spec, cache_megabytes, symmetries) if cache_megabytes else None
 
     def __call__(self, leaves: Leaves) -> tuple[Floats, Floats]:
         spec, boards = self._game.spec, self._game.observe(leaves.states, leaves.to_play)

@@ -5,10 +5,12 @@ import time
 
 import numpy as np
 
+from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds
-from azero.errors import Stopped
+from azero.errors import RulesError, Stopped
 from azero.game.base import CHANCE, Game, Integers, States, Wins
-from azero.game.positions import Positions, locating
+from azero.game.error_location import ENDLESS_CHANCE
+from azero.game.positions import Positions, locating, place
 from azero.parallel.workers import ShouldStop
 from azero.search import phases
 from azero.search.evaluators import Evaluator, Leaves
@@ -50,6 +52,7 @@ class Search:
         self._game, self._evaluator, self._should_stop = game, evaluator, should_stop
         self._settings, self._most_proofs, self._seconds = settings, proofs, seconds
         self.pool, self._edges_a_tree, self._may_keep_tree = NodePool(game), 0, False
+        self._scale = None if settings.scale == (0, 1) else settings.scale
         self._params = _params(settings, settings.sims, explore, single_game)
 
     def __call__(self, positions: Positions, seeds: Seeds) -> SearchResult:
@@ -65,13 +68,16 @@ class Search:
 
     def _search(self, positions: Positions, seeds: Seeds) -> SearchResult:
         pool, self._started = self.pool, time.monotonic()
-        new = self._start(positions, seeds)
+        new, rolls = self._start(positions, seeds), 0
         while new:
             first = pool.used_nodes
             rows, leaves, chance_rows = self._expand(*new)
             if len(rows) and not phases.backup(pool.tree, first, rows, *self._evaluator(leaves)):
                 raise FloatingPointError("The network gave a value that is not finite.")
-            new = self._roll(first, chance_rows) if len(chance_rows) else self._select()
+            if (rolls := rolls + 1 if len(chance_rows) else 0) > MAX_ROLLS:
+                before = pool.history(first + chance_rows[0])[:-MAX_ROLLS]
+                raise RulesError("to_play", ENDLESS_CHANCE, place(self._game, before))
+            new = self._roll(first, chance_rows) if rolls else self._select()
         self._may_keep_tree = self._params.single_game
         self._edges_a_tree = max(self._edges_a_tree, pool.used_edges // len(positions))
         proofs = Proofs.of(pool.tree, pool.used_states(), self._most_proofs)
@@ -128,6 +134,9 @@ class Search:
         # The raw policy gets no help.
         looks_ahead = self._settings.sims and (not first or game.execution.looks_ahead_in_tree)
         wins = game.wins(states, status) if looks_ahead else Wins.none(status)
+        if self._scale:
+            status = status._replace(returns=self._scale.to_values(status.returns))
+            wins = wins._replace(returns=self._scale.to_values(wins.returns))
         pool.reserve(edges=np.count_nonzero(status.legal))
         rows = np.empty(len(states), np.int64)
         count, pool.used_edges = phases.expand(

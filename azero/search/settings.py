@@ -6,11 +6,14 @@ from msgspec import Meta
 
 from azero.core.limits import MAX_SIMS
 from azero.core.settings import Settings
+from azero.game.scales import ResultScale
 
 
 class SearchSettings(Settings, frozen=True):
     kind: Literal["gumbel", "puct"] = "gumbel"
     sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 8
+    result_centre: Annotated[float, Meta(ge=-1, le=1)] = 0.0
+    result_factor: Annotated[float, Meta(ge=1, le=1e45)] = 1.0
     # Gumbel
     candidates: Annotated[int, Meta(ge=0, le=1024)] = 0  # 0 follows the simulations
     value_scale: Annotated[float, Meta(gt=0, le=100)] = 1.0
@@ -19,3 +22,7 @@ class SearchSettings(Settings, frozen=True):
     exploration: Annotated[float, Meta(gt=0, le=100)] = 1.5
     noise: Annotated[float, Meta(ge=0, le=1)] = 0.25
     sampled_moves: Annotated[int, Meta(ge=0, le=10_000)] = 12
+
+    @property
+    def scale(self) -> ResultScale:
+        return ResultScale(self.result_centre, self.result_factor)

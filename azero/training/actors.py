@@ -12,7 +12,7 @@ from azero.agent.agent import Agent
 from azero.parallel.workers import ShouldStop
 from azero.training.evaluation.metrics import Metrics
 from azero.training.run import Run
-from azero.training.selfplay import SelfPlay, SelfPlayResult
+from azero.training.selfplay import SelfPlayResult
 
 
 class Actors:
@@ -42,9 +42,8 @@ class Actors:
 
     def _job(self, iteration: int, agent: Agent) -> Callable[[], SelfPlayResult]:
         config = self._run.config
-        selfplay = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
         ids = iteration * config.selfplay.games + np.arange(config.selfplay.games)
-        return partial(selfplay.play, ids, self._run.workers, self._should_stop)
+        return partial(config.selfplay_of(agent).play, ids, self._run.workers, self._should_stop)
 
     def close(self) -> None:
         self._is_closed = True

@@ -4,20 +4,24 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from azero.agent.agent import Agent, load_agent
+from azero.agent.networks import NetworkSettings
+from azero.core.settings import convert
 from azero.errors import InputError
-from azero.game.base import Game
 from azero.game.loading import sources
 from azero.game.loading.registry import GameLike, load_game
 from azero.parallel.cluster.connection import connect
 from azero.parallel.workers import Cluster
 from azero.training.budget import Budget
-from azero.training.config import dotted, make_config, read_values
-from azero.training.data.example_files import examples_from_tuples, read_examples
-from azero.training.data.examples import Examples
+from azero.training.config import Config, dotted, make_config, presets, read_values
+from azero.training.data.example_files import examples_from_tuples, read_examples, read_game_ids
+from azero.training.data.holdout import Source, Split, hold_out
 from azero.training.loop import learn
 from azero.training.run import Run
 from azero.training.warm_up import warm_up
@@ -89,14 +93,19 @@ def start_run(
     config, start = make_config(values, changes), None
     if start_from is not None:
         start = load_agent(Path(start_from), load_game(config.game))
-        config = make_config(values, changes | _network_of(start, dotted(values) | dotted(changes)))
+        fixed = _fixed_by(start, dotted(values) | dotted(changes))
+        config = make_config(values, changes | fixed | {"game": start.game.source})
     folder = Path("runs", _slug(source)) if out is None else Path(out)
-    data = None if examples is None else _gather(examples, load_game(config.game))
-    return Run.create(folder, config, data, start, cluster)
+    data = None if examples is None else _gather(examples, config)
+    asked = dotted(changes) | ({} if source.lower() in presets() else dotted(values))
+    return Run.create(folder, config, data, start, cluster, "selfplay.games" not in asked)
 
 
-def _network_of(start: Agent, asked: Mapping[str, Any]) -> dict[str, Any]:
-    settings = dotted(start.config["network"], "network.")
+def _fixed_by(start: Agent, asked: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that a model's weights depend on."""
+    network, scale = convert(start.config["network"], NetworkSettings), start.search.scale
+    settings = dotted(msgspec.to_builtins(network), "network.")
+    settings |= dotted(scale._asdict(), "search.result_")
     for key, value in settings.items():
         if asked.get(key, value) != value:
             raise InputError(f"'{key}' must be {value!r}, as in the model to start from.")
@@ -111,13 +120,19 @@ def _slug(source: str) -> str:
     return re.sub(r"[^\w-]+", "-", name.replace("=", "")).strip("-")
 
 
-def _gather(examples: Location | Sequence[Any], game: Game) -> Examples:
+def _gather(examples: Location | Sequence[Any], config: Config) -> Split:
     items = [examples] if isinstance(examples, str | os.PathLike) else list(examples)
+    game, parts = load_game(config.game), list[Source]()
     if not items:
         raise InputError("The list of examples is empty.")
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return Examples.join([read_examples(Path(item), game) for item in items])
-    return examples_from_tuples(items, game)
+        for path in map(Path, items):
+            parts.append((part := read_examples(path, game), read_game_ids(path, len(part))))
+    else:
+        parts.append((examples_from_tuples(items, game), None))
+    to_values = config.search.scale.to_values
+    scaled = [(replace(part, values=to_values(part.values)), ids) for part, ids in parts]
+    return hold_out(scaled, config.training.holdout)
 
 
 def _finish(opening: AbstractContextManager[Run]) -> Path:

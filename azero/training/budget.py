@@ -3,9 +3,12 @@
 import math
 import time
 
+from azero.training.defaults import core_minutes
 from azero.training.run import Run
 
 _TIME_MARGIN = 0.85  # leaves room for the round that is about to start
+_POINTS = 5  # of the rating curve, in a run that is long enough
+_LONG_ENOUGH = 1.0  # minutes
 
 
 class Budget:
@@ -35,6 +38,16 @@ class Budget:
         share = config.rating.share / math.sqrt(self.progress)
         spent = sum(line["rating_seconds"] for line in run.metrics.rated)
         return share if spent <= _TIME_MARGIN * share * self.elapsed else 0.0
+
+    def points_due(self) -> int:
+        """Return how many ratings there should be by now. The last is the final model's."""
+        config = self._run.config
+        if (
+            not config.rating.share
+            or core_minutes(config.minutes, config.iterations, 1) < _LONG_ENOUGH
+        ):
+            return 0
+        return min(_POINTS - 1, int((_POINTS + 1) * self.progress))
 
     def is_spent(self) -> bool:
         return self.elapsed >= self._seconds or self.progress >= 1

@@ -11,6 +11,7 @@ import msgspec
 import tomli_w
 from msgspec import Meta
 
+from azero.agent.agent import Agent
 from azero.agent.networks import NetworkSettings, require_within_limits
 from azero.core import files
 from azero.core.limits import MAX_SEED, MAX_WORKERS
@@ -23,10 +24,17 @@ from azero.search.settings import SearchSettings
 from azero.training.defaults import FITTED, core_minutes, fitted_settings
 from azero.training.evaluation.evaluator import RatingSettings
 from azero.training.learner import TrainingSettings
-from azero.training.selfplay import SelfPlaySettings
+from azero.training.selfplay import SelfPlay, SelfPlaySettings
 
 DEFAULT_MINUTES = 2.0
 _BUDGET = "minutes", "iterations"
+# What a stored run or model used, if it is older than these settings.
+_FORMERLY = {
+    "network.normalize_inputs": False,
+    "search.result_centre": 0.0,
+    "search.result_factor": 1.0,
+    "training.holdout": 0.0,
+}
 _CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.03, 10.0
 
 
@@ -50,6 +58,11 @@ class Config(Settings, frozen=True, kw_only=True):
         """The part of the budget that is kept for the matches with which the command ends."""
         return min(_MOST_CLOSING_SECONDS, _CLOSING_SHARE * 60 * (self.minutes or 0))
 
+    @property
+    def validates(self) -> bool:
+        """Whether it learns from saved examples, and holds some of them out."""
+        return not self.selfplay.games and self.training.holdout > 0
+
     def split_cores(self, has_cluster: bool) -> tuple[int, int]:
         """Return the number of the learner's threads, and of the local self-play workers.
 
@@ -59,6 +72,10 @@ class Config(Settings, frozen=True, kw_only=True):
             return self.workers, searchers(self.workers, self.device)
         learning = max(1, self.workers // 3)
         return learning, self.workers - (learning if learning > 1 else 0)
+
+    def selfplay_of(self, agent: Agent) -> SelfPlay:
+        settings = self.search, self.selfplay, self.seed, self.training.symmetries
+        return SelfPlay(agent.game, agent.freeze(), *settings)
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}
@@ -77,6 +94,11 @@ def presets() -> dict[str, str]:
 def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Load a preset, a TOML file or a game's name. Overrides have dotted keys."""
     return make_config(read_values(str(source)), overrides)
+
+
+def stored_config(values: Mapping[str, Any], overrides: Mapping[str, Any]) -> Config:
+    """Make the config of a run or a model that exists. Newer defaults do not change it."""
+    return make_config(_overlay({}, _FORMERLY | dotted(values)), overrides)
 
 
 def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ()) -> dict[str, Any]:
@@ -147,6 +169,8 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
         raise InputError("'search.candidates' cannot be 1. Give 2 or more, or 0 to follow `sims`.")
     game = load_game(config.game)
     merged["game"] = game.source
+    if config.search.result_centre and game.spec.value_count < game.spec.players:
+        raise InputError("'search.result_centre' must be 0 in a zero-sum game of two players.")
     if config.rating.positions:
         positions = str(Path(config.rating.positions).resolve())
         merged["rating"] = merged["rating"] | {"positions": positions}
@@ -155,6 +179,11 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
         for table, fitted in fitted_settings(game, budget, config.device).items():
             merged[table] = fitted | merged.get(table, {})
     config = convert(merged, Config)
+    for path in config.game, config.rating.positions:
+        if path != files.readable(path):
+            raise InputError(
+                f"A config cannot hold the path {path}, which is not UTF-8. Rename it."
+            )
     require_within_limits(game.spec, config.network, config.training.batch_size)
     return config
 

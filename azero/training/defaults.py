@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from azero.game.base import Game
+from azero.game.scales import fit_input_scale, fit_result_scale
 from azero.game.survey import survey
 
 _WORK_AN_ITERATION = 10_000_000  # cells times simulations: a second or two of self-play
@@ -44,8 +45,8 @@ class _Width(NamedTuple):
 _WIDTHS = {"cpu": _Width(128, 256, 1), "cuda": _Width(512, 1024, 8)}  # a GPU needs large batches
 
 FITTED = {
-    "network": ("blocks", "channels"),
-    "search": ("sims", "value_scale"),
+    "network": ("blocks", "channels", "normalize_inputs"),
+    "search": ("sims", "value_scale", "result_centre", "result_factor"),
     "selfplay": ("games", "opening", "proofs", "parallel"),
     "training": ("reuse", "learning_rate", "replay_size", "batch_size"),
 }
@@ -73,9 +74,15 @@ def fitted_settings(game: Game, budget: float, device: str) -> dict[str, dict[st
     width = _WIDTHS[device]
     value_scale = 0.1 if found.mean_outcomes else 1.0  # a few rolls give a rough value
     replay_size = int(_REPLAY_NUMBERS / (numbers + 2 * found.mean_branching))
+    results, has_odd_inputs = fit_result_scale(game), fit_input_scale(game) is not None
     return {
-        "network": {"blocks": blocks, "channels": channels},
-        "search": {"sims": max(size.sims, least_sims), "value_scale": value_scale},
+        "network": {"blocks": blocks, "channels": channels, "normalize_inputs": has_odd_inputs},
+        "search": {
+            "sims": max(size.sims, least_sims),
+            "value_scale": value_scale,
+            "result_centre": results.centre,
+            "result_factor": results.factor,
+        },
         "selfplay": {
             "games": min(max(games, _GAMES[0]), _GAMES[1]) * width.more_games,
             "opening": min(_LONGEST_OPENING, int(length)),

@@ -36,6 +36,9 @@ class TrainingSettings(Settings, frozen=True):
     symmetries: bool = True
     foresight: Annotated[float, Meta(ge=0, le=100)] = 3.0  # the auxiliary head's loss weight
     average: Annotated[int, Meta(ge=0, le=10**6)] = 400  # steps in the moving average
+    # With saved examples:
+    holdout: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    patience: Annotated[int, Meta(ge=0, le=10**9)] = 3  # iterations without a lower held-out loss
 
 
 class MaskedCrossentropy(nn.CategoricalCrossentropy):

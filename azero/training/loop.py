@@ -9,29 +9,35 @@ import numpy as np
 from azero.errors import Stopped
 from azero.training.actors import Actors
 from azero.training.budget import Budget
-from azero.training.evaluation.metrics import Metrics, describe_fit, describe_games
+from azero.training.evaluation.metrics import (
+    Metrics,
+    describe_fit,
+    describe_games,
+    describe_held_out,
+)
 from azero.training.run import Run
 from azero.training.selfplay import SelfPlayResult
 
 
 def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
     """Train until the budget is spent, and yield the metrics of each iteration once it is saved."""
-    if run.is_finished:
-        return
+    was_finished = run.is_finished
     with closing(Actors(run, budget.is_spent)) as actors, suppress(Stopped), run.watching_for_nan():
-        while not budget.is_spent():
+        while not (was_finished or budget.is_spent() or run.has_stopped_improving):
             metrics: Metrics = {"iteration": run.iteration + 1, "games": 0, "selfplay_seconds": 0.0}
             rate = run.learner.rate_at(budget.progress)
             if run.config.selfplay.games:
                 games, timing = actors.play()
                 metrics |= timing | _store(run, games)
             metrics |= _train(run, budget, metrics.get("positions"), rate)
-            metrics |= _rate(run, budget)
+            metrics |= _validate(run) | _rate(run, budget)
             run.save_iteration(metrics, budget.elapsed)
             yield metrics
-    if run.iteration != run.config.iterations:  # the clock has ended it
+    if not was_finished and run.iteration != run.config.iterations:  # the clock has ended it
         run.seconds = budget.elapsed
         run.save()
+    run.require_progress()
+    _rate_final_model(run, budget)
 
 
 def _store(run: Run, games: SelfPlayResult) -> Metrics:
@@ -39,7 +45,7 @@ def _store(run: Run, games: SelfPlayResult) -> Metrics:
     predict = games.predict if run.selfplay_agents[0] is run.agent else run.agent.freeze()
     fit = describe_fit(predict, games.examples, run.replay, np.random.default_rng(run.iteration))
     run.replay.add(run.iteration + 1, games.examples)
-    return describe_games(games) | fit
+    return describe_games(games, run.agent.game.spec, run.config.search.scale) | fit
 
 
 def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> Metrics:
@@ -53,17 +59,42 @@ def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> M
     return losses | {"learning_rate": rate, "replay": len(run.replay), "training_seconds": seconds}
 
 
+def _validate(run: Run) -> Metrics:
+    """Measure the loss on the held-out examples. Unless a gate decides, the lowest is the model."""
+    if not run.held_out:
+        return {}
+    metrics = describe_held_out(run.agent.freeze(), run.held_out)
+    run.held_out_losses.append(loss := metrics["held_out_loss"])
+    if loss == min(run.held_out_losses) and not run.config.rating.gate:
+        run.promote()
+    return metrics
+
+
 def _rate(run: Run, budget: Budget) -> Metrics:
     """Play the gating and rating matches that are due. One that is cut off counts for nothing."""
     metrics, evaluator, started = Metrics(), run.evaluator, budget.elapsed
     with suppress(Stopped):
-        if run.best is not run.agent:
+        if run.config.rating.gate:
             metrics |= evaluator.challenge(run.agent, run.best, run.iteration, budget.is_spent)
             if metrics["promoted"]:
                 run.promote()
             metrics["gate_seconds"], started = budget.elapsed - started, budget.elapsed
         metrics |= evaluator.score(run.best)
-        earned = budget.rating_share() * (run.iteration + 1) * run.config.selfplay.games
-        rated = run.metrics.rated
-        metrics |= evaluator.rate(run.best, run.iteration + 1, rated, earned, budget.is_spent)
+        rated, selfplay_games = run.metrics.rated, run.config.selfplay.games
+        earned = budget.rating_share() * (run.iteration + 1) * selfplay_games
+        games = evaluator.affordable_games(rated, earned)
+        if not games and len(rated) < budget.points_due():
+            games = evaluator.required_games(selfplay_games)
+        if games:
+            metrics |= evaluator.rate(run.best, run.iteration + 1, rated, games, budget.is_spent)
     return metrics | {"rating_seconds": budget.elapsed - started}
+
+
+def _rate_final_model(run: Run, budget: Budget) -> None:
+    """No weight changes any more, so this round may outlast the budget."""
+    line, evaluator, started = run.metrics.last, run.evaluator, budget.elapsed
+    if run.config.rating.share and line.get("iteration") == run.iteration and "matches" not in line:
+        games = evaluator.required_games(run.config.selfplay.games)
+        rating = evaluator.rate(run.best, run.iteration, run.metrics.rated, games, lambda: False)
+        seconds = line["rating_seconds"] + budget.elapsed - started
+        run.metrics.amend(line | rating | {"rating_seconds": seconds})

@@ -7,22 +7,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, Agent
-from azero.agent.networks import build_network
+from azero.agent.networks import build_network, set_input_scale
 from azero.core import files
 from azero.errors import InputError
 from azero.game.check.checker import require_sound
 from azero.game.loading.registry import load_game
+from azero.game.scales import fit_input_scale
 from azero.nn import storage
 from azero.nn.arrays import overwrite
 from azero.parallel.workers import Cluster, Workers
-from azero.training.config import Config, load_config
+from azero.training.config import Config, read_values, stored_config
 from azero.training.data.examples import Examples
+from azero.training.data.holdout import Split
 from azero.training.data.replay_buffer import ReplayBuffer
-from azero.training.diagnosis import cause_of_divergence
+from azero.training.diagnosis.failures import cause_of_divergence
 from azero.training.evaluation.evaluator import CheckpointEvaluator
 from azero.training.evaluation.metrics import Metrics
+from azero.training.iteration_size import games_that_fit
 from azero.training.learner import Learner
 from azero.training.storage.checkpoints import Checkpoint, Checkpoints
 from azero.training.storage.folder import locked, refuse_used_folder, require_run
@@ -31,8 +35,19 @@ from azero.training.storage.metrics_log import MetricsLog
 
 def untrained_agent(config: Config) -> Agent:
     game = load_game(config.game)
-    network = build_network(game.spec, config.network, config.seed).to(config.device)
-    return Agent(game, network, config.as_dict())
+    network = build_network(game.spec, config.network, config.seed)
+    if config.network.normalize_inputs and (scale := fit_input_scale(game)):
+        set_input_scale(network, *scale)
+    return Agent(game, network.to(config.device), config.as_dict())
+
+
+def run_config(folder: Path, changes: Mapping[str, Any]) -> Config:
+    """Read a run's config. Its game is read as it was when the run began."""
+    config = stored_config(read_values(str(folder / CONFIG_NAME)), changes)
+    game = load_game(config.game)
+    if game.is_adapted and (shape := Checkpoints(folder / CHECKPOINTS_NAME, game).input_shape()):
+        return replace(config, game=game.for_observations(shape).source)
+    return config
 
 
 class Run:
@@ -53,8 +68,10 @@ class Run:
         self.replay = ReplayBuffer(config.training.replay_size)
         self.iteration, self.seconds = 0, 0.0  # finished, and spent
         self.metrics = MetricsLog(folder, config.tensorboard)
-        # What plays, and is saved as the model. Behind a gate, it is the best network so far.
-        self.best = self.agent.copy() if config.rating.gate else self.agent
+        self.held_out: Examples | None = None
+        self.held_out_losses: list[float] = []  # by iteration
+        # What plays, and is saved as the model. A gate or held-out examples choose the best so far.
+        self.best = self.agent.copy() if config.rating.gate or config.validates else self.agent
         # For this iteration's games and the next ones': older copies, and last the best itself.
         self.selfplay_agents = [
             *(self.best.copy() for _ in range(config.selfplay.overlap)),
@@ -71,23 +88,36 @@ class Run:
         cls,
         folder: Path,
         config: Config,
-        examples: Examples | None = None,
+        examples: Split | None = None,
         start: Agent | None = None,
         cluster: Cluster | None = None,
+        fit_games: bool = False,
     ) -> Iterator["Run"]:
         refuse_used_folder(folder)
         if examples is None and not config.selfplay.games:
             raise InputError("'selfplay.games' is 0, so there must be --examples to learn from.")
-        run = cls(folder, config, start, cluster)
-        require_sound(run.agent.game)
-        if examples is not None:
-            run.replay.add(0, examples)
+        if examples and not examples.held_out:
+            config = replace(config, training=replace(config.training, holdout=0.0))
+        run, selfplay = cls(folder, config, start, cluster), config.selfplay
+        warnings, cores = (
+            require_sound(run.agent.game),
+            cluster.cores if cluster else config.workers,
+        )
+        if fit_games and (games := games_that_fit(run.agent, config, cores)) < selfplay.games:
+            config = replace(config, selfplay=replace(selfplay, games=games))
+            run = cls(folder, config, start, cluster)
+        run.agent.warnings.extend(warnings)
+        if examples:
+            run.replay.add(0, examples.training)
+            run.held_out = examples.held_out
         try:
             run._checkpoints.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         with locked(folder):
             refuse_used_folder(folder)  # another process may have been quicker
+            if run.held_out:
+                run._checkpoints.save_held_out(run.held_out)
             run._save_checkpoint()
             run._save_config()  # which makes the folder a run
             run._catch_up()
@@ -101,7 +131,7 @@ class Run:
         """Open a run at its last checkpoint. `changes` to the config, such as a new total, stay."""
         require_run(folder)
         with locked(folder):
-            run = cls(folder, load_config(folder / CONFIG_NAME, changes), cluster=cluster)
+            run = cls(folder, run_config(folder, changes), cluster=cluster)
             run._restore(run._checkpoints.load())
             if changes and not run.is_finished:
                 run._save_config()
@@ -111,9 +141,28 @@ class Run:
     @property
     def is_finished(self) -> bool:
         config = self.config
+        if self.has_stopped_improving:
+            return True
         if config.minutes and self.seconds >= 60 * config.minutes - config.closing_seconds:
             return True
         return config.iterations is not None and self.iteration >= config.iterations
+
+    @property
+    def has_stopped_improving(self) -> bool:
+        losses, patience = self.held_out_losses, self.config.training.patience
+        return bool(losses and patience and len(losses) - 1 - np.argmin(losses) >= patience)
+
+    def require_progress(self) -> None:
+        """Refuse to pass an untrained network off as the model of a finished run."""
+        if self.iteration:
+            return
+        (self.folder / MODEL_NAME).unlink(missing_ok=True)
+        games, sims = self.config.selfplay.games, self.config.search.sims
+        raise InputError(
+            f"The time ran out in the first iteration, so nothing was learnt and {self.folder} has "
+            "no model. Resume it with more --minutes, or start again with a lower "
+            f"'selfplay.games' (now {games}) or 'search.sims' (now {sims})."
+        )
 
     def is_finite(self) -> bool:
         return all(np.isfinite(array).all() for array in storage.on_host(self._arrays()).values())
@@ -155,6 +204,7 @@ class Run:
             "seconds": self.seconds,
             "steps": self.learner.network.optimizer.iterations,
             "total_added": self.replay.total_added,
+            **({"held_out_losses": self.held_out_losses} if self.held_out else {}),
         }
         arrays = storage.on_host(self._arrays())
         self._checkpoints.save(arrays, self.agent.header() | counters, self.replay.parts)
@@ -163,8 +213,8 @@ class Run:
         (arrays, header, parts), own = checkpoint, self._arrays()
         if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in arrays.items()}:
             raise InputError(
-                f"The network, optimizer, gate or overlap in {self.folder / CONFIG_NAME} does not "
-                "fit the checkpoints. Undo the edit, or start a new run with --from."
+                f"The network, optimizer, gate, holdout or overlap in {self.folder / CONFIG_NAME} "
+                "does not fit the checkpoints. Undo the edit, or start a new run with --from."
             )
         if not parts and not self.config.selfplay.games:
             raise InputError(f"{self.folder} has lost its examples. Start a new run with --from.")
@@ -173,6 +223,10 @@ class Run:
         self.replay.parts, self.replay.total_added = parts, header["total_added"]
         self.learner.network.optimizer.iterations = header["steps"]
         self.iteration, self.seconds = header["iteration"], header["seconds"]
+        self.agent.warnings.extend(header.get("warnings", []))
+        if self.config.validates:
+            self.held_out = self._checkpoints.load_held_out()
+            self.held_out_losses = header["held_out_losses"]
 
     def _catch_up(self) -> None:
         """Make the metrics and the model agree with the checkpoint, unless they already do."""

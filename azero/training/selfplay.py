@@ -14,7 +14,7 @@ from azero.core.limits import MAX_GAMES, MAX_OPENING
 from azero.core.seeds import Seeds, derive_all
 from azero.core.settings import Settings
 from azero.errors import InputError
-from azero.game.base import Floats, Game, Integers, States
+from azero.game.base import Floats, Game, Integers, Mask, States
 from azero.game.positions import History, Positions, random_openings
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.search.evaluators import NetworkEvaluator, Predictor
@@ -47,6 +47,7 @@ class Ending(NamedTuple):
 @dataclass(frozen=True)
 class SelfPlayResult:
     examples: Examples  # game by game, in order of play, and then the proofs likewise
+    game_ids: Integers  # of each example
     simulations: int
     moves: int  # the examples that were played
     endings: list[Ending]
@@ -64,6 +65,7 @@ class SelfPlay:
     search: SearchSettings
     settings: SelfPlaySettings
     seed: int
+    symmetries: bool = True  # whether symmetric positions share an entry of the cache
 
     def play(
         self,
@@ -82,10 +84,12 @@ class SelfPlay:
         shares = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
         if not (steps := list(chain(*shares))):
             raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
-        played = _by_game(self._with_targets(steps, len(ids)), [step.games for step in steps])
-        proven = _by_game([step.proofs for step in steps], [step.proof_games for step in steps])
+        games = [step.games for step in steps], [step.proof_games for step in steps]
+        played = _by_game(self._with_targets(steps, len(ids)), games[0])
+        proven = _by_game([step.proofs for step in steps], games[1])
         return SelfPlayResult(
             Examples.join([played, proven]),
+            game_ids=ids[np.concatenate([np.sort(np.concatenate(each)) for each in games])],
             simulations=sum(step.simulations for step in steps),
             moves=len(played),
             endings=sorted(ending for step in steps for ending in step.endings),
@@ -96,7 +100,9 @@ class SelfPlay:
 
     def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> list["_Step"]:
         """Every game is finished, or the examples would favour short ones."""
-        evaluator = NetworkEvaluator(self.game, self.predict, self.settings.cache_mb)
+        evaluator = NetworkEvaluator(
+            self.game, self.predict, self.settings.cache_mb, self.symmetries
+        )
         proofs, stop = self.settings.proofs, queue.should_stop
         search = Search(self.game, evaluator, self.search, stop, explore=True, proofs=proofs)
         positions, games, steps = Positions.initial(self.game, 0), np.arange(0), list[_Step]()
@@ -129,7 +135,8 @@ class SelfPlay:
         for step in steps:
             last_seen[step.games, step.examples.movers] = step.examples.boards
         for step in reversed(steps):
-            later = targets[step.games] + step.returns  # one of the two is zero
+            results = self.search.scale.to_values(step.returns)
+            later = targets[step.games] + results * step.is_last[:, None]  # one of the two is zero
             blend = step.examples.values + weight * (later - step.played_values)
             targets[step.games] = blend.clip(-1, 1) if weight < 1 else later
             boards, movers = step.examples.boards, step.examples.movers
@@ -152,6 +159,7 @@ class _Step:
     examples: Examples  # so far with search's value for each seat
     played_values: Floats
     returns: Floats  # after the move
+    is_last: Mask
     proofs: Examples
     proof_games: Integers
     simulations: int
@@ -171,7 +179,7 @@ class _Step:
         (to_play, _, returns), numbers = game.status(over.states), games[~after.live].tolist()
         facts = over.histories, over.plies.tolist(), returns.tolist(), (to_play >= 0).tolist()
         counts = int(found.simulations.sum()), list(map(Ending, numbers, *facts))
-        outcomes = found.played_values, after.status.returns
+        outcomes = found.played_values, after.status.returns, ~after.live
         return cls(games, played, *outcomes, proven, games[proofs.roots], *counts)
 
 

@@ -215,3 +215,10 @@ def test_a_run_is_suggested_by_its_name_and_a_config_by_its_stem(run, tmp_path, 
     assert run("resume Mine")[2].endswith("Did you mean runs/mine?\n")
     (tmp_path / "settings.toml").touch()
     assert run("train settings")[2].endswith("Did you mean 'settings.toml'?\n")
+
+
+def test_games_that_the_move_limit_ends_are_counted_apart(run):
+    line = "arena 'xo7-slide(max_moves=4)' random random --games 6"
+    assert as_json(run, line)["cut_off"] == 6
+    assert "6 games were cut off" in run(line)[1]
+    assert as_json(run, "arena tictactoe MODEL@50 MODEL@50 --games 6 --opening 0")["cut_off"] == 0

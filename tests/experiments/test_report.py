@@ -1,11 +1,18 @@
+import os
+import re
 import shutil
 import sys
 from html.parser import HTMLParser
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from azero.cli import main
 from azero.training.api import start_run
+from azero.training.budget import Budget
+from azero.training.loop import learn
+from tests.play.test_browser import BROWSER
+from tests.training.test_loop import SMALL
 
 
 class Page(HTMLParser):
@@ -38,7 +45,7 @@ def test_a_page_needs_nothing_else_and_names_stay_text(report, trained_run, tmp_
     page = report(*runs)
     assert {"script", "img", "link"}.isdisjoint(page.tags)
     assert all(link.startswith("#") for link in page.links)
-    assert page.tags.count("svg") == 1 + 9 + 2
+    assert page.tags.count("svg") == 2 + 9 + 2
     differing = page.text.split("Settings that differ")[1].split("Other settings")[0]
     assert differing.split() == [
         "run",
@@ -76,3 +83,43 @@ def test_without_matplotlib_the_install_command_is_given(
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert main(["report", str(trained_run), "--out", str(tmp_path / "page.html")]) == 2
     assert "pip install '.[plot]'" in capsys.readouterr().err
+
+
+def test_runs_are_found_at_any_depth_with_short_names_and_their_own_colours(
+    report, trained_run, tmp_path
+):
+    odd = os.fsdecode(b"caf\xe9")
+    for path in ["a/same", "b/same", odd, *(f"sweep/seed{n}" for n in range(8))]:
+        shutil.copytree(trained_run, tmp_path / "runs" / path)
+    report(tmp_path / "runs")
+    legend = re.search('<ul class="legend">.*?</ul>', (tmp_path / "page.html").read_text("utf-8"))[
+        0
+    ]
+    colours, names = zip(*re.findall(r'background:(#\w+)"></span>(.*?)</li>', legend), strict=True)
+    assert names == ("a/same", "b/same", "caf?", *(f"seed{n}" for n in range(8)))
+    assert len(set(colours)) == 11
+    assert "azero: a, b " in report(tmp_path / "runs/a/same", tmp_path / "runs/b/same").text
+
+
+def test_a_rating_that_is_not_the_last_models_says_so(report, tmp_path):
+    with start_run("tictactoe", tmp_path / "run", SMALL | {"iterations": 10}) as run:
+        iterations = learn(run, Budget(run))
+        while "elo" not in (line := next(iterations)):
+            pass
+        assert "at iteration" not in report(run.folder).text
+        assert "elo" not in next(iterations)
+    assert f"at iteration {line['iteration']}" in report(run.folder).text
+
+
+@pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")
+def test_the_page_can_be_read_on_a_phone(report, trained_run, tmp_path):
+    report(shutil.copytree(trained_run, tmp_path / ("a-long-name-" * 4)))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.set_content((tmp_path / "page.html").read_text("utf-8"))
+        elo = page.get_by_text("Elo (95% interval)").bounding_box()
+        assert elo["x"] + elo["width"] <= 390
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        ticks = page.locator("svg [id^=xtick] text:visible").all()
+        assert min(tick.bounding_box()["height"] for tick in ticks) >= 10

@@ -39,6 +39,10 @@ def test_a_sweep_survives_a_failure_and_skips_what_is_finished(tmp_path, capsys)
     rows = list(csv.DictReader((tmp_path / "out/ranking.csv").read_text().splitlines()))
     assert [(row["rank"], row["seeds"]) for row in rows] == [("1", "2"), ("2", "2")]
     assert rows[1]["setting"] in (tmp_path / "out/ranking.txt").read_text()
+    assert main(["report", str(tmp_path), "--out", str(tmp_path / "page.html"), "--json"]) == 0
+    assert len(json.loads(capsys.readouterr().out)["runs"]) >= 4
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert f"2. {rows[1]['setting']}<br><small>{rows[1]['verdict']}" in page
     assert main(command) == 1
     second = json.loads(capsys.readouterr().out)
     assert second["runs"][0]["status"] == "was finished before"

@@ -10,6 +10,8 @@ from azero.game.check.perft import perft
 from azero.game.positions import Positions
 from tests.toy_games import solve
 
+HEX = "hex(num_rows=3,num_cols=5)"
+
 
 def test_openspiel_planes_go_last_with_the_side_to_move():
     position = azero.Position("OpenSpiel:Breakthrough(Rows=6, columns=5)", [62])
@@ -150,3 +152,60 @@ def test_an_azg_game_with_extra_turns_and_planes():
 def test_a_class_that_is_no_azg_game():
     with pytest.raises(azero.InputError, match="has no `getInitBoard`"):
         azero.load_game("azg:tests.toy_games:Nim")
+
+
+@pytest.mark.parametrize(
+    "name", ["dots_and_boxes(num_rows=3,num_cols=2)", "hex(board_size=3,swap=true)"]
+)
+def test_openspiel_games_end_by_their_own_rules(name):
+    positions = Positions.initial(azero.load_game(f"openspiel:{name}"), 300)
+    while len(positions):
+        positions = positions.after_random(np.arange(len(positions)) + 1000 * positions.plies)
+        assert all(node.state.is_terminal() for node in positions[~positions.live].states)
+        positions = positions[positions.live]
+
+
+def test_openspiel_options_keep_their_case_and_their_spaces():
+    for spelling in "twoPlayersOpposite", "TWOPLAYERSOPPOSITE":
+        game = azero.load_game(f"openspiel:maedn( {spelling} = false )")
+        assert "twoPlayersOpposite=False" in game.spec.name
+    spaced = azero.load_game("openspiel:quoridor(board_size=3, wall_count = 1)")
+    assert "wall_count=1" in spaced.spec.name
+
+
+@pytest.mark.parametrize(("name", "rows", "columns"), [("gomoku(size=5)", 5, 5), (HEX, 3, 5)])
+def test_a_stone_is_seen_where_openspiel_has_put_it(name, rows, columns):
+    start = azero.Position(f"openspiel:{name}")
+    (one,), (other,) = (start.play(move)._batch.observe() for move in (0, columns + 2))
+    assert one.shape[:2] == (rows, columns)
+    assert np.argwhere((one != other).any(axis=2)).tolist() == [[0, 0], [1, 2]]
+
+
+def test_every_legal_move_of_hangman_is_explained():
+    position = azero.Position("openspiel:python_hangman")
+    while position.to_play == azero.CHANCE:
+        position = position.play(position.legal[0])
+    assert position.game.rules.explain(position.state, int(position.legal[0]))
+
+
+@pytest.mark.parametrize("name", ["gomoku(size=5)", HEX])
+def test_what_was_stored_with_the_former_shape_still_opens(tmp_path, name):
+    small = {"network.blocks": 1, "network.channels": 8, "search.sims": 2, "workers": 1}
+    small |= {"rating.share": 0}
+    old = f"openspiel-0.1:{name}"
+    run = azero.train(
+        old, out=tmp_path / "run", iterations=1, overrides=small | {"selfplay.games": 2}
+    )
+    (run / "config.toml").write_text((run / "config.toml").read_text().replace("-0.1", ""))
+    azero.resume(run, iterations=2)
+    game = azero.load_game(f"openspiel:{name}")
+    assert azero.load_player(run, game, sims=4).move("7") in azero.Position(game, "7").legal
+    azero.train(
+        game,
+        out=tmp_path / "heir",
+        iterations=1,
+        start_from=run,
+        overrides=small | {"selfplay.games": 2},
+    )
+    boards = [azero.Position(each, "7 3 1")._batch.observe() for each in (old, game)]
+    np.testing.assert_array_equal(game.upgrade_boards(boards[0]), boards[1])

@@ -278,7 +278,8 @@ def test_further_mistakes(rules, words):
 
 
 def test_warnings():
-    (lookalike,) = verdict(broken(Nim, observe=lambda self, state: [0])).warnings
+    hidden, lookalike = verdict(broken(Nim, observe=lambda self, state: [0])).warnings
+    assert "make `observe` show it" in hidden
     assert lookalike.startswith("`observe` gives the same array at the start and after the moves")
     (limit,) = verdict(broken(Nim, max_moves=4)).warnings
     assert limit.startswith("24 of 24 random games reached the move limit")

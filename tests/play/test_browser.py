@@ -95,7 +95,8 @@ def test_a_whole_game_of_sliding(page, tmp_path):
         expect(page.locator("#board .share")).to_have_text("100%")
         slide("35E")
         expect(page.locator("#status")).to_have_text("O won")
-        expect(page.locator("#chart-title")).to_have_text("Win chance: O 100%")
+        expect(page.locator("#chart-title")).to_have_text("Win chance: O 100%, X 0%")
+        assert page.locator("#board .winning").count() == 4
 
 
 def test_the_keyboard_alone_and_watching(page, port):
@@ -106,6 +107,8 @@ def test_the_keyboard_alone_and_watching(page, port):
     assert moves(page) == ["b2", "a1"]
     for seat, index in (("X", 1), ("O", 2)):
         page.get_by_label(f"{seat}: player").select_option(index=index)
+    assert moves(page) == ["b2", "a1"]
+    page.keyboard.press("p")
     assert len(moves(page)) == 9
     page.click("#undo")
     assert len(moves(page)) == 8
@@ -121,13 +124,80 @@ def test_lines_hexagons_columns_and_passes_take_clicks(page, tmp_path):
                 expect(page.locator(".piece").first).to_have_css("fill", ink, timeout=1000)
     with serving_untrained("othello(4)", tmp_path) as port:
         visit(page, port, "p1=you&moves=b1+c1+d3+a1")
+        expect(page.locator("#status")).to_contain_text("Red cannot move, and must", timeout=1000)
         page.get_by_role("button", name="pass").click()
         assert moves(page)[-1] == "pass"
+        expect(page.locator("#status")).to_contain_text("Red had to pass. Blue to", timeout=1000)
 
 
 def test_a_wrong_link_says_why(page, port):
-    assert visit(page, port, "moves=a1+a1") == []
-    expect(page.locator("#error")).to_contain_text("'a1' (move 2) is not legal")
+    assert visit(page, port, "moves=a1+b2+a1+c3") == ["a1", "b2"]
+    expect(page.locator("#error")).to_contain_text("'a1' (move 3) is not legal")
+
+
+@pytest.mark.parametrize("player", ["hard:gone", "unheard"])
+def test_a_link_to_a_missing_player_plays_no_other(page, port, player):
+    assert visit(page, port, f"moves=a1&p1={player}") == ["a1"]
+    expect(page.locator("#error")).to_contain_text(f'"{player.removeprefix("hard:")}"')
+    page.get_by_label("O: player").select_option(index=1)
+    page.get_by_label("O: level").select_option("hard")
+    assert moves(page) == ["a1", "b2"]
+    expect(page.locator("#error")).to_be_hidden()
+
+
+@pytest.mark.parametrize("route", ["game", "position", "move"])
+@pytest.mark.parametrize("status", [None, 502], ids=["lost", "refused"])
+def test_a_failed_request_keeps_the_game(page, port, route, status):
+    def fail(request):
+        request.fulfill(status=status, body="<html>") if status else request.abort()
+
+    page.route(f"**/api/{route}", fail, times=1)
+    visit(page, port, "moves=a1")
+    assert "moves=a1" in page.url
+    assert "thinking" not in page.inner_text("#status")
+    page.get_by_role("button", name="Try again").click(timeout=1000)
+    assert moves(page) == ["a1", "b2"]
+    expect(page.locator("#failure")).to_be_hidden()
+
+
+def test_a_failed_analysis_leaves_no_old_figures_and_the_game_goes_on(page, port):
+    visit(page, port, "analysis=1")
+    expect(page.locator("#outlook")).to_have_text("Win chance for X", timeout=1000)
+    expect(page.locator("#method")).to_contain_text("1,000 simulations")
+    page.route("**/api/analysis", lambda request: request.abort())
+    assert click(page, 0) == ["a1", "b2"]
+    assert page.locator("#candidates td, #board .heat").count() == 0
+    assert "%" not in page.inner_text("#chart-title")
+    page.unroute("**/api/analysis")
+    page.click("#retry")
+    moves(page)
+    shown = page.inner_text("#analysis"), page.inner_html("#chart")
+    page.reload()
+    moves(page)
+    assert (page.inner_text("#analysis"), page.inner_html("#chart")) == shown
+
+
+def test_changing_sides_plays_no_move_for_the_person(page, port):
+    visit(page, port, "moves=a1+b2")
+    page.get_by_label("X: player").select_option(index=1)
+    assert moves(page) == ["a1", "b2"]
+    page.get_by_label("O: player").select_option("You")
+    assert len(moves(page)) == 3
+
+
+def test_a_double_click_is_one_move_and_a_new_game_can_be_undone(page, tmp_path):
+    with serving_untrained("connect4", tmp_path) as port:
+        visit(page, port, "p1=you")
+        page.dblclick("[data-cell='3']", delay=150)
+        assert moves(page) == ["4"]
+        page.click("#new")
+        assert moves(page) == []
+        page.keyboard.press("u")
+        assert moves(page) == ["4"]
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        page.click("#link")
+        expect(page.locator("#link")).to_have_text("Link copied", timeout=2000)
+        assert page.evaluate("navigator.clipboard.readText()") == page.url
 
 
 class Markup(azero.Rules):

@@ -136,3 +136,29 @@ def test_the_command(trained_run, capsys):
         finally:
             process.terminate()
     assert process.returncode == 143
+
+
+def test_an_analysis_is_that_of_the_command_however_the_game_got_there(tmp_path, capsys):
+    with serving_untrained("connect4", tmp_path) as port:
+        moves, model = [], str(tmp_path / "fresh.safetensors")
+        for _ in range(3):
+            moves.append(ask(port, "move", moves=moves, level="expert", tab="mine")["move"])
+            shown = ask(port, "analysis", moves=moves, tab="mine")
+            sims = str(ask(port, "game")["analysis"]["sims"])
+            assert (
+                main(["analyze", model, "--moves", " ".join(moves), "--sims", sims, "--json"]) == 0
+            )
+            assert shown == json.loads(capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("game", "moves", "cells"),
+    [
+        ("connect4", "1 1 2 2 4 4 3", [35, 36, 37, 38]),
+        ("hex(3)", "a1 b1 c1 a2 b2 c2 a3", [2, 4, 6]),
+        ("tictactoe", "a1 b2 c1 b1 b3 a2 c2 c3 a3", []),
+    ],
+)
+def test_the_winning_cells(tmp_path, game, moves, cells):
+    with serving_untrained(game, tmp_path) as port:
+        assert ask(port, "position", moves=moves.split())["winning"] == cells

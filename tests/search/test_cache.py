@@ -5,6 +5,7 @@ from azero.game.loading.registry import load_game
 from azero.game.positions import random_openings
 from azero.search.cache import Cache
 from tests.toy_games import fake_network, solve, two_boxes
+from tests.training.test_loop import train, weights
 
 
 def cached(game, predict, megabytes):
@@ -59,3 +60,31 @@ def test_the_key_covers_every_value_of_a_flat_observation():
     game = two_boxes
     boards, predict = solve(game)[0].observe(), fake_network(game)
     assert all(map(np.array_equal, cached(game, predict, 1)(boards), predict(boards)))
+
+
+def test_an_interrupt_leaves_no_key_without_its_answer(tictactoe):
+    boards, predict = solve(tictactoe)[0][:200].observe(), fake_network(tictactoe)
+    calls = []
+
+    def interrupted_once(missed):
+        calls.append(missed)
+        if len(calls) == 1:
+            raise KeyboardInterrupt
+        return predict(missed)
+
+    cache = cached(tictactoe, interrupted_once, 1)
+    with pytest.raises(KeyboardInterrupt):
+        cache(boards)
+    assert all(
+        map(
+            np.array_equal,
+            cache(boards[::-1].copy()),
+            cached(tictactoe, predict, 1)(boards[::-1].copy()),
+        )
+    )
+
+
+def test_without_symmetries_the_cache_changes_no_weight(tmp_path):
+    off = {"training.symmetries": False}
+    uncached = train(tmp_path / "uncached", 2, **off, **{"selfplay.cache_mb": 0})
+    assert weights(train(tmp_path / "cached", 2, **off)) == weights(uncached)

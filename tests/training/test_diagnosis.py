@@ -1,5 +1,6 @@
 """Each failure, from a real run that was broken on purpose."""
 
+import shutil
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ import azero
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.config import load_config
-from azero.training.diagnosis import diagnose
+from azero.training.diagnosis.verdict import diagnose
 from azero.training.storage.metrics_log import read_metrics
 
 QUICK = {
@@ -25,6 +26,9 @@ NO_NOISE = {"search.kind": "puct", "search.noise": 0, "search.sampled_moves": 0}
 ECHO = {"search.sims": 1, "selfplay.opening": 3, "training.reuse": 32, "training.symmetries": False}
 HEADS = "cell_logits", "value"
 FROZEN = {"training.learning_rate": 1e-9, "rating.share": 1}
+LOCKS = "tests.odd_games:Locks"
+UNSCALED = {"search.result_centre": 0, "search.result_factor": 1, "network.normalize_inputs": False}
+UNSCALED |= {"selfplay.games": 8}
 
 
 def diagnosis(run):
@@ -49,6 +53,11 @@ def diagnosis(run):
         ),
         ("draws", "xo7-slide(max_moves=4)", {}, "max_moves"),
         ("stalled", "tictactoe", FROZEN, "training.learning_rate"),
+        ("not learning", "xo(5,5,4)", {"training.learning_rate": 1.0}, "(1) is too high"),
+        ("not learning", "xo(5,5,4)", {"training.learning_rate": 1e-7}, "(1e-07) is too low"),
+        ("gate", "tictactoe", {"rating.gate": 1.0, "rating.gate_games": 8}, "rating.gate"),
+        ("small results", f"{LOCKS}(prize=0.001)", UNSCALED, "result_range"),
+        ("large observations", f"{LOCKS}(money=1e6)", UNSCALED, "`observe`"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -63,7 +72,10 @@ def test_a_healthy_run_and_then_its_fall(tmp_path):
     with start_run("xo(5,5,4)", tmp_path, settings) as run:
         for line in loop.learn(run, loop.Budget(run)):
             if line["iteration"] == 7:
-                assert diagnosis(tmp_path) == ("Healthy: no known failure shows.", {})
+                assert diagnosis(tmp_path) == (
+                    "Healthy: the network learns, and no known failure shows.",
+                    {},
+                )
                 for network, head in product([run.agent.network, run.learner.network], HEADS):
                     network.get_layer(head).kernel.value[...] *= -1
                 run.learner.rate_at = lambda progress: 0.0
@@ -115,3 +127,20 @@ def test_a_large_game_is_mastered_only_once_nearly_all_of_it_is_drawn(trained_ru
         history = [large | {"iteration": n, "draw_rate": draw_rate} for n in range(6)]
         summary, problems = diagnose(config, history)
         assert ("mastered" in summary, problems) == (is_mastered, {})
+
+
+def test_a_run_with_no_sign_of_learning_is_not_called_healthy(tmp_path):
+    run = azero.train(
+        "connect4", out=tmp_path, iterations=6, overrides=QUICK | {"selfplay.games": 2}
+    )
+    config, metrics = load_config(run / "config.toml"), read_metrics(run)
+    for count in 0, 2, 6:
+        assert diagnose(config, metrics[:count]).summary.startswith("There is too little to judge")
+
+
+def test_a_run_that_was_resumed_without_its_replay_buffer(trained_run, tmp_path):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    for path in run.glob("checkpoints/replay-*"):
+        path.unlink()
+    assert "trained_loss" not in read_metrics(azero.resume(run, iterations=13))[-1]
+    assert diagnosis(run).summary.startswith("Healthy")

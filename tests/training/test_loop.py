@@ -69,7 +69,7 @@ def test_a_move_is_at_most_twelve_frames_from_the_loop_to_a_kernel(tmp_path, mon
 
     def watched(*arguments):
         names = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
-        if "_search" in names and "_rate" not in names and "learn" in names:
+        if "_search" in names and "_work" in names and "learn" in names:
             stacks.append(names[: names.index("learn") + 1])
         replay(*arguments)
 
@@ -135,6 +135,11 @@ def test_no_setting_is_left_out_of_that():
     tested_elsewhere = {
         "device",
         "tensorboard",
+        "network.normalize_inputs",
+        "search.result_centre",
+        "search.result_factor",
+        "training.holdout",
+        "training.patience",
         *(key for key in keys if key.startswith("rating.")),
     }
     assert keys - CHANGES.keys() - tested_elsewhere == {
@@ -162,7 +167,12 @@ def traced_bytes():
 
 
 def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
-    overrides = SMALL | {"iterations": 60, "workers": 2, "training.replay_size": 200}
+    overrides = SMALL | {
+        "iterations": 60,
+        "workers": 2,
+        "training.replay_size": 200,
+        "rating.share": 0,
+    }
     used = []
     tracemalloc.start()
     try:

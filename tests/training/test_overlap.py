@@ -5,9 +5,10 @@ import pytest
 import azero
 from azero.errors import InputError
 from azero.game.positions import sample_start
-from azero.training import actors, loop
+from azero.training import loop
 from azero.training.api import start_run
 from azero.training.config import load_config
+from azero.training.selfplay import SelfPlay
 from tests.toy_games import dice
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
@@ -20,7 +21,7 @@ def overlapping(overlap, **others):
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("overlap", [0, 1, 3])
 def test_games_are_played_by_weights_of_the_stated_age(tmp_path, monkeypatch, overlap, workers):
-    play, players = actors.SelfPlay.play, {}
+    play, players = SelfPlay.play, {}
 
     def answer(predict):
         return predict(sample_start(run.agent.game).observe())[0].tobytes()
@@ -29,7 +30,7 @@ def test_games_are_played_by_weights_of_the_stated_age(tmp_path, monkeypatch, ov
         players[ids[0] // len(ids)] = answer(selfplay.predict)
         return play(selfplay, ids, *others)
 
-    monkeypatch.setattr(actors.SelfPlay, "play", watched)
+    monkeypatch.setattr(SelfPlay, "play", watched)
     with start_run(GAME, tmp_path, overlapping(overlap, workers=workers)) as run:
         versions = [answer(run.best.freeze())]
         versions += [answer(run.best.freeze()) for _ in loop.learn(run, loop.Budget(run))]
@@ -38,7 +39,7 @@ def test_games_are_played_by_weights_of_the_stated_age(tmp_path, monkeypatch, ov
 
 
 def test_the_next_games_are_played_while_the_learner_works(tmp_path, monkeypatch):
-    play, train, second_is_played = actors.SelfPlay.play, loop._train, threading.Event()
+    play, train, second_is_played = SelfPlay.play, loop._train, threading.Event()
 
     def watched(selfplay, ids, *others):
         played = play(selfplay, ids, *others)
@@ -46,7 +47,7 @@ def test_the_next_games_are_played_while_the_learner_works(tmp_path, monkeypatch
             second_is_played.set()
         return played
 
-    monkeypatch.setattr(actors.SelfPlay, "play", watched)
+    monkeypatch.setattr(SelfPlay, "play", watched)
     monkeypatch.setattr(loop, "_train", lambda *all: second_is_played.wait(60) and train(*all))
     azero.train(GAME, out=tmp_path, overrides=overlapping(1, iterations=2))
     assert len(outcome(tmp_path)[1]) == 2

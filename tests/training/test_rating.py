@@ -16,14 +16,14 @@ OFTEN = {"rating.share": 1.0, "rating.sims": 8, "selfplay.games": 48}
 
 def test_rating_keeps_to_its_share_and_changes_no_weight(tmp_path):
     settings = {"selfplay.games": 100, "search.sims": 4, "rating.sims": 8}
-    rated = train(tmp_path / "on", 10, "tictactoe", **settings, **{"rating.share": 0.2})
-    plain = train(tmp_path / "off", 10, "tictactoe", **settings, **{"rating.share": 0})
+    rated = train(tmp_path / "on", 9, "tictactoe", **settings, **{"rating.share": 0.2})
+    plain = train(tmp_path / "off", 9, "tictactoe", **settings, **{"rating.share": 0})
     assert weights(rated) == weights(plain)
     history = read_metrics(rated)
-    assert [line["iteration"] for line in history if "elo" in line] == [2, 6]
-    assert sum(line.get("rating_games", 0) for line in history) == 72
+    assert [line["iteration"] for line in history if "elo" in line] == [2, 6, 9]
+    assert sum(line.get("rating_games", 0) for line in history[:-1]) == 72
     assert [m["opponent"] for m in history[5]["matches"]] == ["mcts@100", 2]
-    assert fit_curve(history).rating(-1).elo == pytest.approx(history[5]["elo"])
+    assert fit_curve(history).rating(-1).elo == pytest.approx(history[-1]["elo"])
     assert fit_curve(read_metrics(plain)) is None
     assert not list(plain.glob("checkpoints/model-*"))
 

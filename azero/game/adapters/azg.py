@@ -3,7 +3,7 @@
 It is asked only what that project's own search asks: about canonical boards, with player 1 to move.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 
 from azero.errors import InputError
 from azero.game import error_location
-from azero.game.base import Floats
+from azero.game.base import Floats, States
 from azero.game.layout import Transforms
 from azero.game.plain import PlainGame
 from azero.game.rules import Rules
@@ -27,6 +27,7 @@ _REQUIRED = (
     "getGameEnded",
     "getCanonicalForm",
 )
+_FOR_THE_MOVER = "for player 1, make it give the result of the player who is to move on that board"
 _LARGEST_DRAW = 0.1  # 0 means "not over" there, so games write a draw as a small number
 _MOVES_A_CELL, _FEWEST_MOVES = 10, 200  # for the move limit, which such a game does not state
 
@@ -40,13 +41,14 @@ def load(original: Any, title: str) -> PlainGame:
         rules.adopt(original, f"azg:{title}".replace(" ", ""))
     except Exception as error:
         raise InputError(f"Starting {title} {error_location.raised(error)}.") from error
-    game = PlainGame(rules)
+    game = _AzgGame(rules)
     game.spec = replace(game.spec, symmetries=rules.find_symmetries())
     return game
 
 
 class _AzgRules(Rules):
     zero_sum = True
+    warnings: Sequence[str] = ()
 
     def adopt(self, original: Any, name: str) -> None:
         self._original, self.name, self.actions = original, name, original.getActionSize()
@@ -73,6 +75,12 @@ class _AzgRules(Rules):
             return None
         value = 0 if abs(value) <= _LARGEST_DRAW else -value if state[1] else value
         return value, 0 - value
+
+    def end_values(self, state: State) -> tuple[float, float]:
+        """Return `getGameEnded` for player 1, as the mover and the other player see the board."""
+        boards = state[0], self._original.getCanonicalForm(deepcopy(state[0]), -1)
+        own, other = (float(self._original.getGameEnded(board, 1)) for board in boards)
+        return own, other
 
     def observe(self, state: State) -> Floats:
         board = _numbers(state[0])
@@ -106,7 +114,11 @@ class _AzgRules(Rules):
                 ):
                     key = tuple(cells.tolist()), tuple(map(int, moves))
                     transforms.setdefault(key, f"getSymmetries[{index}]")
-        except Exception:  # it is missing, or takes only real boards
+        except Exception as error:  # it is missing, or takes only real boards
+            if error_location.removed_from_numpy(error):
+                self.warnings = [
+                    f"`getSymmetries` {error_location.raised(error)}, so it is not used."
+                ]
             return Transforms.none(self.actions)
         cells, moves = map(np.array, zip(*transforms, strict=True))
         return Transforms(cells, moves, list(transforms.values()))
@@ -114,6 +126,31 @@ class _AzgRules(Rules):
     def _by_cell(self, board: Any) -> Any:
         board = self._planes_last(board)
         return board.reshape(-1, board.shape[2] if board.ndim == 3 else 1)
+
+
+class _AzgGame(PlainGame):
+    rules: _AzgRules
+    is_adapted = True
+
+    def audit(self, finished: list[States]) -> Iterator[str]:
+        """Find results that do not change sides with the board, and so may not be the mover's."""
+        yield from self.rules.warnings
+        suspects = []  # the seat to play, and whether it is said to have won
+        for (node,) in finished:
+            own, other = self.rules.end_values(node.state)
+            if abs(own) > _LARGEST_DRAW and own * other > 0:
+                suspects.append((node.state[1], own > 0, node))
+        seats, wins = {seat for seat, _, _ in suspects}, {won for _, won, _ in suspects}
+        if not suspects or (len(seats) == 2 and wins == {False}):  # the last to move always wins
+            return
+        if len(seats) == 2 and np.mean([seat == won for seat, won, _ in suspects]) >= 0.8:
+            inverted = next(node for seat, _, node in suspects if seat)
+            wrong = f"gives the first player's result whoever is to move ({_FOR_THE_MOVER}),"
+            raise self.fault("getGameEnded", wrong, inverted)
+        yield (
+            "`getGameEnded(board, 1)` stays the same when `getCanonicalForm` swaps the sides. If "
+            f"it is the first player's result, many results are inverted: {_FOR_THE_MOVER}."
+        )
 
 
 def _numbers(board: Any) -> Floats:

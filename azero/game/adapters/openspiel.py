@@ -1,16 +1,18 @@
 """OpenSpiel's sequential games of perfect information."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from random import Random
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from azero.core.limits import MAX_MOVES
 from azero.errors import InputError, import_extra, suggestion
-from azero.game.base import CHANCE, Floats
+from azero.game.base import CHANCE, Floats, Game
 from azero.game.declaration import HIDDEN_INFORMATION, SIMULTANEOUS_MOVES
 from azero.game.plain import Node, PlainGame
 from azero.game.rules import Rules
@@ -18,9 +20,13 @@ from azero.game.rules import Rules
 _LONGEST_SIDE = 26  # a table with longer rows is a list of codes, and no picture of a board
 
 
-def load(text: str) -> PlainGame:
+PREFIX, OLD_PREFIX = "openspiel:", "openspiel-0.1:"  # the second reads boards as azero 0.1 did
+
+
+def load(source: str) -> PlainGame:
+    is_old, text = source.lower().startswith(OLD_PREFIX), source.partition(":")[2]
     pyspiel = import_extra("pyspiel", "openspiel")
-    name, bracket, options = "".join(text.split()).partition("(")
+    name, bracket, options = re.sub(r"\s*([(),=;])\s*", r"\1", text.strip()).partition("(")
     if (name := name.lower()).startswith("python_"):
         import_module("open_spiel.python.games")
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
@@ -28,8 +34,9 @@ def load(text: str) -> PlainGame:
         raise InputError(f"OpenSpiel has no game '{name}'. {suggestion(name, playable_games())}")
     try:
         parameters = pyspiel.game_parameters_from_string(name + bracket + options)
-        parameters = {key.lower(): value for key, value in parameters.items() if key != "name"}
         known = kinds[name].parameter_specification
+        spelling = {key.lower(): key for key in known}
+        parameters = {spelling.get(k.lower(), k): v for k, v in parameters.items() if k != "name"}
         for option in parameters.keys() - known.keys():
             hint = suggestion(option, known) if known else "It has none."
             raise InputError(f"The game '{name}' has no option '{option}'. {hint}")
@@ -41,7 +48,7 @@ def load(text: str) -> PlainGame:
         raise InputError(f"Cannot use openspiel:{name}. {reason}")
     full_name = pyspiel.game_parameters_to_string({**game.get_parameters(), "name": name})
     rules = _OpenSpielRules()
-    rules.adopt(game, f"openspiel:{full_name}")
+    rules.adopt(game, PREFIX + full_name, is_old)
     return _OpenSpielGame(rules)
 
 
@@ -64,15 +71,17 @@ def refusal(kind: Any) -> str | None:
 
 
 class _OpenSpielRules(Rules):
-    def adopt(self, game: Any, name: str) -> None:
+    def adopt(self, game: Any, name: str, is_old: bool) -> None:
         self.name, self.players = name, game.num_players()
         self.actions = game.num_distinct_actions()
-        self.max_moves = min(game.max_game_length(), MAX_MOVES)
+        # Some games state too low a length. They all end by their own rules, so a margin is safe.
+        self.stated_moves = min(game.max_game_length(), MAX_MOVES)
+        self.max_moves = min(2 * self.stated_moves, MAX_MOVES)
         self._game, self._range = game, (game.min_utility(), game.max_utility())
         self.zero_sum = self.players == 2 and game.utility_sum() == sum(self._range)
         # Its tensor is filled in place, which is many times faster than a list.
         self._observer = import_module("open_spiel.python.observation").make_observation(game)
-        self._board = _channels_last(self._observer.tensor, game)
+        self._board = _channels_last(self._observer.tensor, game, is_old)
         self._seats = np.eye(self.players, self.players if self.players > 1 else 0)
         self.planes = [
             *(f"number {i} of OpenSpiel's observation" for i in range(self._board.shape[-1])),
@@ -101,7 +110,7 @@ class _OpenSpielRules(Rules):
         return [min(1, max(-1, (2 * r - low - high) / (high - low))) for r in state.returns()]
 
     def explain(self, state: Any, move: int) -> str:
-        return str(state.action_to_string(move)).removeprefix(f"{move} - ")
+        return str(state.action_to_string(state.current_player(), move)).removeprefix(f"{move} - ")
 
     def draw(self, state: Any) -> str:
         return str(state)
@@ -114,13 +123,18 @@ class _OpenSpielRules(Rules):
         return view
 
 
-def _channels_last(tensor: Floats, game: Any) -> Floats:
+def _channels_last(tensor: Floats, game: Any, is_old: bool) -> Floats:
     """Return a view of the flat tensor, shaped as a board if it is one."""
     shape = game.observation_tensor_shape()
-    if len(shape) == 2 and max(shape) <= _LONGEST_SIDE:
+    side, parameters = math.isqrt(shape[-1]), game.get_parameters()
+    is_table = len(shape) == 2 and max(shape) <= _LONGEST_SIDE
+    is_flattened = len(shape) == 2 and side**2 == shape[1] == game.num_distinct_actions()
+    if is_flattened and not (is_table and (is_old or "size" not in parameters)):
+        shape = [shape[0], side, side]
+    elif is_table:
         return tensor.reshape(*shape, 1)
-    if len(shape) == 2 and (side := math.isqrt(shape[1])) ** 2 == game.num_distinct_actions():
-        shape = [shape[0], side, side] if side**2 == shape[1] else shape  # planes, flattened
+    if game.get_type().short_name == "hex" and not is_old:  # it gives its sides in the wrong order
+        shape = [shape[0], parameters["num_rows"], parameters["num_cols"]]
     if len(shape) != 3:
         return tensor
     board = tensor.reshape(shape)
@@ -128,6 +142,34 @@ def _channels_last(tensor: Floats, game: Any) -> Floats:
 
 
 class _OpenSpielGame(PlainGame):
+    rules: _OpenSpielRules
+    is_adapted, may_hide_information = True, False
+
+    @property
+    def usual_moves(self) -> int:
+        return self.rules.stated_moves
+
+    def for_observations(self, shape: tuple[int, ...]) -> Game:
+        if shape == self.spec.observation_shape:
+            return self
+        old = load(source := OLD_PREFIX + self.spec.name.removeprefix(PREFIX))
+        old.source, old.recipe = source, (self.for_observations, (shape,))
+        return old if shape == old.spec.observation_shape else self
+
+    def upgrade_boards(self, boards: NDArray[Any]) -> NDArray[Any]:
+        if (old := self.for_observations(boards.shape[1:])) is self:
+            return boards
+        assert isinstance(old, _OpenSpielGame)
+        # Each `_board` is a view of its tensor, so a numbered tensor shows where each number goes.
+        for rules in self.rules, old.rules:
+            rules._observer.tensor[:] = np.arange(rules._board.size)
+        planes, seats = old.rules._board.shape[-1], boards[:, :1, :1, -self.spec.players :]
+        flat = boards[..., :planes].reshape(len(boards), -1)[
+            :, np.argsort(old.rules._board.ravel())
+        ]
+        new = flat[:, self.rules._board.astype(int)]
+        return np.concatenate([new, np.broadcast_to(seats, (*new.shape[:3], seats.shape[-1]))], -1)
+
     def _play_out(self, node: Node, moves_left: int, rng: Random) -> list[float]:
         """Play on one copy of the state, which is faster than a new copy for each move."""
         state = node.state.clone()

@@ -14,9 +14,11 @@ from azero.core.seeds import derive_all
 from azero.errors import RulesError
 from azero.game import error_location
 from azero.game.base import CHANCE, OVER, Game, Integers, States
+from azero.game.check.hidden import find_hidden_information
 from azero.game.check.states import StateInfo, contents
 from azero.game.check.symmetry import TransformedGame
 from azero.game.positions import History, Positions, locating, place
+from azero.game.scales import fit_result_scale
 
 GAMES, STEPS = 200, 12_000  # a check ends at whichever comes first
 _QUICK_GAMES, _QUICK_STEPS = 32, 600
@@ -38,19 +40,24 @@ def check_rules(game: Game, seed: int = 0, games: int = GAMES) -> Verdict:
     return Verdict(checker.games, problems, [] if problems else list(checker.warnings()))
 
 
-def require_sound(game: Game) -> None:
-    """Run a quick check, log its warnings, and raise its first problem."""
+def require_sound(game: Game) -> list[str]:
+    """Run a quick check, log its warnings, and raise its first problem.
+
+    Return the warnings that whoever plays against a model of this game should see too.
+    """
     checker = _run(game, 0, _QUICK_GAMES, _QUICK_STEPS)
     for error in checker.errors():
         raise error
     for warning in checker.warnings():
         logging.getLogger("azero").warning("Warning: %s", warning)
+    return [checker.hidden] if checker.hidden else []
 
 
 def _run(game: Game, seed: int, games: int, steps: int) -> "_Checker":
     checker = _Checker(game)
     while checker.games < games and checker.steps < steps:
         checker.walk(int(derive_all(seed, checker.games)[0]))
+    checker.look_deeper(seed, max(_QUICK_STEPS, min(steps, checker.steps) // 4))
     return checker
 
 
@@ -62,6 +69,9 @@ class _Checker:
         self._lookalikes: list[tuple[History, History]] = []
         self._moves_tested = Counter[str]()  # by symmetry
         self._first_start: StateInfo | None = None
+        self._finished: list[States] = []
+        self._adapter_warnings: list[str] = []
+        self.hidden: str | None = None
 
     def walk(self, seed: int) -> None:
         others = len(self._game.spec.symmetries.names) - 1
@@ -73,6 +83,14 @@ class _Checker:
             self._walk(seed)
         if self._image:
             self._moves_tested[self._image.name] += self._image.moves_tested
+
+    def look_deeper(self, seed: int, steps: int) -> None:
+        """Run the checks that need rules which are otherwise sound."""
+        if not self._problems:
+            with self._noting_faults():
+                self._adapter_warnings = list(self._game.audit(self._finished))
+                if self._game.may_hide_information:
+                    self.hidden = find_hidden_information(self._game, seed, steps)
 
     def _walk(self, seed: int) -> None:
         game, rolls = self._game, 0
@@ -89,6 +107,7 @@ class _Checker:
                 self._compare(info)
             if not position.live[0]:
                 self._at_limit += bool(info and info.to_play != OVER)
+                self._finished.append(states)
                 return
             if (rolls := rolls + 1 if position.rolling[0] else 0) > MAX_ROLLS:
                 where = place(game, self._history[:-MAX_ROLLS])
@@ -169,6 +188,7 @@ class _Checker:
 
     def warnings(self) -> Iterator[str]:
         game, spec = self._game, self._game.spec
+        yield from filter(None, [self.hidden, _misread_shape(game), *self._adapter_warnings])
         if self._lookalikes:
             pair = min(self._lookalikes, key=lambda both: len(both[0]) + len(both[1]))
             yield (
@@ -179,6 +199,12 @@ class _Checker:
             yield (
                 f"{self._at_limit} of {self.games} random games reached the move limit, and were "
                 f"drawn. With few results, learning starts slowly. `max_moves` is {spec.max_moves}."
+            )
+        if (scale := fit_result_scale(game)).factor > 1:
+            yield (
+                f"The results of random games lie close together, so training magnifies them "
+                f"{scale.factor:,.0f} times. Search is stronger if `result_range` states the true "
+                "worst and best result."
             )
         if untested := [name for name, moves in self._moves_tested.items() if not moves]:
             yield (
@@ -209,3 +235,19 @@ class _Checker:
         if kind not in self._problems or length < self._problems[kind][0]:
             error.place = error.place or place(self._game, self._history)
             self._problems[kind] = length, error
+
+
+def _misread_shape(game: Game) -> str | None:
+    """Warn of an observation whose axes are probably not (rows, columns, planes)."""
+    shape, layout = game.spec.observation_shape, game.spec.layout
+    if len(shape) != 3 or game.is_adapted:
+        return None
+    read = f"The observation has shape {shape}, which is read as (rows, columns, planes)"
+    planes_last = "put the planes last, as `transpose(1, 2, 0)` does."
+    if layout and shape[:2] != (board := (layout.rows, layout.columns)):
+        if shape[1:] == board:
+            return f"{read}, but its planes seem to come first. To learn well, {planes_last}"
+        return f"{read}, but the layout is {board[0]}x{board[1]}. It learns sooner if they agree."
+    if not layout and (shape[0] < shape[1] == shape[2] or shape[0] <= 3 < min(shape[1:]) - 2):
+        return f"{read}. If its planes come first, as in PyTorch, {planes_last}"
+    return None

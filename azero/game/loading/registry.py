@@ -18,7 +18,7 @@ from azero.game.rules import BaseRules, FastRules, Rules
 
 GameLike = str | Game | BaseRules | type[BaseRules]
 
-_OPENSPIEL, _AZG = "openspiel:", "azg:"
+_OPENSPIEL, _AZG = (openspiel.PREFIX, openspiel.OLD_PREFIX), "azg:"
 _given: dict[str, Game] = {}  # made from objects: their sources may not load, as in a notebook
 
 
@@ -79,7 +79,7 @@ def _from_object(given: Any) -> Game:
 
 def _from_text(text: str) -> Game:
     if text.lower().startswith(_OPENSPIEL):
-        return openspiel.load(text[len(_OPENSPIEL) :])
+        return openspiel.load(text)
     (name, bracket, options), (prefix, rest) = text.partition("("), _split_azg(text)
     if (name := name.strip().lower()) in installed_games():
         make = installed_games()[name].load()

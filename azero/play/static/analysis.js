@@ -1,11 +1,23 @@
 // The panel of what the model thinks. A draw counts as half a win.
 
-import { byId, html, percent, svg } from "./dom.js";
+import { byId, figure, html, percent, svg } from "./dom.js";
 
 const CANDIDATES = 5, LONGEST_LINE = 12;
 const [LEFT, RIGHT, TOP, BOTTOM] = [32, 314, 6, 88];
 
-const winChance = (value) => (1 + value) / 2;
+// How a game's values read: as a chance to win, or in its own units.
+export function measureOf({ marks, result_range: [low, high] }) {
+  const share = (value) => (value - low) / (high - low);
+  const isChance = marks.length > 1 && low === -1 && high === 1;
+  const text = isChance ? (value) => percent(share(value)) : figure;
+  return { name: isChance ? "Win chance" : "Expected result", share, text, ticks: [low, (low + high) / 2, high] };
+}
+
+export function showMethod({ models, analysis: { sims, seconds, chart_sims } }) {
+  byId("method").textContent =
+    `By ${models[0]}, with ${sims.toLocaleString("en")} simulations, or ${seconds} seconds if that is less. ` +
+    `The chart uses ${chart_sims} for each position.`;
+}
 
 // Each move's share, by name. A proof at the root needs no visits.
 export function sharesOf(view, measure) {
@@ -15,9 +27,10 @@ export function sharesOf(view, measure) {
   return new Map(view.moves.map((move) => [move.move, share(move)]));
 }
 
-export function showCandidates(view) {
+export function showCandidates(view, measure, mover) {
+  byId("outlook").textContent = `${measure.name} for ${mover}`;
   const rows = (view?.moves ?? []).slice(0, CANDIDATES).map((move) => {
-    const known = move.visits || move.proven ? percent(winChance(move.value)) : "–";
+    const known = move.visits || move.proven ? measure.text(move.value) : "–";
     const cells = [move.move, move.visits, percent(move.prior), known + (move.proven ? ", proven" : "")];
     return html("tr", {}, ...cells.map((words) => html("td", {}, words)));
   });
@@ -26,16 +39,16 @@ export function showCandidates(view) {
 }
 
 // `values` has a list by seat for each position, or null where chance is to play.
-export function showChart(values, seats, seatName) {
+export function showChart(values, seats, measure) {
   const span = Math.max(10, values.length - 1);
   const x = (ply) => LEFT + ((RIGHT - LEFT) * ply) / span;
-  const y = (chance) => BOTTOM + (TOP - BOTTOM) * chance;
-  const grid = [0, 0.5, 1].flatMap((chance) => [
-    svg("line", { x1: LEFT, x2: RIGHT, y1: y(chance), y2: y(chance) }),
-    svg("text", { x: LEFT - 4, y: y(chance) + 3, "text-anchor": "end" }, percent(chance)),
+  const y = (value) => BOTTOM + (TOP - BOTTOM) * measure.share(value);
+  const grid = measure.ticks.flatMap((tick) => [
+    svg("line", { x1: LEFT, x2: RIGHT, y1: y(tick), y2: y(tick) }),
+    svg("text", { x: LEFT - 4, y: y(tick) + 3, "text-anchor": "end" }, measure.text(tick)),
   ]);
   const curves = seats.flatMap((seat) => {
-    const points = values.flatMap((own, ply) => (own ? [[x(ply), y(winChance(own[seat]))]] : []));
+    const points = values.flatMap((own, ply) => (own ? [[x(ply), y(own[seat])]] : []));
     const [kind, [cx, cy] = []] = [`seat-${seat}`, points.at(-1)];
     if (!points.length) return [];
     return [svg("polyline", { points, class: kind }), svg("circle", { cx, cy, r: 3, class: kind })];
@@ -46,7 +59,10 @@ export function showChart(values, seats, seatName) {
     svg("text", { x: RIGHT, y: BOTTOM + 13, "text-anchor": "end" }, `move ${span}`),
     ...curves,
   );
-  const now = values.findLast(Boolean);
-  const figures = now ? seats.map((seat) => `${seatName(seat)} ${percent(winChance(now[seat]))}`) : [];
-  byId("chart-title").textContent = `Win chance: ${figures.join(", ")}`;
+}
+
+// `now` has the value of the position on the board, by seat.
+export function showOutlook(now, seats, measure, seatName) {
+  const figures = now ? seats.map((seat) => `${seatName(seat)} ${measure.text(now[seat])}`) : ["…"];
+  byId("chart-title").textContent = `${measure.name}: ${figures.join(", ")}`;
 }

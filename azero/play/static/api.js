@@ -9,7 +9,7 @@ export async function ask(route, question) {
   const response = await fetch(`api/${route}`, request).catch(() => {
     throw new Error("The server does not answer. Is it still running?");
   });
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Error(answer.error);
+  const answer = await response.json().catch(() => ({ error: `The server's answer cannot be read (status ${response.status}).` }));
+  if (!response.ok || answer.error) throw Object.assign(new Error(answer.error), answer);
   return answer;
 }

@@ -1,43 +1,62 @@
 // The game in progress. The server keeps nothing of it: each request carries the moves.
 
-import { sharesOf, showCandidates, showChart } from "./analysis.js";
+import { measureOf, sharesOf, showCandidates, showChart, showMethod, showOutlook } from "./analysis.js";
 import { ask } from "./api.js";
 import { Board } from "./board.js";
-import { byId } from "./dom.js";
-import { newSeed, readLink, writeLink } from "./link.js";
+import { byId, once } from "./dom.js";
+import { clearFailure, offerRetry, untilItWorks } from "./failure.js";
+import { copyLink, missingPlayer, newSeed, readLink, writeLink } from "./link.js";
 import { CHANCE, OVER, seatNamer, showChoices, showMoves, showSeats, showStatus } from "./panels.js";
 
 const PACE = 350; // milliseconds that a move stays on show before the model's answer
 
-const game = await ask("game");
-const board = game.board && new Board(byId("board"), game, seatNamer(game), play);
+const game = await untilItWorks(() => ask("game"));
+const [seatName, measure] = [seatNamer(game), measureOf(game)];
+const board = game.board && new Board(byId("board"), game, seatName, play);
 let state = readLink(game);
 let position = null; // the last that the server gave
 let view = null; // its analysis
 let values = []; // of the positions up to it, as far as they are known
-let [turn, isPaused, isWaiting] = [0, false, true];
+let replaced = []; // the games that New game has ended, so that Undo can bring them back
+let badMove = ""; // what was wrong with the moves of the link
+let [turn, isPaused, isWaiting, hasFailed] = [0, false, true, false];
 
 const isPerson = (seat) => state.seats[seat]?.model === null;
 const hasPerson = () => state.seats.some((_, seat) => isPerson(seat));
 const canMove = () => !isWaiting && isPerson(position.to_play);
+const isResting = () => isPaused && !hasPerson();
+
+function isModelsTurn() {
+  const mover = position.to_play;
+  if (mover === OVER || isPerson(mover) || isResting()) return false;
+  return mover === CHANCE || !missingPlayer(game, state.seats[mover]);
+}
 
 // Answers that arrive after a later change are dropped.
 async function update() {
   const own = ++turn;
   const isStale = () => own !== turn;
-  isWaiting = true;
-  document.body.setAttribute("aria-busy", true);
+  const fail = (error) => isStale() || offerRetry(error, update);
+  [isWaiting, hasFailed] = [true, false];
+  byId("link").href = writeLink(state);
+  clearFailure();
   try {
     await fetchPosition(isStale);
     if (isStale()) return;
     const pace = new Promise((resolve) => setTimeout(resolve, PACE));
-    if (state.analysing) await fetchAnalysis(isStale);
-    if (!isStale()) await letModelMove(isStale, pace);
+    // The game goes on without an analysis.
+    const trouble = state.analysing && (await fetchAnalysis(isStale).catch((error) => error));
+    if (!isStale() && isModelsTurn()) await letModelMove(isStale, pace);
+    if (trouble) fail(trouble);
   } catch (error) {
     if (isStale()) return;
-    Object.assign(byId("error"), { textContent: error.message, hidden: false });
-    if (position) [state.moves, isWaiting] = [position.moves, false];
-    else if (state.moves.length) return change({ moves: [] }, true); // the link is wrong
+    if (error.legal_moves < state.moves.length) {
+      badMove = `${error.message} The moves before it are kept.`;
+      return change({ moves: state.moves.slice(0, error.legal_moves) });
+    }
+    hasFailed = true;
+    if (position) show();
+    fail(error);
   }
   if (!isStale()) document.body.setAttribute("aria-busy", false);
 }
@@ -59,27 +78,25 @@ async function fetchAnalysis(isStale) {
   ]);
   if (isStale()) return;
   [values, view] = [[...values, ...chart.values], analysis];
-  if (view) values[moves.length] = view.values;
-  showAnalysis();
   show();
 }
 
 async function letModelMove(isStale, pace) {
   const { moves, to_play: mover } = position;
-  if (mover === OVER || isPerson(mover) || (isPaused && !hasPerson())) return;
   const player = mover === CHANCE ? {} : state.seats[mover];
   const [{ move }] = await Promise.all([ask("move", { moves, seed: state.seed, ...player }), pace]);
-  if (!isStale()) change({ moves: [...moves, move] }, true);
+  if (!isStale()) change({ moves: [...moves, move] });
 }
 
-function change(changes, keepsError = false) {
+function change(changes) {
   Object.assign(state, changes);
-  if (!keepsError) byId("error").hidden = true;
   update();
 }
 
 function play(name) {
-  if (canMove()) change({ moves: [...position.moves, name] });
+  if (!canMove()) return;
+  badMove = "";
+  change({ moves: [...position.moves, name] });
 }
 
 // Back to a person's last move. While watching, back one move.
@@ -96,48 +113,71 @@ function show() {
   if (hasBoard) board.show(position, canMove(), shares);
   Object.assign(byId("text"), { textContent: position.text, hidden: hasBoard });
   showChoices(choices, shares, play);
-  showStatus(game, position, state.seats, isPaused && !hasPerson());
+  showStatus(game, position, state.seats, isModelsTurn() && !hasFailed, isResting());
   showMoves(position);
+  showLinkErrors();
+  showAnalysis();
   byId("link").href = writeLink(state);
-  byId("undo").setAttribute("aria-disabled", undoneLength() < 0);
+  byId("undo").setAttribute("aria-disabled", undoneLength() < 0 && !replaced.length);
   byId("analyse").setAttribute("aria-pressed", state.analysing);
-  byId("pause").setAttribute("aria-pressed", isPaused);
+  byId("pause").lastChild.textContent = isPaused ? "lay" : "ause";
   byId("pause").hidden = hasPerson();
-  byId("analysis").hidden = !state.analysing;
+}
+
+function showLinkErrors() {
+  const missing = state.seats.flatMap((own, seat) => {
+    const what = missingPlayer(game, own);
+    return what ? [`This server does not have ${what}. Choose another for ${seatName(seat)}.`] : [];
+  });
+  const textContent = [badMove, ...missing].join(" ").trim();
+  Object.assign(byId("error"), { textContent, hidden: !textContent });
 }
 
 function showAnalysis() {
   const seats = [...state.seats.keys()];
   const charted = seats.length === 2 ? [Math.max(0, seats.findIndex(isPerson))] : seats;
-  showChart(values, charted, seatNamer(game));
-  showCandidates(view);
+  byId("analysis").hidden = !state.analysing;
+  showOutlook(view?.values ?? position.result, seats, measure, seatName);
+  showChart(values, charted, measure);
+  showCandidates(view, measure, seatName(position.to_play));
 }
 
 function seat(seats) {
-  showSeats(game, seats, () => change({}));
+  // Changing sides takes two menus, and no model may move for the person in between.
+  showSeats(game, seats, (wasPerson) => ((isPaused ||= wasPerson), change({})));
   change({ seats });
 }
 
 const actions = {
   undo() {
-    if (undoneLength() < 0) return;
     isPaused = !hasPerson();
-    change({ moves: position.moves.slice(0, undoneLength()) });
+    if (isWaiting && hasFailed) change({ moves: position.moves }); // the move that was not sent
+    else if (undoneLength() >= 0) change({ moves: position.moves.slice(0, undoneLength()) });
+    else if (replaced.length) change(replaced.pop());
   },
-  new: () => ((isPaused = false), change({ moves: [], seed: newSeed() })),
+  new() {
+    if (state.moves.length) replaced.push({ moves: state.moves, seed: state.seed });
+    [isPaused, badMove] = [false, ""];
+    change({ moves: [], seed: newSeed() });
+  },
   analyse: () => change({ analysing: !state.analysing }),
   pause: () => ((isPaused = !isPaused), change({})),
   swap: () => seat([state.seats.at(-1), ...state.seats.slice(0, -1)]),
 };
 for (const [id, act] of Object.entries(actions)) byId(id).onclick = () => position && act();
+byId("new").onclick = once(actions.new); // also without a position, which a link may not lead to
+byId("link").onclick = copyLink;
 byId("heat").onchange = show;
 addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey, target }) => {
   if (ctrlKey || metaKey || altKey || target.matches("select") || !/^[a-z]$/i.test(key)) return;
   document.querySelector(`[aria-keyshortcuts=${key.toLowerCase()}]:not([hidden])`)?.click();
 });
-addEventListener("hashchange", () => seat((state = readLink(game)).seats));
+addEventListener("hashchange", () => ((badMove = ""), seat((state = readLink(game)).seats)));
 
 byId("game").textContent = game.name;
 document.title = `${game.name} · azero`;
 byId("swap").hidden = game.marks.length < 2;
+const warnings = game.warnings.map((text) => `Warning: ${text}`).join(" ");
+Object.assign(byId("warnings"), { textContent: warnings, hidden: !warnings });
+showMethod(game);
 seat(state.seats);

@@ -1,6 +1,6 @@
 // Draws a grid game, and turns clicks and keys into moves.
 
-import { percent, svg } from "./dom.js";
+import { once, percent, svg } from "./dom.js";
 import { corner, geometryOf } from "./geometry.js";
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -42,6 +42,7 @@ export class Board {
       ...this.#offers(),
       ...this.cells.flatMap((cell) => this.#piece(cell, position.pieces?.[cell.index])),
       ...(isBehind ? [] : last.slice(-1).map((cell) => this.#lastMark(cell))),
+      ...position.winning.map((index) => styled(this.cells[index].shape(), "winning")),
       ...position.legal.flatMap((move) => this.#heat(move, shares.get(move.name))),
     );
     for (const [cell, target] of this.targets) {
@@ -55,7 +56,7 @@ export class Board {
     styled(target, "target").setAttribute("role", "button");
     target.setAttribute("tabindex", -1);
     target.dataset.cell = cell.index;
-    target.addEventListener("click", () => this.#pick(cell));
+    target.addEventListener("click", once(() => this.#pick(cell)));
     target.addEventListener("keydown", (event) => this.#press(cell, event));
     target.addEventListener("focus", () => {
       for (const other of this.targets.values()) other.tabIndex = other === target ? 0 : -1;
@@ -65,7 +66,7 @@ export class Board {
 
   #press(cell, event) {
     if (event.key in ARROWS) this.targets.get(this.#neighbour(cell, ARROWS[event.key]))?.focus();
-    else if (event.key === "Enter" || event.key === " ") this.#pick(cell);
+    else if (event.key === "Enter" || event.key === " ") event.repeat || this.#pick(cell);
     else if (event.key === "Escape" && this.picked) this.#pick(this.picked);
     else return;
     event.preventDefault();

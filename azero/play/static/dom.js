@@ -14,4 +14,9 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const byId = (id) => document.getElementById(id);
 
+// The second click of a double click would make a second move.
+export const once = (act) => (event) => event.detail > 1 || act();
+
+export const figure = (number) => String(Number(number.toPrecision(3)));
+
 export const percent = (share) => `${Math.round(100 * share)}%`;

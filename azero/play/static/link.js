@@ -2,16 +2,14 @@
 
 export const newSeed = () => Math.floor(Math.random() * 1e6);
 
-// A seat whose model is null belongs to a person.
+// A seat whose model is null belongs to a person. A name that the server lacks is kept as it is.
 export function readLink(game) {
   const values = new URLSearchParams(location.hash.slice(1));
   const seats = game.marks.map((_, seat) => {
     const player = values.get(`p${seat}`) ?? (seat ? "" : "you");
-    const [, level, model] = player.match(/^(\w+):(.*)$/s) ?? [];
-    return {
-      model: player === "you" ? null : game.models.includes(model) ? model : game.models[0],
-      level: game.levels.includes(level) ? level : game.level,
-    };
+    const [, level, model] = player.match(/^([^:]*):?(.*)$/s);
+    if (player.toLowerCase() === "you") return { model: null, level: game.level };
+    return { model: model || game.models[0], level: level.toLowerCase() || game.level };
   });
   return {
     moves: (values.get("moves") ?? "").split(/[\s,]+/).filter(Boolean),
@@ -19,6 +17,26 @@ export function readLink(game) {
     seed: /^\d{1,15}$/.test(values.get("seed")) ? Number(values.get("seed")) : newSeed(),
     analysing: values.has("analysis"),
   };
+}
+
+// What the seat asks for and the server does not have, in words.
+export function missingPlayer(game, { model, level }) {
+  if (model === null) return "";
+  if (!game.models.includes(model)) return `the model "${model}"`;
+  return game.levels.includes(level) ? "" : `the level "${level}"`;
+}
+
+export async function copyLink(event) {
+  event.preventDefault();
+  const { target } = event;
+  const label = (target.dataset.label ??= target.textContent);
+  try {
+    await navigator.clipboard.writeText(location.href);
+    target.textContent = "Link copied";
+  } catch {
+    target.textContent = "Copy it from the address bar";
+  }
+  setTimeout(() => (target.textContent = label), 3000);
 }
 
 export function writeLink({ moves, seats, seed, analysing }) {

@@ -12,7 +12,7 @@ from azero.agent.agent import check_same_game, game_header
 from azero.core import files
 from azero.core.limits import MAX_ARRAY_BYTES
 from azero.errors import InputError
-from azero.game.base import Floats, Game, GameSpec
+from azero.game.base import Floats, Game, GameSpec, Integers
 from azero.game.survey import survey
 from azero.training.data.examples import Examples
 from azero.training.data.npz import read_arrays
@@ -22,10 +22,14 @@ _OPTIONAL = "legal", "values", "to_play", "format_version", "game", "rules_versi
 _TOLERANCE = 1e-2  # of a policy's sum: enough for half precision
 
 
-def write_examples(path: Path, examples: Examples, game: Game) -> None:
+def write_examples(
+    path: Path, examples: Examples, game: Game, game_ids: Integers | None = None
+) -> None:
     spec = game.spec
     pi, legal = examples.to_dense(spec.actions)
     arrays: dict[str, Any] = {"format_version": files.FORMAT_VERSION, **game_header(game)}
+    if game_ids is not None:
+        arrays["game_id"] = game_ids
     if spec.players > 2 or not np.array_equal(
         examples.values, _implied(examples.values[:, :1], spec)
     ):
@@ -52,7 +56,17 @@ def read_examples(path: Path, game: Game) -> Examples:
     )
     version = np.asarray(arrays.get("rules_version", game.spec.rules_version)).tolist()
     check_same_game(path, str(arrays.get("game", game.spec.name)), version, game)
+    if "board" in arrays:
+        arrays["board"] = game.upgrade_boards(arrays["board"])
     return _checked(arrays, game.spec, str(path))
+
+
+def read_game_ids(path: Path, rows: int) -> NDArray[Any] | None:
+    """Return the game of each example, if the file tells them apart."""
+    ids = read_arrays(path, ["game_id"]).get("game_id")
+    if ids is not None and ids.shape not in ((rows,), (rows, 1)):
+        raise InputError(f"{path}: 'game_id' has shape {ids.shape}, but 'board' has {rows} rows.")
+    return None if ids is None else ids.ravel()
 
 
 def examples_from_tuples(rows: Sequence[Any], game: Game) -> Examples:

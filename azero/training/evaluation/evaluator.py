@@ -23,7 +23,7 @@ from azero.players.search import model_player, rollout_player
 from azero.training.evaluation.curve import fit_curve
 from azero.training.evaluation.metrics import Metrics
 
-_FEWEST_GAMES = 36  # in a round
+_FEWEST_GAMES, _USUAL_GAMES = 6, 36  # in a round
 _GROWTH = 1 / 12  # a round has this share of all games before it, so a long run keeps few models
 _OUTGROWN = 0.9  # a mean score against the anchor, above which its games tell little
 _MATCH_SEEDS, _GATE_SEEDS = -1, -2  # children of the run's seed; a game's id is its own
@@ -46,6 +46,7 @@ class CheckpointEvaluator:
         self._game, self._selfplay_sims, self._settings = agent.game, agent.search.sims, settings
         self._device = agent.network.program.device
         self._folder, self._seed, self._workers = folder, seed, workers
+        self._cost_of_a_game = max(1, settings.sims / self._selfplay_sims)  # in games of self-play
         path = settings.positions
         self._labelled = read_labelled(user_files.locate(Path(path)), self._game) if path else None
 
@@ -61,14 +62,21 @@ class CheckpointEvaluator:
         score = self._play(players, self._settings.gate_games, seed, stop).score(0)
         return {"gate_score": score, "promoted": score >= self._settings.gate}
 
-    def rate(
-        self, agent: Agent, iteration: int, rated: list[Metrics], earned: float, stop: ShouldStop
-    ) -> Metrics:
-        """Play a round, unless all rounds would then cost more than `earned` games of self-play."""
+    def affordable_games(self, rated: list[Metrics], earned: float) -> int:
+        """Return the size of the next round, or 0 if all would cost more games than `earned`."""
         spent = sum(line["rating_games"] for line in rated)
-        games = max(_FEWEST_GAMES, int(_GROWTH * spent))
-        if (spent + games) * max(1, self._settings.sims / self._selfplay_sims) > earned:
-            return {}
+        games = max(_USUAL_GAMES, int(_GROWTH * spent))
+        return games if (spent + games) * self._cost_of_a_game <= earned else 0
+
+    def required_games(self, selfplay_games: int) -> int:
+        """Return the size of a round that must be played: about half an iteration's self-play."""
+        games = selfplay_games / self._cost_of_a_game / 2 or _USUAL_GAMES
+        return int(min(max(games, _FEWEST_GAMES), _USUAL_GAMES))
+
+    def rate(
+        self, agent: Agent, iteration: int, rated: list[Metrics], games: int, stop: ShouldStop
+    ) -> Metrics:
+        """Play a round against earlier models and the anchor, and fit the ratings."""
         opponents = self._opponents(rated)
         model = model_player(agent, self._settings.sims)
         seeds = derive_all(derive_all(derive_all(self._seed, _MATCH_SEEDS), iteration), range(3))

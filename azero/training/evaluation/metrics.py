@@ -1,9 +1,12 @@
 """Figures about an iteration, from which its health is judged."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from azero.game.base import GameSpec
+from azero.game.scales import ResultScale
 from azero.search.evaluators import Predictor
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
@@ -12,20 +15,24 @@ from azero.training.selfplay import SelfPlayResult
 Metrics = dict[str, Any]
 
 _SAMPLE = 512  # examples, for each loss
+_MOST_HELD_OUT = 4096
 
 
-def describe_games(played: SelfPlayResult) -> Metrics:
+def describe_games(played: SelfPlayResult, spec: GameSpec, scale: ResultScale) -> Metrics:
     boards, endings = played.examples.boards[: played.moves], played.endings
     results = np.array([ending.result for ending in endings])
+    decided = results[(results != 0).any(axis=1)].astype(np.float32)
     return {
         "games": len(endings),
         "positions": len(played.examples),
         "game_length": float(np.mean([ending.length for ending in endings])),
-        "results_by_seat": results.mean(axis=0).tolist(),
+        "results_by_seat": spec.in_units(results.mean(axis=0)).tolist(),
         "draw_rate": float(np.mean((results == 0).all(axis=1))),
         "move_limit_rate": float(np.mean([ending.at_limit for ending in endings])),
         "distinct_games": len({ending.history for ending in endings}) / len(endings),
         "distinct_positions": len({board.tobytes() for board in boards}) / len(boards),
+        "largest_input": float(np.abs(boards).max()),
+        "largest_result": float(np.abs(scale.to_values(decided)).max(initial=0)),
     }
 
 
@@ -40,7 +47,22 @@ def describe_fit(
         last = next(reversed(replay.parts.values()))
         trained = last.take(rng.integers(len(last), size=_SAMPLE))
         metrics["trained_loss"] = sum(_losses(predict, trained)[:2])
-    return metrics | {"policy_entropy": entropy}
+    return metrics | {"policy_entropy": entropy} | _baselines(sample)
+
+
+def describe_held_out(predict: Predictor, held_out: Examples) -> Metrics:
+    sample = held_out.take(np.arange(0, len(held_out), math.ceil(len(held_out) / _MOST_HELD_OUT)))
+    policy_loss, value_loss, _ = _losses(predict, sample)
+    losses = {"held_out_loss": policy_loss + value_loss, "held_out_value_loss": value_loss}
+    return losses | _baselines(sample)
+
+
+def _baselines(examples: Examples) -> Metrics:
+    """Return the losses of a network that knows nothing: a uniform policy, and a value of 0."""
+    return {
+        "uniform_policy_loss": float(np.log(examples.move_counts).mean()),
+        "zero_value_loss": float(np.mean(examples.values**2)),
+    }
 
 
 def _losses(predict: Predictor, examples: Examples) -> tuple[float, float, float]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,9 +10,12 @@ from azero.agent.agent import all_numbered, check_same_game, game_header, number
 from azero.core import files
 from azero.errors import DamagedError, InputError
 from azero.game.base import Game
+from azero.nn import storage
 from azero.training.data.examples import Examples
 
 _log = logging.getLogger("azero")
+
+HELD_OUT_NAME = "held-out.safetensors"
 
 Parts = dict[int, Examples]  # by iteration
 
@@ -48,6 +52,25 @@ class Checkpoints:
             } - keep:
                 path.unlink()
         self._saved_parts = list(parts)
+
+    def save_held_out(self, examples: Examples) -> None:
+        files.save(
+            self.folder / HELD_OUT_NAME, "replay", examples.arrays(), game_header(self._game)
+        )
+
+    def load_held_out(self) -> Examples:
+        try:
+            return Examples(**self._read_file(self.folder / HELD_OUT_NAME, "replay")[0])
+        except DamagedError as error:
+            raise DamagedError(f"{error} Start a new run with --from and --examples.") from None
+
+    def input_shape(self) -> tuple[int, ...] | None:
+        """Return the shape of the observations that the saved network takes."""
+        for path in all_numbered(self.folder, "iteration"):
+            with suppress(DamagedError):
+                arrays, header = self._read_file(path, "checkpoint")
+                return tuple(storage.rebuild(header["network"], arrays).input.shape[1:])
+        return None
 
     def load(self) -> Checkpoint:
         """Return the newest whole checkpoint, or else the newest without its damaged examples."""

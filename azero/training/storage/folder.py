@@ -10,9 +10,16 @@ import filelock
 from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, numbered
 from azero.core import files
 from azero.errors import InputError, similar_path
+from azero.training.storage.checkpoints import HELD_OUT_NAME
 
 _LOCK_NAME = ".lock"
-_BEFORE_THE_CONFIG = _LOCK_NAME, CHECKPOINTS_NAME, numbered("iteration", 0), numbered("replay", 0)
+_BEFORE_THE_CONFIG = (
+    _LOCK_NAME,
+    CHECKPOINTS_NAME,
+    numbered("iteration", 0),
+    numbered("replay", 0),
+    HELD_OUT_NAME,
+)
 
 
 @contextmanager

@@ -19,8 +19,10 @@ class MetricsLog:
         self._path = folder / METRICS_NAME
         self._tensorboard = TensorBoardLog(folder / "tensorboard") if tensorboard else None
         self.rated: list[Metrics] = []  # the lines that have matches
+        self.last: Metrics = {}
 
     def add(self, metrics: Metrics) -> None:
+        self.last = metrics
         if "matches" in metrics:
             self.rated.append(metrics)
         # First, so that whenever the events are ahead of the checkpoint, the lines are too.
@@ -30,8 +32,16 @@ class MetricsLog:
 
     def rewind(self, iteration: int) -> None:
         """Drop the lines after an iteration. A kill may leave one whose checkpoint is missing."""
-        lines = [line for line in read_metrics(self._path.parent) if line["iteration"] <= iteration]
+        lines = read_metrics(self._path.parent)
+        self._rewrite([line for line in lines if line["iteration"] <= iteration])
+
+    def amend(self, metrics: Metrics) -> None:
+        """Replace the last line."""
+        self._rewrite([*read_metrics(self._path.parent)[:-1], metrics])
+
+    def _rewrite(self, lines: list[Metrics]) -> None:
         self.rated = [line for line in lines if "matches" in line]
+        self.last = lines[-1] if lines else {}
         data = b"".join(map(_encode, lines))
         has_changed = not self._path.exists() or self._path.read_bytes() != data
         if self._tensorboard and (has_changed or not self._tensorboard.path.exists()):

@@ -1,0 +1,65 @@
+"""Scales that make a game's units irrelevant: of its results, and of its observations.
+
+Search's constants and the network's learning rate suit numbers of about 1. Random games show
+whether a game's are far from that.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.game.base import Floats, Game
+from azero.game.survey import THOROUGH, survey
+
+_NARROW = 0.25  # half the range of the results, below which they are magnified
+_LINEAR = 0.8  # beyond it, magnified results bend, so that they stay in order and within 1
+_LARGEST, _SMALLEST = 10, 0.05  # of a plane's magnitudes, for it to stay as it is
+
+
+class ResultScale(NamedTuple):
+    """Maps results to the values of search and the network. -1 and 1 stay as they are."""
+
+    centre: float = 0.0
+    factor: float = 1.0
+
+    def to_values(self, results: Floats) -> Floats:
+        if self == (0, 1):
+            return results
+        wide = (results.astype(np.float64) - self.centre) * self.factor
+        excess = np.maximum(np.abs(wide) - _LINEAR, 0) / (1 - _LINEAR)
+        bent = np.sign(wide) * np.minimum(1 - (1 - _LINEAR) / (1 + excess), 1 - 1e-6)
+        values = np.where(np.abs(results) == 1, results, np.where(excess > 0, bent, wide))
+        return values.astype(np.float32)
+
+    def to_results(self, values: Floats) -> Floats:
+        if self == (0, 1):
+            return values
+        size = np.abs(values.astype(np.float64))
+        unbent = 2 * _LINEAR - 1 + (1 - _LINEAR) ** 2 / np.maximum(1 - size, 1e-30)
+        wide = np.sign(values) * np.where(size > _LINEAR, unbent, size)
+        return np.asarray((self.centre + wide / self.factor).clip(-1, 1), np.float32)
+
+
+def fit_result_scale(game: Game) -> ResultScale:
+    """Magnify results that all lie close together, as those of a game for small stakes do."""
+    if np.ptp(survey(game).results) >= 2 * _NARROW:
+        return ResultScale()
+    results = np.unique(survey(game, THOROUGH).results).astype(np.float64)
+    if game.spec.players == 2 and game.spec.zero_sum:
+        results = np.unique([results, -results])
+    if not 0 < (half := float(np.ptp(results)) / 2) < _NARROW:
+        return ResultScale()
+    # A player that learns scores more than random ones do, unless it can only win, draw or lose.
+    reach = _LINEAR if len(results) <= 3 else 0.5
+    return ResultScale(float(results[0] + half), reach / half)
+
+
+def fit_input_scale(game: Game) -> tuple[Floats, Floats] | None:
+    """Return an offset and a unit for each plane, or None if all planes are of a usual size."""
+    for found in (survey(game, *games) for games in [(), (THOROUGH,)]):
+        size = np.maximum(np.abs(found.lowest), np.abs(found.highest))
+        is_odd = np.isfinite(size) & ((size > _LARGEST) | ((size > 0) & (size < _SMALLEST)))
+        if not is_odd.any():
+            return None
+    unit = np.where(found.highest > found.lowest, found.highest - found.lowest, size)
+    return np.where(is_odd, found.lowest, 0), np.where(is_odd, unit, 1)

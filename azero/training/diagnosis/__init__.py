@@ -1,0 +1,1 @@
+"""Judges a run by its metrics, and names the setting to change."""

@@ -1,0 +1,122 @@
+"""Failures that show in the losses and in the self-play games."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from azero.training.config import Config
+from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.evaluation.metrics import Metrics
+
+NEARLY_ALL = 0.95
+_FEWEST_CHALLENGES = 3
+_FEWEST_STEPS = 100  # before which a network may well have learnt nothing
+_LARGEST_USUAL_INPUT, _SMALLEST_USUAL_RESULT = 1000, 0.05
+_HIGH_RATE, _LOW_RATE = 0.1, 1e-4  # for Adam and RMSprop, whose steps are about as long as the rate
+
+Problems = Iterator[tuple[str, str]]  # the kind of each, and its sentence
+
+
+def untrained_loss(recent: Metrics) -> float:
+    """Return the loss of a uniform policy and a value of 0. Older runs did not record it."""
+    return float(recent.get("uniform_policy_loss", math.inf) + recent.get("zero_value_loss", 0))
+
+
+def not_learning(
+    config: Config, metrics: Sequence[Metrics], recent: Metrics, is_flat: bool
+) -> Problems:
+    """Explain losses that are no lower than an untrained network's, even on trained examples."""
+    training, steps = config.training, sum(line["steps"] for line in metrics)
+    zero_loss, rate = recent.get("zero_value_loss", 1), training.learning_rate
+    has_diverged = training.value_weight and recent["value_loss"] > 1.3 * zero_loss + 0.1
+    is_stuck = is_flat or recent.get("trained_loss", 0) > 0.95 * untrained_loss(recent)
+    if 0 < (result := recent.get("largest_result", 0)) < _SMALLEST_USUAL_RESULT:
+        yield (
+            "small results",
+            f"The results reach only {result:.2g} of their range, so search hardly tells good "
+            "moves from bad ones: state `result_range` in the rules.",
+        )
+    elif (
+        size := recent.get("largest_input", 0)
+    ) > _LARGEST_USUAL_INPUT and not config.network.normalize_inputs:
+        yield (
+            "large observations",
+            f"The observations reach {size:g}, which drowns the other features: scale them to "
+            "between -1 and 1 in `observe`.",
+        )
+    elif has_diverged or (is_stuck and zero_loss > 0.01):
+        symptom = (
+            "The value loss has diverged"
+            if has_diverged
+            else "The network has learnt next to nothing"
+        )
+        if rate >= _HIGH_RATE or (has_diverged and steps >= _FEWEST_STEPS and rate > _LOW_RATE):
+            cause = f"`training.learning_rate` ({rate:g}) is too high"
+        elif rate <= _LOW_RATE:
+            cause = f"`training.learning_rate` ({rate:g}) is too low"
+        elif training.value_weight < 0.1:
+            cause = "`training.value_weight` is too low for the value to guide the search"
+        elif training.reuse < 0.5 and config.selfplay.games:
+            cause = f"`training.reuse` ({training.reuse:g}) gives too few steps"
+        elif steps >= 5 * _FEWEST_STEPS and recent["value_loss"] > 0.9 * zero_loss:
+            cause = "check that `observe` shows all that a good move depends on"
+        else:
+            return
+        yield "not learning", f"{symptom} after {steps:,} steps: {cause}."
+
+
+def overfitting(recent: Metrics) -> Problems:
+    fresh, trained = recent["fresh_loss"], recent.get("trained_loss", math.inf)
+    if fresh > 1.2 * trained + 0.1:
+        yield (
+            "overfitting",
+            f"The loss is {fresh:.2f} on fresh examples and {trained:.2f} on trained ones, so the "
+            "network is learning them by heart: lower `training.reuse`, or raise `selfplay.games`.",
+        )
+
+
+def sameness(config: Config, recent: Metrics) -> Problems:
+    is_puct = config.search.kind == "puct"
+    if recent["distinct_games"] < 0.5:
+        also = ", `search.noise` or `search.sampled_moves`" if is_puct else ""
+        yield (
+            "repeated games",
+            f"Only {recent['distinct_games']:.0%} of the self-play games differ, so there is "
+            f"little to learn from: raise `selfplay.opening`{also}.",
+        )
+    has_choice = recent.get("uniform_policy_loss", 1) > math.log(2)  # search tries two moves anyway
+    if recent["policy_entropy"] < 0.15 and has_choice:
+        cure = "raise `search.noise` or `search.sims`" if is_puct else "lower `search.value_scale`"
+        yield (
+            "collapsed policy",
+            f"The policy has collapsed to {recent['policy_entropy']:.0%} of its possible entropy, "
+            f"so search hardly tries other moves: {cure}.",
+        )
+    if recent["draw_rate"] > NEARLY_ALL:
+        at_limit = recent["move_limit_rate"] > 0.5
+        yield (
+            "draws",
+            f"{recent['draw_rate']:.0%} of the games are drawn, so the value has little to learn "
+            f"from: raise {'`max_moves` in the rules, or ' if at_limit else ''}`selfplay.opening`.",
+        )
+
+
+def closed_gate(config: Config, metrics: Sequence[Metrics]) -> Problems:
+    verdicts = [line["promoted"] for line in metrics if "promoted" in line]
+    if len(verdicts) >= _FEWEST_CHALLENGES and not any(verdicts):
+        yield (
+            "gate",
+            f"No network has passed the gate, so the model is still the one that the run began "
+            f"with: lower `rating.gate` ({config.rating.gate:g}).",
+        )
+
+
+def cause_of_divergence(config: Config, replay: ReplayBuffer) -> str:
+    largest = np.max([0, *(np.abs(part.boards).max() for part in replay.parts.values())])
+    if largest <= _LARGEST_USUAL_INPUT:
+        return (
+            f"Probably training.learning_rate ({config.training.learning_rate:g}) is too high, "
+            "or the game has a rare observation that is huge or not finite."
+        )
+    return f"The game's observations reach {largest:g}. Scale them to between -1 and 1."

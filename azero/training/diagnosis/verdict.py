@@ -1,0 +1,104 @@
+"""The verdict on a run: healthy, in need of attention, or too short to judge."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.training.config import Config
+from azero.training.diagnosis.failures import (
+    NEARLY_ALL,
+    closed_gate,
+    not_learning,
+    overfitting,
+    sameness,
+    untrained_loss,
+)
+from azero.training.diagnosis.trend import is_at_ceiling, rating_trend
+from azero.training.evaluation.curve import Curve, fit_curve
+from azero.training.evaluation.metrics import Metrics
+
+_FEWEST_ITERATIONS = 5
+_FEWEST_FOR_A_PROBLEM = 3  # iterations
+_RECENT = 4  # iterations that are taken together
+_ATTENTION = "This run needs attention."
+
+
+class Diagnosis(NamedTuple):
+    summary: str
+    problems: dict[str, str]  # by kind
+
+
+def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
+    """A run is healthy only with evidence that it learns, and no sign of a known failure."""
+    if not config.selfplay.games:
+        return _diagnose_examples(config, metrics)
+    too_short = _too_little(
+        f"it takes {_FEWEST_ITERATIONS} iterations, and there are {len(metrics)}"
+    )
+    if len(metrics) < _FEWEST_FOR_A_PROBLEM:
+        return too_short
+    # The first iteration's new examples met an untrained network.
+    recent, curve = _means(metrics[1:][-_RECENT:]), fit_curve(metrics)
+    is_flat = recent["policy_entropy"] > 0.97
+    problems = dict([*rating_trend(curve), *overfitting(recent), *closed_gate(config, metrics)])
+    problems |= not_learning(config, metrics, recent, is_flat)
+    is_mastered = problems.keys() <= {"stalled"} and not is_flat and _is_mastered(recent, curve)
+    if problems := {} if is_mastered else problems | dict(sameness(config, recent)):
+        return Diagnosis(_ATTENTION, problems)
+    if len(metrics) < _FEWEST_ITERATIONS:
+        return too_short
+    if is_mastered:
+        return Diagnosis(
+            "Healthy: the game looks mastered. The network foresees the results, so draws, "
+            "repeated positions and a flat rating are as they should be.",
+            {},
+        )
+    if is_flat or recent["fresh_loss"] > 0.9 * untrained_loss(recent):
+        return _too_little(
+            "on new games, the network is not yet clearly better than an untrained one"
+        )
+    return Diagnosis("Healthy: the network learns, and no known failure shows.", {})
+
+
+def _too_little(reason: str) -> Diagnosis:
+    return Diagnosis(f"There is too little to judge this run by: {reason}.", {})
+
+
+def _means(lines: Sequence[Metrics]) -> Metrics:
+    """Average each number over the lines that have it."""
+    names = {name for line in lines for name in line if isinstance(line[name], int | float)}
+    return {name: float(np.mean([line[name] for line in lines if name in line])) for name in names}
+
+
+def _diagnose_examples(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
+    if not metrics or "held_out_loss" not in metrics[-1]:
+        return _too_little("no held-out examples have been measured")
+    best, last = min(metrics, key=lambda line: line["held_out_loss"]), metrics[-1]
+    is_flat = last["policy_loss"] > 0.97 * last["uniform_policy_loss"]
+    if problems := dict(not_learning(config, metrics, last, is_flat)):
+        return Diagnosis(_ATTENTION, problems)
+    value, known_value = best["held_out_value_loss"], best["zero_value_loss"]
+    policy, known_policy = best["held_out_loss"] - value, best["uniform_policy_loss"]
+    if policy < 0.97 * known_policy and value < known_value + 0.02:
+        return Diagnosis("Healthy: what the network has learnt holds on the held-out examples.", {})
+    if last["policy_loss"] + last["value_loss"] > 0.8 * last["held_out_loss"]:
+        return _too_little("on held-out examples, the network is not yet better than a guess")
+    problem = (
+        f"On held-out examples, the policy loss is {policy:.2f} and the value loss {value:.2f}, "
+        f"where a network that knows nothing has {known_policy:.2f} and {known_value:.2f}. It "
+        "learns the others by heart: give it more games."
+    )
+    return Diagnosis(_ATTENTION, {"overfitting": problem})
+
+
+def _is_mastered(recent: Metrics, curve: Curve | None) -> bool:
+    """Predicting results proves nothing if the games are cut short, or are all the same one."""
+    is_solved_draw = recent["draw_rate"] > NEARLY_ALL and curve and is_at_ceiling(curve)
+    return bool(
+        recent["fresh_value_loss"] < 0.03
+        and recent["move_limit_rate"] < 0.1
+        and recent["distinct_games"] * recent["games"] > 10
+        and (recent["distinct_positions"] < 0.5 or is_solved_draw)
+        and not (curve and curve.rating(-1).high < 0)  # no master is weaker than the anchor
+    )

@@ -1,0 +1,35 @@
+"""Makes the iterations smaller where the rules or the network are too slow for the budget."""
+
+import time
+
+import numpy as np
+
+from azero.agent.agent import Agent
+from azero.game.positions import random_openings
+from azero.game.survey import survey
+from azero.players.search import model_player
+from azero.training.config import Config
+
+_SHARE_OF_THE_BUDGET = 1 / 20  # for the self-play of one iteration; training takes as long again
+_FEWEST_GAMES = 2
+_LONG_ENOUGH = 0.2  # seconds, for a timing to go by
+
+
+def games_that_fit(agent: Agent, config: Config, workers: int) -> int:
+    """Time the search of one move in ever more games at once, until the answer is clear."""
+    games, length = config.selfplay.games, max(1, survey(agent.game).mean_length)
+    if config.iterations or not config.minutes:  # the weights must not depend on the clock
+        return games
+    player, count = model_player(agent, config.search.sims), _FEWEST_GAMES
+    player.warm_up()
+    while True:
+        seeds = np.arange(count)
+        positions = random_openings(agent.game, ((seeds + 0.5) * length / count).astype(int), seeds)
+        search, started = player.new_search(), time.perf_counter()
+        if positions.live.any():
+            search(positions[positions.live], seeds[positions.live])
+        seconds = time.perf_counter() - started
+        fitting = 60 * config.minutes * _SHARE_OF_THE_BUDGET * workers * count / (seconds * length)
+        if max(fitting, count) >= games or seconds > _LONG_ENOUGH:
+            return min(games, max(_FEWEST_GAMES, workers, int(fitting)))
+        count *= 4

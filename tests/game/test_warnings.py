@@ -1,0 +1,100 @@
+"""Games that would train without an error, and give a wrong player."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+
+import azero
+from azero.cli import main
+from azero.core.limits import MAX_ROLLS
+from azero.game.check.checker import check_rules
+from azero.game.positions import Positions
+from azero.play.move_list import walk
+from azero.search.evaluators import NetworkEvaluator
+from azero.search.search import Search
+from azero.search.settings import SearchSettings
+from tests.game.test_adapters import Noughts
+from tests.odd_games import Guess, Locks, SumOfDice, Trapdoor
+from tests.toy_games import fake_network
+
+
+def warnings(game):
+    verdict = check_rules(azero.load_game(game), games=12)
+    assert verdict.problems == []
+    return " ".join(verdict.warnings)
+
+
+@pytest.mark.parametrize("by_chance", [True, False])
+def test_hidden_information_is_shown_with_both_lines_of_play(by_chance):
+    found = warnings(Guess(by_chance))
+    assert "Information is hidden: seat 0" in found
+    assert found.count("after the move") == 2
+
+
+@pytest.mark.parametrize("game", [Guess(shown=True), SumOfDice(), Locks()], ids=type)
+def test_open_games_raise_no_alarm(game):
+    assert warnings(game) == ""
+
+
+def test_a_model_carries_the_warning_through_a_resume(tmp_path, capsys, monkeypatch):
+    run = str(tmp_path / "run")
+    flags = ["--iterations=1", "--workers=1", "--set=selfplay.games=4", "--out", run]
+    assert main(["train", "tests.odd_games:Guess", *flags]) == 0
+    assert "Information is hidden" in capsys.readouterr().out
+    azero.resume(run, iterations=2)
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    assert main(["play", run]) == 0
+    assert capsys.readouterr().out.count("Information is hidden") == 1
+    assert main(["export", run, f"{run}.onnx", "--json"]) == 0
+    assert "Information is hidden" in json.loads(capsys.readouterr().out)["warnings"][0]
+
+
+def test_planes_that_come_first_are_named():
+    assert "planes seem to come first" in warnings(Locks(planes_first=True))
+
+
+class FirstPlayersResult(Noughts):
+    """The board keeps its colours, and the result ignores `player`."""
+
+    def getCanonicalForm(self, board, player):
+        return board
+
+    def getNextState(self, board, player, action):
+        board.flat[action] = 1 - 2 * board.sum()
+        return board, -player
+
+    def getGameEnded(self, board, player):
+        return super().getGameEnded(board, 1)
+
+
+class OldNumpy(Noughts):
+    def getInitBoard(self):
+        return np.zeros((3, 3), np.int)
+
+
+def test_an_azg_result_that_ignores_its_player_is_a_problem():
+    (problem,) = check_rules(
+        azero.load_game(f"azg:{__name__}:FirstPlayersResult"), games=30
+    ).problems
+    assert "`getGameEnded` gives the first player's result" in problem
+    assert warnings("azg:tests.game.test_adapters:Noughts") == ""
+
+
+def test_a_name_that_numpy_has_dropped_comes_with_its_cure():
+    with pytest.raises(azero.InputError, match=r"np\.int.* `int`"):
+        azero.load_game(f"azg:{__name__}:OldNumpy")
+
+
+def test_chance_that_never_ends_is_bounded_in_search_and_in_play():
+    game = azero.load_game(Trapdoor())
+    assert azero.load_player("alphabeta@2", game).move() in ("0", "1")
+    with pytest.raises(azero.RulesError, match="`to_play` leaves it to chance"):
+        azero.load_player("mcts@5", game).move()
+    search = Search(game, NetworkEvaluator(game, fake_network(game)), SearchSettings())
+    with pytest.raises(azero.RulesError, match=r'leaves it to chance .* after the moves "1"'):
+        search(Positions.initial(game, 1), np.arange(1))
+    *_, record = walk(game, ["1", *["0"] * MAX_ROLLS])
+    with pytest.raises(azero.RulesError, match=r'leaves it to chance .* after the moves "1"'):
+        record.reply(azero.load_player("random", game), seed=0)

@@ -1,0 +1,50 @@
+import shutil
+import time
+
+import numpy as np
+import pytest
+
+import azero
+from azero.cli import main
+from azero.training.config import load_config
+from azero.training.storage.metrics_log import read_metrics
+from tests.odd_games import SlowNim
+from tests.training.test_loop import SMALL
+
+
+@pytest.fixture
+def slow_clock(monkeypatch):
+    """Time passes only in the rules, 10 times as fast as they ask."""
+    now = np.zeros(1)
+    monkeypatch.setattr(time, "sleep", lambda seconds: np.add(now, 10 * seconds, out=now))
+    for name in "monotonic", "perf_counter":
+        monkeypatch.setattr(time, name, lambda: np.add(now, 1e-6, out=now).item())
+
+
+@pytest.mark.usefixtures("slow_clock")
+def test_slow_rules_get_small_iterations_and_five_ratings(tmp_path):
+    run = azero.train(SlowNim(2), out=tmp_path, minutes=1, workers=1)
+    metrics = read_metrics(run)
+    assert load_config(run / "config.toml").selfplay.games < 32
+    assert len(metrics) >= 8
+    assert sum("elo" in line for line in metrics) >= 5
+    assert "elo" in metrics[-1]
+
+
+@pytest.mark.usefixtures("slow_clock")
+def test_a_run_that_learnt_nothing_fails_and_leaves_no_model(tmp_path, capsys):
+    flags = ["--minutes=0.1", "--workers=1", "--set=selfplay.games=64", f"--out={tmp_path}"]
+    for command in ["train", "tests.odd_games:SlowNim(2)", *flags], ["resume", str(tmp_path)]:
+        assert main(command) == 2
+        assert "'selfplay.games' (now 64)" in capsys.readouterr().err
+        assert not (tmp_path / "model.safetensors").exists()
+    assert (azero.resume(tmp_path, iterations=1) / "model.safetensors").exists()
+
+
+def test_the_final_model_is_rated_even_after_a_stop(tmp_path):
+    run = azero.train("tictactoe", out=tmp_path / "run", iterations=2, overrides=SMALL)
+    assert ["elo" in line for line in read_metrics(run)] == [False, True]
+    off = SMALL | {"rating.share": 0}
+    stopped = azero.train("tictactoe", out=tmp_path / "stopped", iterations=2, overrides=off)
+    shutil.copy(run / "config.toml", stopped)
+    assert read_metrics(azero.resume(stopped))[-1]["matches"] == read_metrics(run)[-1]["matches"]
