@@ -46,6 +46,15 @@ class RulesError(Exception):
         return f"`{self.method}` {self.wrong} {self.place}."
 
 
+class ForfeitError(RulesError):
+    """A player has forfeited where play cannot go on without it."""
+
+    details = ""  # an engine's last words, or a traceback
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n{self.details}".rstrip()
+
+
 def brief(value: object) -> str:
     return " ".join(reprlib.repr(value).split())
 

@@ -12,7 +12,7 @@ import numpy as np
 import azero
 from azero.game.base import Mask
 from azero.game.declaration import check_option
-from azero.game.rules import Numbers, Options
+from azero.game.rules import Numbers, Options, Pieces
 
 from .stones import EMPTY, LARGEST_SIDE, MOVER, WINNER, StoneGame
 
@@ -20,8 +20,7 @@ NEIGHBOURS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
 
 
 class Hex(StoneGame):
-    name = "hex"
-    look = "hexagons"
+    name, engine_game, look = "hex", "Hex", "hexagons"
     symmetries = ("half-turn",)
     views = ("same", "transpose")  # so the network always plays from top to bottom
 
@@ -32,6 +31,13 @@ class Hex(StoneGame):
 
     def start(self) -> Numbers:
         return np.concatenate([np.zeros(self.max_moves, np.int16), super().start()])
+
+    def set_up(self, pieces: Pieces, to_play: int) -> Numbers:
+        position, size = super().set_up(pieces, to_play), self.options[0]
+        for cell, seat in enumerate(pieces):
+            if seat in (0, 1) and divmod(cell, size)[seat] == 0:
+                spread(position, size, seat, cell)
+        return position
 
     def winning_cells(self, state: Numbers) -> list[int]:
         """Return the chain that reaches the far side and is flagged as joined to the near one."""

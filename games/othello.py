@@ -12,7 +12,7 @@ from functools import partial
 import azero
 from azero.game.base import Mask
 from azero.game.declaration import check_option
-from azero.game.rules import Numbers, Options
+from azero.game.rules import Numbers, Options, Pieces
 
 from .stones import DRAW, EMPTY, LARGEST_SIDE, MOVER, WINNER, StoneGame
 
@@ -20,7 +20,7 @@ DIRECTIONS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 
 
 
 class Othello(StoneGame):
-    name = "othello"
+    name, engine_game = "othello", "Othello"
     symmetries = ("mirror", "flip", "transpose")
 
     def __init__(self, size: int = 8) -> None:
@@ -36,6 +36,15 @@ class Othello(StoneGame):
         position[[top_left + offset for offset in (0, 1, size, size + 1)]] = 2, 1, 1, 2
         return position
 
+    def set_up(self, pieces: Pieces, to_play: int) -> Numbers:
+        position = super().set_up(pieces, to_play)
+        end_if_stuck(position, self.options[0])
+        return position
+
+    def margin(self, state: Numbers) -> float:
+        black, white = self.scores(state)
+        return black - white
+
     def scores(self, state: Numbers) -> list[int]:
         return [self.pieces(state).count(seat) for seat in (0, 1)]
 
@@ -49,10 +58,7 @@ class Othello(StoneGame):
         for down, right in DIRECTIONS:
             for steps in range(enclosed(position, size, stone, row, column, down, right)):
                 position[move + (steps + 1) * (down * size + right)] = stone
-        if not can_move(position, size, 3 - stone) and not can_move(position, size, stone):
-            cells = position[: size * size]
-            lead = (cells == 1).sum() - (cells == 2).sum()
-            position[WINNER] = 1 if lead > 0 else 2 if lead < 0 else DRAW
+        end_if_stuck(position, size)
 
     @staticmethod
     def legal(position: Numbers, options: Options, allowed: Mask) -> None:
@@ -93,6 +99,15 @@ def can_move(position: Numbers, size: int, stone: int) -> bool:
             if can_place(position, size, stone, row, column):
                 return True
     return False
+
+
+@azero.compiled
+def end_if_stuck(position: Numbers, size: int) -> None:
+    stone = 1 + position[MOVER]
+    if not can_move(position, size, stone) and not can_move(position, size, 3 - stone):
+        cells = position[: size * size]
+        lead = (cells == 1).sum() - (cells == 2).sum()
+        position[WINNER] = 1 if lead > 0 else 2 if lead < 0 else DRAW
 
 
 othello6 = partial(Othello, size=6)

@@ -11,13 +11,27 @@ import numpy as np
 import azero
 from azero import OVER
 from azero.game.base import Floats
-from azero.game.rules import Numbers, Options
+from azero.game.rules import Numbers, Options, Pieces
 
 EMPTY, DRAW = 0, 3
 ADDED, WINNER, MOVER = -3, -2, -1  # ADDED counts stones; WINNER is coded like a cell, or is DRAW
 PLANES = 3
 LARGEST_SIDE = 26  # columns are named by one letter
 _DIRECTIONS = (0, 1), (1, 0), (1, 1), (1, -1)
+
+
+class GoBoard(azero.Cells):
+    """Points are named as in the Go Text Protocol: there is no column I, and row 1 is lowest."""
+
+    LETTERS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(self.LETTERS[: self.columns])
+
+    @property
+    def row_names(self) -> list[str]:
+        return super().row_names[::-1]
 
 
 class StoneGame(azero.FastRules):
@@ -29,7 +43,15 @@ class StoneGame(azero.FastRules):
     def start(self) -> Numbers:
         return np.zeros(self.options[0] * self.options[1] + 3, np.int16)
 
-    def pieces(self, state: Numbers) -> list[int | None]:
+    def set_up(self, pieces: Pieces, to_play: int) -> Numbers:
+        position = self.start()
+        position[: len(pieces)] = [1 + seat if seat in (0, 1) else EMPTY for seat in pieces]
+        position[ADDED], position[MOVER] = np.count_nonzero(position[: len(pieces)]), to_play
+        if position[ADDED] == len(pieces):
+            position[WINNER] = DRAW
+        return position
+
+    def pieces(self, state: Numbers) -> Pieces:
         cells = state[: self.options[0] * self.options[1]].tolist()
         return [None if cell == EMPTY else cell - 1 for cell in cells]
 
@@ -52,7 +74,9 @@ class StoneGame(azero.FastRules):
 
 
 @azero.compiled
-def place_for_line(position: Numbers, options: Options, row: int, column: int) -> None:
+def place_for_line(
+    position: Numbers, options: Options, row: int, column: int, exact: bool = False
+) -> None:
     """Put the mover's stone on a cell, see whether it makes a line, and pass the turn."""
     rows, columns, line = options[0], options[1], options[2]
     stone = 1 + position[MOVER]
@@ -67,18 +91,18 @@ def place_for_line(position: Numbers, options: Options, row: int, column: int) -
             r, c = row + sign * down, column + sign * right
             while 0 <= r < rows and 0 <= c < columns and position[r * columns + c] == stone:
                 length, r, c = length + 1, r + sign * down, c + sign * right
-        if length >= line:
+        if length == line or (length > line and not exact):
             position[WINNER] = stone
 
 
-def cells_in_line(position: Numbers, rows: int, columns: int, line: int) -> list[int]:
-    """Return the winner's stones that are part of a long enough line."""
-    is_own, found = (
-        position[: rows * columns].reshape(rows, columns) == position[WINNER],
-        set[int](),
-    )
-    for (row, column), (down, right) in product(np.argwhere(is_own).tolist(), _DIRECTIONS):
-        cells = [(row + step * down, column + step * right) for step in range(line)]
-        if all(0 <= r < rows and 0 <= c < columns and is_own[r, c] for r, c in cells):
+def cells_in_line(
+    position: Numbers, rows: int, columns: int, line: int, exact: int = False
+) -> list[int]:
+    """Return the winner's stones that are part of a winning line."""
+    stones = np.flatnonzero(position[: rows * columns] == position[WINNER]).tolist()
+    own, found = {divmod(cell, columns) for cell in stones}, set[int]()
+    for (row, column), (down, right) in product(own, _DIRECTIONS):
+        before, *cells, after = ((row + n * down, column + n * right) for n in range(-1, line + 1))
+        if own.issuperset(cells) and not (exact and own & {before, after}):
             found.update(r * columns + c for r, c in cells)
     return sorted(found)

@@ -1,6 +1,7 @@
 """Games between two players. Each opening is played with every seating."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,14 +13,17 @@ from numpy.typing import NDArray
 from azero.core.seeds import derive_all
 from azero.errors import Stopped
 from azero.game.base import BEST_RESULT, WORST_RESULT, Floats, Game, Integers
-from azero.game.positions import History, random_openings
+from azero.game.positions import History, place, random_openings
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.players.base import ChooseMoves, Concession, MoveRequest, Player, checked_answer
+
+_FIRST_GAMES = 4  # if these are all forfeits, something is wrong with a player
 
 
 class Ending(NamedTuple):
     returns: Floats  # [seat]
     history: History
+    thinking: NDArray[np.float64]  # [player, 2]: its seconds, and the moves it was asked for
     cut_off: bool = False  # by `max_moves`
     conceded: tuple[int, Concession] | None = None  # which player gave the game up, and how
 
@@ -43,6 +47,7 @@ class Match:
     histories: list[History]
     cut_off: list[bool]
     concessions: list[tuple[int, Concession] | None]
+    thinking: NDArray[np.float64]  # as in an Ending, for all games together
 
     @property
     def games(self) -> int:
@@ -80,8 +85,9 @@ class Match:
 
     def then(self, later: "Match") -> "Match":
         returns = np.concatenate([self.returns, later.returns])
+        histories = self.histories + later.histories
         endings = self.cut_off + later.cut_off, self.concessions + later.concessions
-        return Match(self.names, returns, self.histories + later.histories, *endings)
+        return Match(self.names, returns, histories, *endings, self.thinking + later.thinking)
 
     def score(self, player: int) -> float:
         return float(self.opening_scores(player).mean())
@@ -103,30 +109,47 @@ def play_match(
     workers: Workers = 1,
     should_stop: ShouldStop = lambda: False,
     on_finished: Callable[[int], object] = lambda count: None,
+    on_game: Callable[[int, Ending], object] = lambda number, ending: None,
 ) -> Match:
     """Play that many games, rounded up to whole openings. They do not depend on `workers`.
 
-    `first` is the number of games that an earlier part of the match has played.
+    `first` is the number of games that an earlier part of the match has played. `on_game` gets
+    each game once, as soon as it has ended.
     """
     plies = default_opening(game) if opening is None else opening
     shape = seatings(game.spec.players).shape
     games = math.ceil(games / shape[0]) * shape[0]
     at_once = min(even_share(games, workers), *(player.games_at_once for player in players))
+    names, finished = [player.name for player in players], Finished()
 
-    def play(queue: WorkQueue) -> Finished:
+    def play(queue: WorkQueue) -> None:
         with ExitStack() as stack:
             choosers = [stack.enter_context(p.start(queue.should_stop, False)) for p in players]
-            finished = Finished()
             while len(numbers := queue.take(at_once)):
-                finished |= _play(game, choosers, first + numbers, plies, seed, queue)
-            return finished
+                _play(game, choosers, first + numbers, plies, seed, queue)
+
+    def collect(ended: Finished) -> None:
+        for number in sorted(ended.keys() - finished.keys()):
+            finished[number] = ended[number]
+            on_game(number, ended[number])
+        _require_real_games(game, names, list(map(finished.get, range(min(games, _FIRST_GAMES)))))
 
     threads = can_use_threads(game, players)
-    shares = run_on_workers(play, games, workers, threads, should_stop, on_finished)
-    records = sorted(item for share in shares for item in share.items())
-    returns, histories, cut_off, concessions = map(list, zip(*dict(records).values(), strict=True))
-    names = [player.name for player in players]
-    return Match(names, np.reshape(returns, (-1, *shape)), histories, cut_off, concessions)
+    run_on_workers(play, games, workers, threads, should_stop, on_finished, collect)
+    columns = zip(*(finished[number] for number in sorted(finished)), strict=True)
+    returns, histories, thinking, cut_off, conceded = map(list, columns)
+    results = np.reshape(returns, (-1, *shape))
+    return Match(names, results, histories, cut_off, conceded, np.sum(thinking, axis=0))
+
+
+def _require_real_games(game: Game, names: list[str], first: list[Ending | None]) -> None:
+    """They are first by number, since a forfeit ends sooner than the games beside it."""
+    if all(each and each.conceded and each.conceded[1].kind == "forfeit" for each in first):
+        assert first[0] and first[0].conceded
+        (player, forfeit), where = first[0].conceded, place(game, first[0].history)
+        raise forfeit.as_error(
+            names[player], f"{where}. The match stops, as its first {len(first)} games are forfeits"
+        )
 
 
 def can_use_threads(game: Game, players: Sequence[Player]) -> bool:
@@ -135,39 +158,45 @@ def can_use_threads(game: Game, players: Sequence[Player]) -> bool:
 
 def _play(
     game: Game, choosers: list[ChooseMoves], ids: Integers, plies: int, seed: int, queue: WorkQueue
-) -> Finished:
+) -> None:
     """Play these games together. The games of one opening also share their luck."""
     opening_seed, move_seed, luck_seed = derive_all(seed, [0, 1, 2])
-    table, finished = seatings(game.spec.players), Finished()
-    lengths = np.full(len(ids), plies)
+    table, lengths = seatings(game.spec.players), np.full(len(ids), plies)
+    thinking = np.zeros((len(ids), 2, 2))
     positions = random_openings(game, lengths, derive_all(opening_seed, ids // len(table)))
     while not queue.should_stop():
-        live, cut_off, reported = positions.live, positions.cut_off(), len(finished)
+        live, cut_off, finished = positions.live, positions.cut_off(), Finished()
         for row in np.flatnonzero(~live).tolist():
-            ending = positions.status.returns[row], positions.histories[row], bool(cut_off[row])
-            finished[int(ids[row])] = Ending(*ending)
-        ids, positions = ids[live], positions[live]
-        seeds, seats = (
-            derive_all(derive_all(move_seed, ids), positions.plies),
-            table[ids % len(table)],
-        )
-        movers, actions = (
-            seats[np.arange(len(ids)), positions.status.to_play],
-            np.full(len(ids), -1),
-        )
+            ending = positions.status.returns[row], positions.histories[row], thinking[row]
+            finished[int(ids[row])] = Ending(*ending, bool(cut_off[row]))
+        _hand_over(finished, queue)
+        ids, positions, thinking = ids[live], positions[live], thinking[live]
+        seeds = derive_all(derive_all(move_seed, ids), positions.plies)
+        seats, actions = table[ids % len(table)], np.full(len(ids), -1)
+        movers = seats[np.arange(len(ids)), positions.status.to_play]
         for player in np.unique(movers).tolist():
             rows = np.flatnonzero(movers == player)
-            answers = choosers[player](MoveRequest(positions[rows], ids[rows], seeds[rows]))
+            request = MoveRequest(positions[rows], ids[rows], seeds[rows])
+            started = time.perf_counter()
+            answers = list(choosers[player](request))
+            thinking[rows, player] += (time.perf_counter() - started) / len(rows), 1
             for row, answer in zip(rows.tolist(), answers, strict=True):
                 if not isinstance(answer := checked_answer(answer, positions, row), Concession):
                     actions[row] = answer
                     continue
-                history = positions.histories[row]
                 returns = np.where(seats[row] == player, WORST_RESULT, BEST_RESULT).astype("f")
-                finished[int(ids[row])] = Ending(returns, history, conceded=(player, answer))
-        queue.report(len(finished) - reported)
+                ending = returns, positions.histories[row], thinking[row]
+                finished[int(ids[row])] = Ending(*ending, conceded=(player, answer))
+            _hand_over(finished, queue)
         if not len(ids := ids[moved := actions >= 0]):
-            return finished
-        luck = derive_all(luck_seed, ids // len(table))
+            return
+        luck, thinking = derive_all(luck_seed, ids // len(table)), thinking[moved]
         positions = positions[moved].after(actions[moved]).settled(luck)
     raise Stopped
+
+
+def _hand_over(finished: Finished, queue: WorkQueue) -> None:
+    if finished:
+        queue.deliver(finished.copy())
+        queue.report(len(finished))
+        finished.clear()

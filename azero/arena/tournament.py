@@ -1,20 +1,17 @@
 """Matches between pairs of players, all on the same openings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from azero.arena.match import Match, play_match, seatings
+from azero.arena.match import Ending, Match, play_match, seatings
 from azero.arena.rating import Pairing, Ratings, fit_ratings, sequential_verdict
-from azero.core import tables
-from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.positions import move_names
+from azero.game.positions import History
 from azero.players.base import Concession, Player
 
 _FIRST_OPENINGS = 16  # before the sequential test first looks; each later round adds a quarter
@@ -50,31 +47,17 @@ class Tournament:
         counts = [match.by_seat(own) for match, own in self.of(player).values()]
         return list(np.sum(counts, axis=0).tolist())
 
-    def concessions(self, player: int) -> list[Concession]:
-        matches = self.of(player).values()
-        return [c[1] for match, own in matches for c in match.concessions if c and c[0] == own]
+    def concessions(self, player: int) -> list[tuple[Concession, History]]:
+        return [
+            (conceded[1], history)
+            for match, own in self.of(player).values()
+            for conceded, history in zip(match.concessions, match.histories, strict=True)
+            if conceded and conceded[0] == own
+        ]
 
-    def save(self, path: Path) -> None:
-        table, seats = seatings(self.game.spec.players), range(self.game.spec.players)
-        columns = [f"{what} {seat}" for what in ("seat", "result") for seat in seats]
-        rows: list[Sequence[object]] = [["game", *columns, "moves"]]
-        for match in self.matches.values():
-            exact = self.game.spec.in_units(match.returns.reshape(match.games, -1))
-            results = [[float(f"{result:.6g}") for result in row] for row in exact]
-            for number, history in enumerate(match.histories):
-                sitting = [match.names[player] for player in table[number % len(table)]]
-                moves = " ".join(move_names(self.game, history))
-                rows.append([len(rows), *sitting, *results[number], moves])
-        tables.write_table(path, rows)
-
-
-def saved_moves(path: Path, number: int) -> str:
-    """Find the game by the column `game`, since a spreadsheet may have sorted the rows."""
-    rows = tables.read_table(path, ["game", "moves"])
-    found = [moves for _, (game, moves) in rows if game.strip() in (f"{number}", f"{number}.0")]
-    if len(found) != 1:
-        raise InputError(f"{path} has {len(found)} rows whose 'game' is {number}, and not one.")
-    return found[0]
+    def seconds_a_move(self, player: int) -> float:
+        seconds, moves = sum(match.thinking[own] for match, own in self.of(player).values())
+        return float(seconds / max(1, moves))
 
 
 def play_tournament(
@@ -84,15 +67,18 @@ def play_tournament(
     *,
     pairs: Iterable[tuple[int, int]] | None = None,
     margin: float | None = None,
+    on_game: Callable[[tuple[int, int], int, Ending], object] = lambda *game: None,
     **options: Any,
 ) -> Tournament:
     """Play a round robin, or the given `pairs`, with the `options` of `play_match`.
 
-    With `margin`, a match ends once the sequential test has decided it.
+    With `margin`, a match ends once the sequential test has decided it. `on_game` gets the pair
+    too.
     """
 
     def play(pair: tuple[int, int], count: int, done: int) -> Match:
-        return play_match(game, [players[index] for index in pair], count, first=done, **options)
+        both, on_own_game = [players[index] for index in pair], partial(on_game, pair)
+        return play_match(game, both, count, first=done, on_game=on_own_game, **options)
 
     def decide(pair: tuple[int, int]) -> Match:
         if margin is None:

@@ -1,18 +1,23 @@
 """The commands `score` and `analyze`."""
 
+import re
 from argparse import Namespace
 
 from azero.agent.agent import load_agent
+from azero.arena.records import transcript
+from azero.arena.records.reading import read_game
 from azero.arena.scoring import accuracy, read_labelled
-from azero.arena.tournament import saved_moves
-from azero.cli.output import number, show, table
+from azero.cli.output import note, number, show, table
 from azero.errors import InputError
-from azero.game.positions import position_after
+from azero.game.base import Game
+from azero.game.positions import Positions, position_after
 from azero.parallel.threads import core_count
-from azero.players.analysis import analyze_position, review_game
+from azero.players.analysis import analyze_position
+from azero.players.review import review_game
 from azero.players.search import SearchPlayer, model_player
 
-_MOVES_SHOWN = 12
+_MOVES_SHOWN, _WORST_SHOWN = 12, 5
+_NOISE = 0.01  # of the range of results: a smaller loss is no mistake
 
 
 def score(options: Namespace) -> None:
@@ -30,7 +35,7 @@ def analyze(options: Namespace) -> None:
     if options.saved:
         _review(options, player)
         return
-    view = analyze_position(player, position_after(agent.game, options.moves))
+    view = analyze_position(player, _position(agent.game, options.moves))
     rows = [["move", "prior", "visits", "value", ""]]
     for move in view.moves[:_MOVES_SHOWN]:
         value = number(move.value) if move.visits or move.proven else "-"
@@ -46,14 +51,32 @@ def analyze(options: Namespace) -> None:
     show(options, view.as_dict(), lines)
 
 
+def _position(game: Game, moves: str) -> Positions:
+    if transcript.has_transcripts(game) and re.search(r"[0-9][a-zA-Z]", moves):
+        cells = [cell for each in transcript.games_in(moves) for cell in each]
+        if cells:
+            return transcript.replay(game, cells)[1]
+    return position_after(game, moves)
+
+
 def _review(options: Namespace, player: SearchPlayer) -> None:
     if options.moves:
         raise InputError("Give either --moves or --saved.")
-    final = position_after(player.game, saved_moves(options.saved, options.number))
-    steps = review_game(player, final)
-    rows = [
-        [count, seat, move, best * (best != move), number(value)]
-        for count, seat, move, best, value in steps
+    record = read_game(options.saved, player.game, options.number, note)
+    steps, (low, high) = review_game(player, record), player.game.spec.result_range
+    rows: list[list[object]] = [
+        ["", "seat", "move", "search prefers", "value for the mover", "lost"]
     ]
-    header = ["", "seat", "move", "search prefers", "value for the mover"]
-    show(options, {"steps": [step._asdict() for step in steps]}, table([header, *rows], 4))
+    for count, seat, move, best, value, loss in steps:
+        preferred, lost = (best, number(loss)[1:]) if best != move else ("", "")
+        rows.append([count, seat, move, preferred, number(value), lost])
+    mistakes = (step for step in steps if step.loss >= _NOISE * (high - low))
+    worst = sorted(mistakes, key=lambda step: -step.loss)[:_WORST_SHOWN]
+    lines = [*table(rows, 4), "", "The worst moves:" if worst else "The model sees no mistake."]
+    lines += [
+        f"  {step.number}. {step.move} by seat {step.seat} lost {number(step.loss)[1:]}. "
+        f"Search prefers {step.best}."
+        for step in worst
+    ]
+    result = {"steps": [step._asdict() for step in steps], "worst": [step.number for step in worst]}
+    show(options, result, lines)

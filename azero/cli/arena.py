@@ -4,18 +4,25 @@ import math
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
+from textwrap import indent
 from typing import Any
 
 from azero.arena.match import Match
 from azero.arena.rating import sequential_verdict
+from azero.arena.records.log import GameLog
 from azero.arena.tournament import Tournament, play_tournament
 from azero.cli.output import counting_games, number, show, table
+from azero.cli.stopping import advise
 from azero.cli.workers import playing_on
 from azero.core.limits import MAX_ENTRANTS
 from azero.errors import InputError
 from azero.game.loading.registry import load_game
+from azero.game.positions import place
 from azero.parallel.threads import core_count
 from azero.players.registry import load_player
+
+_FORFEITS_SHOWN = 3  # for each player, each with another reason
 
 
 def arena(options: Namespace) -> None:
@@ -27,18 +34,20 @@ def arena(options: Namespace) -> None:
             f"{options.save} exists, and is not overwritten. Name another with --save."
         )
     game, device = load_game(options.game), options.device or "cpu"
-    players = [load_player(text, game, device) for text in names]
-    if options.save:
-        options.save.parent.mkdir(parents=True, exist_ok=True)
+    log = GameLog(options.save, game, names) if options.save else None
+    players = [load_player(text, game, device, options.timeout) for text in names]
     total = options.games * math.comb(len(names), 2)
     cores = options.workers or core_count()
     rules = {"margin": options.stop_early, "opening": options.opening, "seed": options.seed}
-    with playing_on(options, cores, device) as workers, counting_games(total) as advance:
+    with ExitStack() as stack:
+        workers = stack.enter_context(playing_on(options, cores, device))
+        advance = stack.enter_context(counting_games(total))
+        if log:
+            rules["on_game"] = stack.enter_context(log).add
+            advise(f"Any games that had ended are in {options.save}.")
         tournament = play_tournament(
             game, players, options.games, workers=workers, on_finished=advance, **rules
         )
-    if options.save:
-        tournament.save(options.save)
     matches = tournament.matches
     result = {
         "games": sum(match.games for match in matches.values()),
@@ -64,21 +73,37 @@ def _entry(tournament: Tournament, index: int, name: str) -> dict[str, Any]:
         "score": tournament.score(index),
         "result": tournament.result(index),
         "by_seat": tournament.by_seat(index),
-        "conceded": Counter(each.kind for each in tournament.concessions(index)),
+        "conceded": Counter(each.kind for each, _ in tournament.concessions(index)),
+        "forfeits": _forfeits(tournament, index),
+        "seconds_a_move": tournament.seconds_a_move(index),
         **dict(zip(("elo", "elo_low", "elo_high"), rating, strict=True)),
     }
 
 
+def _forfeits(tournament: Tournament, index: int) -> list[dict[str, str]]:
+    """Return the first case of each of a few reasons."""
+    cases = dict[str, dict[str, str]]()
+    for (kind, reason, details), history in tournament.concessions(index):
+        if kind == "forfeit" and reason not in cases and len(cases) < _FORFEITS_SHOWN:
+            where = place(tournament.game, history)
+            cases[reason] = {"reason": reason, "place": where, "details": details}
+    return list(cases.values())
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
 def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
     entries, seats = result["players"], range(tournament.game.spec.players)
-    rows = [
-        ["player", "score", "result", *(f"seat {s} W/D/L" for s in seats), "Elo (95% interval)"]
-    ]
+    by_seat = [f"seat {seat} W/D/L" for seat in seats]
+    rows = [["player", "score", "result", *by_seat, "Elo (95% interval)", "time a move"]]
     for entry in entries:
         elo = "{elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})".format(**entry)
         counts = ["/".join(map(str, seat)) for seat in entry["by_seat"]]
         figures = f"{entry['score']:.3f}", number(entry["result"]), *counts
-        rows.append([entry["name"], *figures, "0" if entry is entries[-1] else elo])
+        pace = _duration(entry["seconds_a_move"])
+        rows.append([entry["name"], *figures, "0" if entry is entries[-1] else elo, pace])
     yield from table(rows)
     if len(entries) > 2:
         yield ""
@@ -86,6 +111,8 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
     for entry in entries:
         for kind, count in entry["conceded"].items():
             yield f"{entry['name']} lost {count} of its games by {kind}."
+        for forfeit in entry["forfeits"]:
+            yield indent("It {reason}, {place}.\n{details}".format(**forfeit).rstrip(), "  ")
     for pairing in result["pairings"]:
         if "decided" in pairing:
             yield _verdict([entries[index]["name"] for index in pairing["players"]], pairing)

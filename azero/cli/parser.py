@@ -3,16 +3,29 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from azero.core.limits import DEFAULT_SIMS, MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
+from azero.core.limits import (
+    DEFAULT_SIMS,
+    DEFAULT_TIMEOUT,
+    MAX_GAMES,
+    MAX_OPENING,
+    MAX_SEED,
+    MAX_SIMS,
+    MAX_WORKERS,
+)
 from azero.errors import suggestion
 from azero.players.levels import DEFAULT_LEVEL, LEVELS
 
 _GAME = 'xo7, "xo(rows=5,cols=5,line=4)", FILE.py:Class, module:Class, openspiel:NAME or azg:...'
 _MODEL = "a run folder, a model file or a checkpoint"
-_PLAYER = "random, mcts@SIMS, alphabeta@DEPTH, MODEL@SIMS, MODEL@50ms, MODEL@easy or FILE.py:Name"
+_PLAYER = (
+    "random, mcts@SIMS, alphabeta@DEPTH, MODEL@SIMS, MODEL@50ms, MODEL@easy, FILE.py:Name, "
+    "gtp:COMMAND, uci:COMMAND@NODES, uci:COMMAND@50ms or gomocup:COMMAND"
+)
+_LONGEST_TIMEOUT = 86_400
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,6 +40,13 @@ def _whole(lowest: int, highest: int) -> Callable[[str], int]:
         return int(text)
 
     return integer
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= _LONGEST_TIMEOUT:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be above 0, and {_LONGEST_TIMEOUT} at most, not {text}")
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -94,7 +114,9 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--opening", type=_whole(0, MAX_OPENING), metavar="PLIES", help="random moves at the start")
     summary = "end a match once it is clear who leads, for leads of at least ELO (default: 20)"
     add("--stop-early", nargs="?", const=20, type=_whole(1, 1000), metavar="ELO", help=summary)
-    add("--save", type=Path, metavar="FILE", help="write the games to a new CSV file")
+    add("--save", type=Path, metavar="FILE", help="write the games to a new .csv or .sgf file")
+    summary = f"for an engine's or Python player's move (default: {DEFAULT_TIMEOUT:g})"
+    add("--timeout", type=_seconds, default=DEFAULT_TIMEOUT, metavar="SECONDS", help=summary)
     _seed(add)
     _workers(add)
     _device(add)
@@ -110,7 +132,8 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add = command("analyze", "analysis", "show the best move, and the search's view of each")
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("--moves", default="", help='the moves so far, such as "d4 c3"')
-    add("--saved", type=Path, metavar="FILE", help="go through a game from `arena --save`")
+    summary = "review a game from an SGF file, an Othello transcript or `arena --save`"
+    add("--saved", type=Path, metavar="FILE", help=summary)
     add("--number", type=_whole(1, 10**9), default=1, metavar="N", help="of that game (default: 1)")
     _game(add)
     _sims(add)
@@ -129,6 +152,13 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("models", nargs="+", type=Path, metavar="MODEL", help=f"{_MODEL}; all of one game")
     add("--port", type=_whole(0, 65535), default=8000, metavar="P", help="default: 8000; 0 is any")
     add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    _game(add)
+
+    add = command("engine", "playing", "be an engine for a board program", json=False)
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("--protocol", type=str.lower, choices=["gtp", "gomocup"], help="default: the game's")
+    summary = "a move, at most (default: 1000, or as many as the clock allows)"
+    add("--sims", type=_whole(0, MAX_SIMS), metavar="N", help=summary)
     _game(add)
 
     add = command("export", "playing", "write the network as ONNX, for a game engine")

@@ -1,8 +1,10 @@
-"""The commands `play`, `serve` and `export`."""
+"""The commands `play`, `serve`, `engine` and `export`."""
 
 import ipaddress
 import secrets
+import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 
 from azero.agent.agent import load_agent
 from azero.cli.output import note, show
@@ -11,6 +13,10 @@ from azero.core.limits import MAX_SEED, MAX_SIMS
 from azero.errors import InputError, import_extra
 from azero.export.onnx import export_agent
 from azero.play.catalogue import ModelCatalogue
+from azero.play.protocols.console import Console
+from azero.play.protocols.gomocup import GomocupServer
+from azero.play.protocols.gtp import GtpServer
+from azero.play.protocols.session import Session
 from azero.play.service import Service
 from azero.play.terminal import Terminal
 from azero.players.levels import choose_level
@@ -41,6 +47,17 @@ def serve(options: Namespace) -> None:
         host = f"[{address}]" if ":" in address else address
         print(f"Open http://{host}:{port}/ to play. Ctrl-C stops the server.", flush=True)
         http.make_server(Service(catalogue), options.host).run([socket])
+
+
+def engine(options: Namespace) -> None:
+    console = Console(sys.stdin.fileno(), sys.stdout.buffer)
+    with redirect_stdout(sys.stderr):  # what a user's rules print is no part of the protocol
+        agent = load_agent(options.model, options.game)
+        usual = "gomocup" if agent.game.rules.engine_game == "Gomoku" else "gtp"
+        server = GomocupServer if (options.protocol or usual) == "gomocup" else GtpServer
+        for warning in agent.warnings:
+            note(f"Warning: {warning}")
+        server(Session(agent, options.sims), console).run()
 
 
 def export(options: Namespace) -> None:

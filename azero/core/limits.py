@@ -18,8 +18,10 @@ MAX_WEIGHTS = 100_000_000
 MAX_ACTIVATIONS = 1_000_000_000  # numbers that a training step keeps
 MAX_CONFIG_BYTES = 1_000_000
 MAX_TEXT_BYTES = 250_000_000  # of a table, or of a game's code
+MAX_RECORD_BYTES = 20_000_000  # of an SGF file or a transcript
 MAX_ARRAY_BYTES = 4_000_000_000  # of a model, or of examples once unpacked
 # In one request to the server:
 MAX_REQUEST_BYTES, MAX_SERVED_MOVES = 64_000, 2_000
 MAX_SERVED_SIMS, MAX_SERVED_SECONDS = 20_000, 10.0
 DEFAULT_SIMS = 100
+DEFAULT_TIMEOUT = 60.0  # seconds, for which an engine or a Python player may stay silent

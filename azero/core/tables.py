@@ -12,14 +12,18 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Write CSV. An apostrophe goes before text that a spreadsheet would take for a formula."""
+    files.write(path, as_csv(rows))
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
+    """An apostrophe goes before text that a spreadsheet would take for a formula."""
 
     def as_text(cell: object) -> object:
         is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
         return f"'{cell}" if is_formula else cell
 
     csv.writer(text := io.StringIO()).writerows(map(as_text, row) for row in rows)
-    files.write(path, files.readable(text.getvalue()).encode())
+    return files.readable(text.getvalue()).encode()
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]]:

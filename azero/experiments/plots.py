@@ -88,7 +88,7 @@ def opening(game: Game, view: Analysis) -> str:
             size = min(10, 100 / layout.columns)
             axes.text(column + 0.5, row + 0.5, f"{share:.0f}", color=ink, size=size, **_CENTRED)
     axes.set_xticks(np.arange(layout.columns) + 0.5, layout.column_names)
-    axes.set_yticks(np.arange(rows) + 0.5, range(1, rows + 1) if rows > 1 else [""])
+    axes.set_yticks(np.arange(rows) + 0.5, layout.row_names if rows > 1 else [""])
     axes.set(aspect="equal", ylim=(rows, 0), frame_on=False)
     axes.tick_params(length=0)
     return _svg(axes)

@@ -48,6 +48,7 @@ class GameSpec:
     symmetries: Transforms  # row 0 changes nothing
     views: Transforms | None  # the transform of the board that each seat sees
     stone_planes: bool  # the observation's planes are: the mover's, the other's, empty
+    final_moves: list[int]  # the only ones worth trying for a win in one; none means all
 
     @property
     def value_count(self) -> int:
@@ -137,6 +138,10 @@ class Game(ABC, SentOnce):
         """Convert observations that an earlier azero read in another way, and return others."""
         return boards
 
+    def from_own_state(self, state: Any) -> States:
+        """Return a batch of one, from a state as the rules have it."""
+        return np.array([state], self.initial(1).dtype)
+
     def audit(self, finished: list[States]) -> Iterable[str]:
         """Look at some finished games for an adapter's own faults. Raise, or return warnings."""
         return ()
@@ -191,13 +196,20 @@ class Game(ABC, SentOnce):
         return chances
 
     def wins(self, states: States, status: Status) -> Wins:
-        wins, (rows, actions) = Wins.none(status), np.nonzero(status.legal)
+        wins, (rows, actions) = Wins.none(status), np.nonzero(self._may_win(status.legal))
         for first in range(0, len(rows), _STATES_AT_ONCE):
             own, moves = (each[first : first + _STATES_AT_ONCE] for each in (rows, actions))
             returns = self._returns(self.step(states[own], moves))
             won = returns[np.arange(len(own)), status.to_play[own]] >= BEST_RESULT
             wins.moves[own[won], moves[won]], wins.returns[own[won]] = True, returns[won]
         return wins
+
+    def _may_win(self, legal: Mask) -> Mask:
+        if not (moves := self.spec.final_moves):
+            return legal
+        tried = np.zeros_like(legal)
+        tried[:, moves] = legal[:, moves]
+        return tried
 
     def _returns(self, states: States) -> Floats:
         return self.status(states).returns
@@ -229,6 +241,9 @@ class Game(ABC, SentOnce):
 
     def move_name(self, move: int) -> str:
         return self._name("move_name", move)
+
+    def engine_move(self, move: int) -> str:
+        return self._name("engine_move", move)
 
     def outcome_name(self, outcome: Any) -> str:
         """Return the name of an outcome, given as the rules have it."""

@@ -22,7 +22,7 @@ HIDDEN_INFORMATION = (
 SIMULTANEOUS_MOVES = (
     "azero cannot play simultaneous moves: its search lets each player answer the move before."
 )
-_LOOKS = "discs", "marks", "hexagons", "edges"
+_LOOKS = "discs", "stones", "marks", "hexagons", "edges"
 
 
 def whole_number(what: str, value: Any, lowest: int, highest: int) -> int:
@@ -101,7 +101,14 @@ def describe(rules: BaseRules, observed: Sequence[int]) -> GameSpec:
         symmetries=group,
         views=view_transforms,
         stone_planes=rules.stone_planes,
+        final_moves=_final_moves(rules, actions),
     )
+
+
+def _final_moves(rules: BaseRules, actions: int) -> list[int]:
+    if not isinstance(moves := rules.final_moves, list | tuple | range):
+        raise InputError(f"`final_moves` must be a list of moves, not {brief(moves)}.")
+    return [whole_number("Each of `final_moves`", move, 0, actions - 1) for move in moves]
 
 
 def _require_sound_looks(rules: BaseRules, players: int, planes: int) -> None:

@@ -22,17 +22,20 @@ def after(names: Iterable[str]) -> str:
     return f'after the moves "{moves}"' if moves else "at the start"
 
 
-def users_line(error: BaseException) -> str | None:
-    """Return the innermost line in the user's own folder, and not one in a library."""
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"{error.filename}, line {error.lineno}"
-    frames = [
+def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    return [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
         if not Path(frame.filename).is_relative_to(_OWN_FOLDER)
         and "importlib" not in frame.filename
     ]
-    if not frames:
+
+
+def users_line(error: BaseException) -> str | None:
+    """Return the innermost line in the user's own folder, and not one in a library."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{error.filename}, line {error.lineno}"
+    if not (frames := users_frames(error)):
         return None
     home = Path(frames[0].filename).parent
     frame = [frame for frame in frames if Path(frame.filename).parent == home][-1]

@@ -98,8 +98,9 @@ class FastGame(Game):
     def wins(self, states: Numbers, status: Status) -> Wins:
         code, wins = self._code, Wins.none(status)
         scratch = self._start.copy(), np.zeros(self.spec.players, np.float32)
+        tried = self._may_win(status.legal)
         with suppress(Exception):
-            loops.wins_all(code, self._options, states, *status[:2], *scratch, *wins)
+            loops.wins_all(code, self._options, states, status.to_play, tried, *scratch, *wins)
             return wins
         return super().wins(states, status)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -60,6 +61,19 @@ class Layout:
     def column_names(self) -> list[str]:
         return list(map(_letters, range(self.columns)))
 
+    @property
+    def row_names(self) -> list[str]:
+        """From the top down."""
+        return [str(row + 1) for row in range(self.rows)]
+
+    def cell_name(self, cell: int) -> str:
+        row, column = divmod(cell, self.columns)
+        return self._names[0][column] + self._names[1][row]
+
+    @cached_property
+    def _names(self) -> tuple[list[str], list[str]]:
+        return self.column_names, self.row_names
+
     def path(self, move: int) -> list[int]:
         """Return the cells that a person picks to make the move, or none if it is off the grid."""
         return [move] if move < self.grid_moves else []
@@ -82,10 +96,6 @@ class Layout:
     def _transformed_moves(self, grid: Indices, transform: Rearrange) -> Indices:
         raise NotImplementedError
 
-    def _cell_name(self, cell: int) -> str:
-        row, column = divmod(cell, self.columns)
-        return f"{_letters(column)}{row + 1}"
-
 
 class Cells(Layout):
     """A move is a cell, counted row by row from the top left: `a1`, `b1`, ..."""
@@ -95,7 +105,7 @@ class Cells(Layout):
         return self.cells
 
     def _name(self, move: int) -> str:
-        return self._cell_name(move)
+        return self.cell_name(move)
 
     def _transformed_moves(self, grid: Indices, transform: Rearrange) -> Indices:
         return grid.ravel()
@@ -149,8 +159,7 @@ class Steps(Layout):
 
     def _name(self, move: int) -> str:
         cell, direction = divmod(move, len(self.directions))
-        row, column = divmod(cell, self.columns)
-        return f"{self.column_names[column]}{row + 1}{self.directions[direction]}"
+        return self.cell_name(cell) + self.directions[direction]
 
     def _transformed_moves(self, grid: Indices, transform: Rearrange) -> Indices:
         points = [_COMPASS.index(direction) for direction in self.directions]

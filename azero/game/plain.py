@@ -46,6 +46,9 @@ class PlainGame(Game):
     def initial(self, count: int) -> States:
         return _array(self._start() for _ in range(count))
 
+    def from_own_state(self, state: Any) -> States:
+        return _array([Node(state, None)])
+
     def step(self, states: States, actions: Integers) -> States:
         return _array(map(self._step, states, actions.tolist()))
 

@@ -84,4 +84,4 @@ class Position:
             if not 0 <= (number := int(move)) < self.game.spec.actions:
                 raise InputError(f"Moves are 0 to {self.game.spec.actions - 1}, not {move}.")
             move = self.game.move_name(number)
-        return self._of(batch.after(np.array([legal_move(batch, str(move))]), batch.rolling))
+        return self._of(batch.play(legal_move(batch, str(move))))

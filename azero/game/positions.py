@@ -109,6 +109,10 @@ class Positions:
         histories = _objects((*history, action) for history, action in pairs)
         return Positions(self.game, states, self.plies + np.logical_not(by_chance), histories)
 
+    def play(self, move: int) -> "Positions":
+        """Return a batch of one after a move, or after an outcome if chance is to play."""
+        return self.after(np.array([move]), self.rolling)
+
     def after_random(self, seeds: Seeds) -> "Positions":
         """Return the positions after one random move, or one roll of chance."""
         with self._locating():
@@ -202,7 +206,7 @@ def position_after(game: Game, moves: str) -> Positions:
     """Return a batch of one, from move names with spaces or commas between them."""
     position = Positions.initial(game, 1)
     for name in moves.replace(",", " ").split():
-        position = position.after(np.array([legal_move(position, name)]), position.rolling)
+        position = position.play(legal_move(position, name))
     return position
 
 

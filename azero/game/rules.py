@@ -1,7 +1,8 @@
 """What the author of a game writes: rules for one position at a time, in Python or for numba."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from azero.game.layout import Layout
 
 Numbers = NDArray[np.int16]  # a position of a fast game
 Options = NDArray[np.int64]
+Pieces = list[Any]  # for each cell: None, a seat, a label, or (seat, label)
 
 
 class BaseRules:
@@ -27,10 +29,14 @@ class BaseRules:
     stone_planes: bool = False  # the observation's planes are: the mover's, the other's, empty
     name: str = ""  # the default is the name of the class
     rules_version: int = 1
+    final_moves: Sequence[int] = ()  # if stated, search tries only these for a win in one
     # For people, and for engines that take an exported network:
-    look: str = "discs"  # of the layout's grid; also "marks", "hexagons" or "edges"
+    look: str = "discs"  # of the layout's grid; also "stones", "marks", "hexagons" or "edges"
     marks: Sequence[str] = "XOABCD"  # each seat's letter
     planes: Sequence[str] = ()  # what each plane or feature of the observation means
+    # For outside engines, board programs and game records:
+    engine_game: str = ""  # what they call this game, such as "Go" or a UCI variant
+    engine_options: Mapping[str, object] = MappingProxyType({})  # such as {"komi": 7.5}
 
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -42,6 +48,18 @@ class BaseRules:
 
     def move_name(self, move: int) -> str:
         return self.layout.move_name(move) if self.layout else str(move)
+
+    def engine_move(self, move: int) -> str:
+        """Spell a move for an outside engine or a board program."""
+        return self.move_name(move)
+
+    def set_up(self, pieces: Pieces, to_play: int) -> Any:
+        """Return a state with these pieces and this seat to play, or None if there is no way."""
+        return None
+
+    def margin(self, state: Any) -> float | None:
+        """Return the first seat's lead in points, if the game were counted now."""
+        return None
 
     def outcome_name(self, outcome: Any) -> str:
         """The outcome `(3, 5)` is called `3-5`."""

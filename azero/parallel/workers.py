@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from threading import Lock
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,9 @@ class WorkQueue(Protocol):
         """Return up to that many of the numbers that nobody has taken yet."""
 
     def report(self, finished: int) -> None: ...
+
+    def deliver(self, part: Any) -> None:
+        """Hand over a result now, so that it outlasts an error. A retry may deliver it again."""
 
     def should_stop(self) -> bool: ...
 
@@ -65,6 +68,7 @@ def run_on_workers(
     threads: bool,
     should_stop: ShouldStop = lambda: False,
     on_finished: Callable[[int], object] = lambda count: None,
+    on_delivered: Callable[[Any], object] = lambda part: None,
 ) -> list[Result]:
     """Call the job in each worker, with a queue of the numbers below `items`. Return its results.
 
@@ -75,11 +79,13 @@ def run_on_workers(
         cores = max(1, workers.cores)
         tasks = min(items, cores * math.ceil(items / (cores * _MOST_IN_A_TASK[threads])))
         shares, results = [range(task, items, tasks) for task in range(tasks)], {}
-        for share, result in workers.each(partial(_run_task, job), shares, should_stop):
+        for share, (result, parts) in workers.each(partial(_run_task, job), shares, should_stop):
             results[share] = result
+            for part in parts:
+                on_delivered(part)
             on_finished(len(share))
         return [results[share] for share in shares]
-    queue = _LocalQueue(range(items), should_stop, on_finished)
+    queue = _LocalQueue(range(items), should_stop, on_finished, on_delivered)
     work = job if threads or workers == 1 else partial(_run_in_process, job)
     try:
         with in_threads(work, [queue] * (min(workers, items) - 1), queue.errors.append) as others:
@@ -91,10 +97,15 @@ def run_on_workers(
 
 class _LocalQueue:
     def __init__(
-        self, numbers: range, should_stop: ShouldStop, on_finished: Callable[[int], object]
+        self,
+        numbers: range,
+        should_stop: ShouldStop,
+        on_finished: Callable[[int], object],
+        on_delivered: Callable[[Any], object],
     ) -> None:
         self._waiting, self._lock = np.array(numbers, np.int64), Lock()
         self._should_stop, self._on_finished = should_stop, on_finished
+        self._on_delivered = on_delivered
         self.errors: list[BaseException] = []
 
     def take(self, count: int) -> NDArray[np.int64]:
@@ -110,25 +121,32 @@ class _LocalQueue:
         with self._lock:
             self._on_finished(finished)
 
+    def deliver(self, part: Any) -> None:
+        with self._lock:
+            self._on_delivered(part)
+
     def should_stop(self) -> bool:
         return bool(self.errors) or self._should_stop()
 
 
-def _run_task(job: Callable[[WorkQueue], Result], share: range) -> Result:
-    return job(_LocalQueue(share, lambda: False, lambda count: None))
+def _run_task(job: Callable[[WorkQueue], Result], share: range) -> tuple[Result, list[Any]]:
+    parts = list[Any]()
+    return job(_LocalQueue(share, lambda: False, lambda count: None, parts.append)), parts
 
 
 def _run_in_process(job: Callable[[WorkQueue], Result], queue: _LocalQueue) -> Result:
     """A process returns its results at its end. If it dies, all its work goes back to the queue."""
     taken, reported = list[int](), list[int]()
 
-    def answer(question: str, count: int = 0) -> object:
+    def answer(question: str, content: Any = None) -> object:
         if question == "take":
-            taken.extend(numbers := queue.take(count).tolist())
+            taken.extend(numbers := queue.take(content).tolist())
             return numbers
         if question == "report":
-            reported.append(count)
-            queue.report(count)
+            reported.append(content)
+            queue.report(content)
+        if question == "deliver":
+            queue.deliver(content)
         return queue.should_stop()
 
     def undo() -> None:
@@ -151,6 +169,9 @@ class _RemoteQueue:
     def report(self, finished: int) -> None:
         if finished:
             self._ask("report", finished)
+
+    def deliver(self, part: Any) -> None:
+        self._ask("deliver", part)
 
     def should_stop(self) -> bool:
         if time.monotonic() < self._next_question:

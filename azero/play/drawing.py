@@ -28,7 +28,7 @@ def _grid(renderer: Renderer, scene: Scene, in_colour: bool) -> list[str]:
             cells[cell] = f"\033[1;{colour}{style}m{cells[cell]}\033[0m"
     lines = ["   " + " ".join(name.rjust(width) for name in layout.column_names)] * has_names
     for row in range(layout.rows):
-        name = row + 1 if has_names and not isinstance(layout, Columns) else ""
+        name = layout.row_names[row] if has_names and not isinstance(layout, Columns) else ""
         indent = " " * row * (look == "hexagons")
         own = cells[row * layout.columns :][: layout.columns]
         lines.append(f"{indent}{name:>2} {' '.join(own)}".rstrip())

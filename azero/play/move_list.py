@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import derive_all
 from azero.errors import InputError, RulesError
@@ -46,10 +44,9 @@ class MoveList(NamedTuple):
             here, action = self.position, legal_move(self.position, name)
         except InputError as error:
             raise IllegalMoveError(str(error), len(self.moves)) from None
-        after = here.after(np.array([action]), here.rolling)
         decision = here if self.to_play >= 0 else self.decision
         moves, movers = (*self.moves, self.name_of(action)), (*self.movers, self.to_play)
-        return MoveList(moves, movers, after, decision)
+        return MoveList(moves, movers, here.play(action), decision)
 
     def reply(self, player: LoadedPlayer, seed: int) -> str:
         """Return the player's move, or a roll of chance. With one seed, an undo changes no luck."""

@@ -64,6 +64,7 @@ class Service:
                 "look": self.game.rules.look,
                 "drops": isinstance(layout, Columns),
                 "column_names": layout.column_names if self._renderer.has_coordinates else None,
+                "row_names": layout.row_names,
             }
         return {
             "name": self.game.spec.name,

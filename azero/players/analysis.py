@@ -1,11 +1,14 @@
-"""What search makes of a position, or of each move of a game. It never depends on earlier calls."""
+"""What search makes of a position. It never depends on earlier calls."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from azero.game.positions import Positions, move_names, require_decision
+from azero.game.positions import Positions, require_decision
+from azero.parallel.workers import ShouldStop
 from azero.players.search import SearchPlayer
+from azero.search.result import SearchResult
+from azero.search.search import Search
 
 
 class MoveView(NamedTuple):
@@ -27,10 +30,18 @@ class Analysis(NamedTuple):
         return self._asdict() | {"moves": [move._asdict() for move in self.moves]}
 
 
-def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
+def analyze_position(
+    player: SearchPlayer, position: Positions, should_stop: ShouldStop = lambda: False
+) -> Analysis:
     require_decision(position)
-    search = player.new_search()
-    found = search(position, np.arange(1))
+    search = player.new_search(should_stop)
+    return describe(player, search, position, search(position, np.arange(1)))
+
+
+def describe(
+    player: SearchPlayer, search: Search, position: Positions, found: SearchResult
+) -> Analysis:
+    """Read the analysis from a search that has just ended."""
     name_of = position.game.move_name
     values, edges = player.in_units(found.values[0]).tolist(), found.edges
     best, value = name_of(int(found.actions[0])), values[position.status.to_play[0]]
@@ -43,26 +54,3 @@ def analyze_position(player: SearchPlayer, position: Positions) -> Analysis:
     moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
     line = list(map(name_of, search.pool.principal_variation(int(found.actions[0]))))
     return Analysis(best, value, values, moves, line)
-
-
-class Step(NamedTuple):
-    number: int  # in the list of moves, from 1
-    seat: int
-    move: str
-    best: str
-    value: float  # before the move, for its player
-
-
-def review_game(player: SearchPlayer, final: Positions) -> list[Step]:
-    """Return each move that led to a batch of one, beside the one that search prefers."""
-    game, history = final.game, final.histories[0]
-    before = Positions.replay(game, [history[:length] for length in range(len(history))])
-    if not len(rows := np.flatnonzero(before.status.to_play >= 0)):
-        return []
-    found, names = player.new_search()(before[rows], rows), move_names(game, history)
-    seats = before.status.to_play[rows].tolist()
-    columns = rows.tolist(), seats, found.actions.tolist(), player.in_units(found.values)
-    return [
-        Step(row + 1, seat, names[row], game.move_name(best), float(values[seat]))
-        for row, seat, best, values in zip(*columns, strict=True)
-    ]

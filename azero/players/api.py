@@ -8,7 +8,7 @@ import numpy as np
 
 from azero.agent.agent import check_same_game
 from azero.core.seeds import Seeds, derive_all
-from azero.errors import InputError, RulesError
+from azero.errors import InputError
 from azero.game.loading.registry import GameLike, load_game
 from azero.game.position import Move, Position
 from azero.game.positions import History, Positions, place, require_decision
@@ -41,8 +41,7 @@ class LoadedPlayer(ExitStack):
         (answer,) = self._choose(MoveRequest(position, np.array([self._game_id]), seeds))
         answer = checked_answer(answer, position, 0)
         if isinstance(answer, Concession) and answer != RESIGN:
-            where = place(self.game, position.histories[0])
-            raise RulesError(self._player.name, f"forfeits ({answer.reason})", where)
+            raise answer.as_error(self._player.name, place(self.game, position.histories[0]))
         return "resign" if isinstance(answer, Concession) else self.game.move_name(int(answer))
 
     def analyze(self, position: Place = ()) -> Analysis:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import ClassVar, NamedTuple, Protocol
 
 from azero.core.seeds import Seeds
+from azero.errors import ForfeitError
 from azero.game.base import Game, Integers
 from azero.game.positions import Positions
 from azero.parallel.workers import ShouldStop
@@ -22,7 +23,13 @@ class Concession(NamedTuple):
     """An answer in place of a move. It loses the game."""
 
     kind: str  # "resignation" or "forfeit"
-    reason: str = ""
+    reason: str = ""  # what the player did, as in "crashed"
+    details: str = ""  # an engine's last words, or a traceback
+
+    def as_error(self, player: str, place: str) -> ForfeitError:
+        error = ForfeitError(player, f"forfeits, since it {self.reason},", place)
+        error.details = self.details
+        return error
 
 
 RESIGN = Concession("resignation")
@@ -51,4 +58,4 @@ def checked_answer(answer: int | Concession, positions: Positions, row: int) -> 
     legal = positions.status.legal
     if isinstance(answer, Concession) or (0 <= answer < legal.shape[1] and legal[row, answer]):
         return answer
-    return Concession("forfeit", f"move number {answer} is not legal")
+    return Concession("forfeit", f"gave move number {answer}, which is not legal")

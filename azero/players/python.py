@@ -1,10 +1,12 @@
 """A user's player: a function of a `Position`, or a class with such a method `move`."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from azero.core.limits import DEFAULT_TIMEOUT
 from azero.errors import InputError, RulesError
 from azero.game import error_location
 from azero.game.base import Game
@@ -12,15 +14,21 @@ from azero.game.loading.options import make_with_options
 from azero.game.loading.sources import Reference
 from azero.game.position import Position
 from azero.game.positions import Positions, place
+from azero.parallel.time_limit import TimedOut, time_limit
 from azero.parallel.workers import ShouldStop
 from azero.players.base import RESIGN, ChooseMoves, Concession, Player
+
+Move = Callable[[Position], Any]
 
 
 @dataclass
 class PythonPlayer(Player):
+    """In a match, a mistake forfeits the game. In a single game, it is raised to the caller."""
+
     name: str
     game: Game
     reference: Reference
+    timeout: float = DEFAULT_TIMEOUT
     holds_gil: ClassVar = True
 
     @contextmanager
@@ -34,14 +42,27 @@ class PythonPlayer(Player):
             raise InputError(f"Only a class takes options, and {self.name} is not one.")
         if not callable(move := getattr(found, "move", found)):
             raise InputError(f"{self.name} is neither a function nor a class with a method `move`.")
+        ask = self._ask if single_game else self._ask_in_match
         with found if isinstance(found, AbstractContextManager) else nullcontext():
-            yield lambda request: [self._ask(move, one) for one in request.positions.each()]
+            yield lambda request: [ask(move, one) for one in request.positions.each()]
 
-    def _ask(self, move: Callable[[Position], Any], batch: Positions) -> int | Concession:
+    def _ask_in_match(self, move: Move, batch: Positions) -> int | Concession:
+        try:
+            with time_limit(self.timeout):
+                return self._ask(move, batch)
+        except TimedOut as error:
+            reason = f"gave no move for {self.timeout:g} seconds"
+            return Concession("forfeit", reason, _traceback(error))
+        except RulesError as error:
+            if error.method != self.name:  # the game is at fault
+                raise
+            return Concession("forfeit", error.wrong, _traceback(error.__cause__))
+
+    def _ask(self, move: Move, batch: Positions) -> int | Concession:
         position = Position._of(batch)
         try:
             answer = move(position)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             where = place(self.game, batch.histories[0])
             raise RulesError(self.name, error_location.raised(error), where) from error
         try:
@@ -50,4 +71,13 @@ class PythonPlayer(Player):
             if str(answer).lower() == "resign":
                 return RESIGN
             where = place(self.game, batch.histories[0])
-            raise RulesError(self.name, f"gives a wrong move ({error})", where) from None
+            raise RulesError(self.name, f"gave a wrong move ({error})", where) from None
+
+
+def _traceback(error: BaseException | None) -> str:
+    """Leave out azero's own frames."""
+    if error is None:
+        return ""
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = error_location.users_frames(error)
+    return "".join(summary.format()).rstrip()

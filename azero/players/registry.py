@@ -1,19 +1,24 @@
-"""Players by name: `random`, `mcts@1000`, `alphabeta@4`, `MODEL@50ms`, `FILE.py:Bot`."""
+"""Players by name: `random`, `mcts@1000`, `MODEL@50ms`, `gtp:COMMAND`, `FILE.py:Bot`."""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 
 from azero.agent.agent import Agent, load_agent
 from azero.core import files
-from azero.core.limits import DEFAULT_SIMS, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
+from azero.core.limits import DEFAULT_SIMS, DEFAULT_TIMEOUT, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
 from azero.errors import InputError, similar_path
 from azero.game.base import Game
 from azero.game.loading.sources import Reference
 from azero.players.alphabeta import AlphaBetaPlayer
 from azero.players.base import Player
+from azero.players.engines.gomocup import GomocupEngine
+from azero.players.engines.gtp import GtpEngine
+from azero.players.engines.player import Effort, Engine, EnginePlayer
+from azero.players.engines.uci import UciEngine
 from azero.players.levels import LEVELS, Level
 from azero.players.python import PythonPlayer
 from azero.players.random import EpsilonGreedyPlayer, RandomPlayer
@@ -21,6 +26,7 @@ from azero.players.search import model_player, rollout_player
 from azero.search.evaluators import Predictor
 
 _TIME = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)\s*(m?s)", re.IGNORECASE)
+_MAX_NODES = 999_999_999
 
 
 def _random(text: str, game: Game) -> Player:
@@ -34,6 +40,17 @@ def _mcts(text: str, game: Game) -> Player:
     return replace(rollout_player(game, sims), name=text, seconds=seconds)
 
 
+def _engine(protocol: type[Engine], text: str, game: Game) -> Player:
+    """A command may hold an `@` of its own, so only a number or a time after the last counts."""
+    command, at, amount = (rest := text.partition(":")[2].strip()).rpartition("@")
+    if at and (seconds := _seconds(text.strip())):
+        return EnginePlayer(text, game, protocol, command, Effort(seconds=seconds))
+    if at and amount.isdecimal():
+        nodes = _count("nodes", text.strip(), 1, _MAX_NODES)
+        return EnginePlayer(text, game, protocol, command, Effort(nodes=nodes))
+    return EnginePlayer(text, game, protocol, rest)
+
+
 # Makes a player from its whole text. A key is a name, or a prefix that ends in a colon.
 KINDS: dict[str, Callable[[str, Game], Player]] = {
     "random": _random,
@@ -41,13 +58,18 @@ KINDS: dict[str, Callable[[str, Game], Player]] = {
     "alphabeta": lambda text, game: AlphaBetaPlayer(
         text, game, _count("depth", text, 1, MAX_DEPTH)
     ),
+    "gtp:": partial(_engine, GtpEngine),
+    "uci:": partial(_engine, UciEngine),
+    "gomocup:": partial(_engine, GomocupEngine),
 }
 
 
-def load_player(text: str, game: Game | None, device: str = "cpu") -> Player:
+def load_player(
+    text: str, game: Game | None, device: str = "cpu", timeout: float = DEFAULT_TIMEOUT
+) -> Player:
     """A model knows its game, unless it is a lone one of a user's game."""
     source = text if files.exists(text) else text.rsplit("@", 1)[0]
-    make = KINDS.get(source.lower()) or KINDS.get("".join(text.lower().partition(":")[:2]))
+    make = _maker(text, source)
     if not make and files.exists(source) and not source.lower().endswith(".py"):
         named = LEVELS.get(text[len(source) + 1 :].lower())
         level = Level(DEFAULT_SIMS) if source == text else named or _level(text, fewest=0)
@@ -56,17 +78,35 @@ def load_player(text: str, game: Game | None, device: str = "cpu") -> Player:
     if (make or reference) and game is None:
         raise InputError(f"The player '{text}' needs a game.")
     if game and make:
-        return make(text, game)
+        return _tried(make(text, game), timeout)
     if game and reference:
-        player = PythonPlayer(text, game, reference)
-        with player.start(lambda: False, False):  # so that a mistake shows before any game
-            return player
+        return _tried(PythonPlayer(text, game, reference), timeout)
     near = get_close_matches(source.lower(), KINDS, n=1)
     hint = f" Did you mean '{near[0]}'?" if near else similar_path(Path(source))
     raise InputError(
-        f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, or a run "
-        f"folder or model file with @N for its simulations.{hint}"
+        f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, gtp:COMMAND, "
+        "uci:COMMAND@N, gomocup:COMMAND, or a run folder or model file with @N for its "
+        f"simulations.{hint}"
     )
+
+
+def anchored_player(text: str, folder: Path) -> str:
+    """Return the player's name with the full path of its file, as seen from the folder."""
+    if _maker(text, text.rsplit("@", 1)[0]):
+        return text
+    return str(Reference.parse(text, folder) or (folder / text).resolve())
+
+
+def _maker(text: str, source: str) -> Callable[[str, Game], Player] | None:
+    return KINDS.get(source.lower()) or KINDS.get("".join(text.lower().partition(":")[:2]))
+
+
+def _tried(player: Player, timeout: float) -> Player:
+    """Start a player that runs a user's code, so that a mistake shows before any game."""
+    if not isinstance(player, EnginePlayer | PythonPlayer):
+        return player
+    with (player := replace(player, timeout=timeout)).start(lambda: False, False):
+        return player
 
 
 def level_player(
@@ -80,14 +120,20 @@ def _level(text: str, fewest: int) -> Level:
     """Read the simulations or the time after the last `@`."""
     if "@" not in text:
         return Level(DEFAULT_SIMS)
+    if seconds := _seconds(text):
+        return Level(MAX_SIMS, seconds)
+    return Level(_count("simulations", text, fewest, MAX_SIMS))
+
+
+def _seconds(text: str) -> float | None:
     if not (time := _TIME.fullmatch(text.rpartition("@")[2])):
-        return Level(_count("simulations", text, fewest, MAX_SIMS))
+        return None
     seconds = float(time[1]) / (1000 if time[2].lower() == "ms" else 1)
     if not 0 < seconds <= MAX_SECONDS_A_MOVE:
         raise InputError(
             f"The time in '{text}' must be above 0, and {MAX_SECONDS_A_MOVE}s at most."
         )
-    return Level(MAX_SIMS, seconds)
+    return seconds
 
 
 def _count(what: str, text: str, lowest: int, highest: int) -> int:

@@ -43,6 +43,8 @@ class SearchPlayer(Player):
 
     @contextmanager
     def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
+        if not single_game:  # a match times the moves
+            self.warm_up()
         search = self.new_search(should_stop, single_game)
         yield lambda request: search(request.positions, request.seeds).actions.tolist()
 

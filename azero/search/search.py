@@ -50,7 +50,8 @@ class Search:
         single_game: bool = False,
     ) -> None:
         self._game, self._evaluator, self._should_stop = game, evaluator, should_stop
-        self._settings, self._most_proofs, self._seconds = settings, proofs, seconds
+        self._settings, self._most_proofs = settings, proofs
+        self.seconds = seconds  # a clock may change it from move to move
         self.pool, self._edges_a_tree, self._may_keep_tree = NodePool(game), 0, False
         self._scale = None if settings.scale == (0, 1) else settings.scale
         self._params = _params(settings, settings.sims, explore, single_game)
@@ -87,7 +88,7 @@ class Search:
         """Return the roots, or the first leaves of a tree that is kept."""
         pool, params, may_keep = self.pool, self._params, self._may_keep_tree
         self._may_keep_tree = False  # until this search has finished
-        if self._seconds:  # the last search tells how many simulations fit
+        if self.seconds:  # the last search tells how many simulations fit
             self._params = _params(self._settings, params.sims, params.explore, params.single_game)
         has_room = pool.used_nodes < _NODES_AT_ONCE and pool.used_edges < _EDGES_AT_ONCE
         if may_keep and has_room and pool.move_root(positions, seeds):
@@ -98,8 +99,8 @@ class Search:
     def _select(self) -> NewNodes | None:
         """Choose the next leaves of every tree, or return None when the search is over."""
         pool = self.pool
-        if self._seconds and (made := pool.tree.roots["simulations"].max()):
-            spent = (time.monotonic() - self._started) / (self._seconds * len(pool.tree.roots))
+        if self.seconds and (made := pool.tree.roots["simulations"].max()):
+            spent = (time.monotonic() - self._started) / (self.seconds * len(pool.tree.roots))
             sims = min(self._settings.sims, math.ceil(made / max(spent, 1e-9)))
             self._params = self._params._replace(sims=sims)
         table = np.empty((4, len(pool.tree.roots) * self._params.leaves + phases.EXTRA), np.int64)

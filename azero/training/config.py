@@ -19,6 +19,7 @@ from azero.core.settings import Settings, convert
 from azero.errors import InputError, suggestion
 from azero.game.loading.registry import anchored, installed_games, is_game, load_game
 from azero.parallel.threads import core_count
+from azero.players.registry import anchored_player
 from azero.search.batching import searchers
 from azero.search.settings import SearchSettings
 from azero.training.defaults import FITTED, core_minutes, fitted_settings
@@ -134,7 +135,7 @@ def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def anchor_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Files that dotted settings name are looked for from the folder."""
-    for key in ("game", "extends", "rating.positions"):
+    for key in ("game", "extends", "rating.anchor", "rating.positions"):
         if isinstance(text := values.get(key), str) and re.search(r"[\0-\x1f]", text):
             raise InputError(f"'{key}' cannot be {text!r}.{files.BACKSLASH_HINT}")
     game, positions = values.get("game"), values.get("rating.positions")
@@ -142,6 +143,8 @@ def anchor_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         values = values | {"game": anchored(game, folder)}
     if positions and isinstance(positions, str):
         values = values | {"rating.positions": str(folder / positions)}
+    if (anchor := values.get("rating.anchor")) and isinstance(anchor, str):
+        values = values | {"rating.anchor": anchored_player(anchor, folder)}
     return values
 
 
@@ -174,12 +177,15 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
     if config.rating.positions:
         positions = str(Path(config.rating.positions).resolve())
         merged["rating"] = merged["rating"] | {"positions": positions}
+    if config.rating.anchor:
+        anchor = anchored_player(config.rating.anchor, Path())
+        merged["rating"] = merged["rating"] | {"anchor": anchor}
     if any(name not in merged.get(table, {}) for table in FITTED for name in FITTED[table]):
         budget = core_minutes(config.minutes, config.iterations, config.workers)
         for table, fitted in fitted_settings(game, budget, config.device).items():
             merged[table] = fitted | merged.get(table, {})
     config = convert(merged, Config)
-    for path in config.game, config.rating.positions:
+    for path in config.game, config.rating.anchor, config.rating.positions:
         if path != files.readable(path):
             raise InputError(
                 f"A config cannot hold the path {path}, which is not UTF-8. Rename it."

@@ -1,13 +1,14 @@
 import csv
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import azero
 from azero.arena.match import play_match
-from azero.arena.tournament import play_tournament, saved_moves
+from azero.arena.records.log import GameLog
+from azero.arena.records.table import saved_moves
+from azero.arena.tournament import play_tournament
 from azero.game.positions import Positions, position_after
 from azero.players.alphabeta import alphabeta
 from azero.players.registry import load_player
@@ -101,16 +102,14 @@ def test_a_users_own_player(tictactoe):
     for name, hint in (("", "Name the player's"), (":stuborn", "Did you mean 'stubborn'")):
         with pytest.raises(azero.InputError, match=hint):
             load_player(__file__ + name, tictactoe)
-    with pytest.raises(
-        azero.RulesError, match=r"stubborn` gives a wrong move \('a1'.* is not legal"
-    ):
+    with pytest.raises(azero.RulesError, match=r"stubborn` .* wrong move \('a1'.* is not legal"):
         play_match(tictactoe, players(tictactoe, f"{__name__}:stubborn", "random"), 2, opening=0)
 
 
 @pytest.mark.parametrize("game", [nim, bet], ids=["three seats", "moves that start with a minus"])
 def test_saved_games_replay_to_their_results_and_names_stay_text(game, tmp_path):
-    both = [replace(load_player("random", game), name=name) for name in ("=1+1", "<script>")]
-    play_tournament(game, both, 12).save(tmp_path / "games.csv")
+    with GameLog(tmp_path / "games.csv", game, ["=1+1", "<script>"]) as log:
+        play_tournament(game, players(game, "random", "random"), 12, on_game=log.add)
     rows = list(csv.DictReader((tmp_path / "games.csv").read_text().splitlines()))
     assert {row["seat 0"] for row in rows} == {"'=1+1", "<script>"}
     for number, row in enumerate(rows, 1):

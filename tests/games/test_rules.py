@@ -61,8 +61,8 @@ def test_the_mover_wins_exactly_when_it_makes_a_line(name, line):
     assert wins > 3
 
 
-# The flags in a position of Hex do not turn. The checker tests its symmetry, from the empty board.
-@pytest.mark.parametrize("name", [name for name in GAMES if name != "hex7"])
+# What Hex and Go keep beside their cells does not turn. The checker tests their symmetries.
+@pytest.mark.parametrize("name", [name for name in GAMES if name not in ("hex7", "go")])
 def test_turning_then_moving_equals_moving_then_turning(name):
     game = load_game(name)
     positions = varied_positions(game)
@@ -144,3 +144,21 @@ def test_move_names():
 def test_wrong_moves_are_named(tictactoe, moves, message):
     with pytest.raises(InputError, match=message):
         position_after(tictactoe, moves)
+
+
+def test_six_in_a_row_win_gomoku_unless_it_is_exact():
+    moves = "a1 a3 b1 c3 c1 e3 e1 g3 f1 i3 d1"
+    assert Position("gomoku", moves).result == [1, -1]
+    assert Position("gomoku(exact=true)", moves).result is None
+    assert Position("gomoku(exact=true)", moves.replace("f1", "h1")).result == [1, -1]
+
+
+def test_breakthrough_is_named_like_chess_and_never_reaches_its_move_limit():
+    assert {"a2a3", "a2b3", "h2g3"} < set(Position("breakthrough").legal)
+    assert "a7a6" in Position("breakthrough", "a2a3").legal
+    for options in "3,2", "4,3", "6,2":
+        game = load_game(f"breakthrough({options})")
+        positions = Positions.initial(game, 2000)
+        while len(positions := positions[positions.live]):
+            positions = positions.after_random(derive_all(positions.plies, range(len(positions))))
+            assert not positions.cut_off().any()

@@ -138,6 +138,14 @@ def test_a_run_with_no_sign_of_learning_is_not_called_healthy(tmp_path):
         assert diagnose(config, metrics[:count]).summary.startswith("There is too little to judge")
 
 
+@pytest.mark.parametrize(("rate", "is_named"), [(1.0, True), (0.015, False)])
+def test_a_little_progress_does_not_clear_a_rate_that_is_far_off(trained_run, rate, is_named):
+    config = load_config(trained_run / "config.toml", {"training.learning_rate": rate})
+    losses = {"uniform_policy_loss": 1.5, "zero_value_loss": 0.5, "trained_loss": 1.8}
+    problems = diagnose(config, [line | losses for line in read_metrics(trained_run)]).problems
+    assert ("is too high" in problems.get("not learning", "")) == is_named
+
+
 def test_a_run_that_was_resumed_without_its_replay_buffer(trained_run, tmp_path):
     run = shutil.copytree(trained_run, tmp_path / "run")
     for path in run.glob("checkpoints/replay-*"):

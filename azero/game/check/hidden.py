@@ -74,7 +74,7 @@ class _Prober:
             action = possible.get(_last_name(one, after), possible.get(displaced))
             if action is None or (first.to_play >= 0 and action != after.histories[0][-1]):
                 return None
-            one, other = after, other.after(np.array([action]), other.rolling)
+            one, other = after, other.play(action)
         return None
 
 

@@ -12,6 +12,7 @@ const PACE = 350; // milliseconds that a move stays on show before the model's a
 
 const game = await untilItWorks(() => ask("game"));
 const [seatName, measure] = [seatNamer(game), measureOf(game)];
+document.body.dataset.look = game.board?.look;
 const board = game.board && new Board(byId("board"), game, seatName, play);
 let state = readLink(game);
 let position = null; // the last that the server gave

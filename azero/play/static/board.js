@@ -104,7 +104,7 @@ export class Board {
     const held = this.cells.filter((c) => (this.drops ? c.column === cell.column : c === cell));
     const pieces = held.map(({ index }) => this.position.pieces?.[index]).filter(Boolean);
     const words = pieces.map(({ seat, label }) => `${this.seatName(seat) ?? ""} ${label}`.trim());
-    const place = this.drops ? column : `${column}, row ${cell.row + 1}`;
+    const place = this.drops ? column : `${column}, row ${this.row_names[cell.row]}`;
     return `${place}: ${words.join(", ") || "empty"}${cell === this.picked ? ", picked up" : ""}`;
   }
 
@@ -116,13 +116,29 @@ export class Board {
     const names = !this.column_names ? [] : [
       ...tops.map(({ x, column }) => text({ x, y: -gap }, "name", this.column_names[column])),
       ...(this.drops ? [] : lefts).map((cell) =>
-        text({ x: cell.x - cell.width / 2 - gap, y: cell.y }, "name", cell.row + 1),
+        text({ x: cell.x - cell.width / 2 - gap, y: cell.y }, "name", this.row_names[cell.row]),
       ),
     ];
+    if (this.look === "stones") return [svg("rect", frame), ...this.#lines(), ...names];
     const shapes = cells.map((cell) => styled(cell.shape(), "cell", cell.kind));
     return this.look === "hexagons"
       ? [...shapes, ...this.#borders(), ...names]
       : [svg("rect", frame), ...shapes, ...names];
+  }
+
+  // Stones lie on the crossings, some of which have a star point.
+  #lines() {
+    const { cells, rows, columns, width, height } = this;
+    const across = cells.filter((cell) => !cell.column).map(({ y }) => `M50 ${y}H${width - 50}`);
+    const down = cells.slice(0, columns).map(({ x }) => `M${x} 50V${height - 50}`);
+    const isCorner = (line, count) => count > 6 && Math.min(line, count - 1 - line) === (count < 12 ? 2 : 3);
+    const isStar = ({ row, column }) => {
+      const corners = isCorner(row, rows) + isCorner(column, columns);
+      const middles = (2 * row === rows - 1) + (2 * column === columns - 1);
+      return corners === 2 || middles === 2 || (rows > 15 && corners && middles);
+    };
+    const stars = cells.filter(isStar).map((cell) => circle(cell, 9, "star"));
+    return [svg("path", { d: [...across, ...down].join(""), class: "lines" }), ...stars];
   }
 
   // The first seat joins top and bottom, and the second left and right.
@@ -143,13 +159,15 @@ export class Board {
     if (!piece) return [];
     const { seat, label } = piece;
     if (this.look === "edges") return [styled(cell.shape(), "piece", cell.kind, `seat-${seat}`)];
-    if (seat === null) return [text(cell, "label", label)];
     const { x, y } = cell;
+    const owner = this.look === "stones" ? this.game.marks.findIndex((mark) => mark.toLowerCase() === label) : -1;
+    const square = { x: x - 16, y: y - 16, width: 32, height: 32, class: `territory seat-${owner}` };
+    if (seat === null) return [owner < 0 ? text(cell, "label", label) : svg("rect", square)];
     const glyph = this.look === "marks" && !label && this.game.marks[seat];
     const kind = `glyph seat-${seat}`;
     if (glyph === "O") return [circle(cell, 26, kind)];
     if (glyph === "X") return [svg("path", { d: `M${x - 23} ${y - 23}l46 46m0-46l-46 46`, class: kind })];
-    const disc = circle(cell, this.look === "hexagons" ? 36 : 39, `piece seat-${seat}`);
+    const disc = circle(cell, { hexagons: 36, stones: 47 }[this.look] ?? 39, `piece seat-${seat}`);
     return [disc, text(cell, "label owned", label || glyph || "")];
   }
 
@@ -161,7 +179,7 @@ export class Board {
   #offers() {
     const open = [...this.targets.keys()].filter((cell) => this.#movesAt(cell).length);
     const empty = this.position.pieces?.filter((piece) => !piece).length;
-    const isObvious = this.drops || this.look === "edges" || open.length === empty;
+    const isObvious = this.drops || ["edges", "stones"].includes(this.look) || open.length === empty;
     const isCovered = !this.picked && (isObvious || this.shares.size);
     return [
       ...(this.picked ? [styled(this.picked.shape(), "picked")] : []),

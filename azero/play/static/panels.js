@@ -4,8 +4,10 @@ import { byId, figure, html, once } from "./dom.js";
 
 export const OVER = -1, CHANCE = -2;
 const COLOURS = ["Red", "Blue", "Yellow", "Green", "Purple", "Brown"];
+const STONES = ["Black", "White", ...COLOURS.slice(2)];
 
-export const seatNamer = (game) => (seat) => (game.board && game.board.look !== "marks" ? COLOURS : game.marks)[seat];
+export const seatNamer = (game) => (seat) =>
+  ({ marks: game.marks, stones: STONES }[game.board?.look ?? "marks"] ?? COLOURS)[seat];
 
 const swatch = (tag, seat, words, kind = "") => html(tag, { class: `swatch seat-${seat} ${kind}` }, words);
 

@@ -30,7 +30,9 @@ def not_learning(
     training, steps = config.training, sum(line["steps"] for line in metrics)
     zero_loss, rate = recent.get("zero_value_loss", 1), training.learning_rate
     has_diverged = training.value_weight and recent["value_loss"] > 1.3 * zero_loss + 0.1
-    is_stuck = is_flat or recent.get("trained_loss", 0) > 0.95 * untrained_loss(recent)
+    # A rate that is far off may let a little through, so it takes more progress to clear it.
+    bar = 0.95 if _LOW_RATE < rate < _HIGH_RATE else 0.8
+    is_stuck = is_flat or recent.get("trained_loss", 0) > bar * untrained_loss(recent)
     if 0 < (result := recent.get("largest_result", 0)) < _SMALLEST_USUAL_RESULT:
         yield (
             "small results",
@@ -46,11 +48,7 @@ def not_learning(
             "between -1 and 1 in `observe`.",
         )
     elif has_diverged or (is_stuck and zero_loss > 0.01):
-        symptom = (
-            "The value loss has diverged"
-            if has_diverged
-            else "The network has learnt next to nothing"
-        )
+        symptom = "The value loss has diverged" if has_diverged else "The network has learnt little"
         if rate >= _HIGH_RATE or (has_diverged and steps >= _FEWEST_STEPS and rate > _LOW_RATE):
             cause = f"`training.learning_rate` ({rate:g}) is too high"
         elif rate <= _LOW_RATE:

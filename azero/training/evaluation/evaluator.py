@@ -19,6 +19,7 @@ from azero.errors import InputError
 from azero.parallel import user_files
 from azero.parallel.workers import ShouldStop, Workers
 from azero.players.base import Player
+from azero.players.registry import load_player
 from azero.players.search import model_player, rollout_player
 from azero.training.evaluation.curve import fit_curve
 from azero.training.evaluation.metrics import Metrics
@@ -32,6 +33,7 @@ _MATCH_SEEDS, _GATE_SEEDS = -1, -2  # children of the run's seed; a game's id is
 class RatingSettings(Settings, frozen=True):
     share: Annotated[float, Meta(ge=0, le=1)] = 0.05  # of the games, and of the time
     sims: Annotated[int, Meta(ge=1, le=MAX_SIMS)] = 32
+    anchor: str = ""  # the PLAYER whose rating is 0; the default is a rollout search
     positions: str = ""
     gate: Annotated[float, Meta(ge=0, le=1)] = 0.0  # the score with which a new network takes over
     gate_games: Annotated[int, Meta(ge=2, le=MAX_GAMES)] = 64
@@ -47,6 +49,7 @@ class CheckpointEvaluator:
         self._device = agent.network.program.device
         self._folder, self._seed, self._workers = folder, seed, workers
         self._cost_of_a_game = max(1, settings.sims / self._selfplay_sims)  # in games of self-play
+        self._anchor = load_player(settings.anchor, self._game) if settings.anchor else None
         path = settings.positions
         self._labelled = read_labelled(user_files.locate(Path(path)), self._game) if path else None
 
@@ -95,7 +98,7 @@ class CheckpointEvaluator:
 
     def _opponents(self, rated: list[Metrics]) -> dict[str | int, Player]:
         """Return the last rated model, one from half as far into the run, and the anchor."""
-        anchor = rollout_player(self._game, self._game.execution.anchor_sims)
+        anchor = self._anchor or rollout_player(self._game, self._game.execution.anchor_sims)
         if not rated:
             return {anchor.name: anchor}
         earlier = sorted({rated[(len(rated) - 1) // 2]["iteration"], rated[-1]["iteration"]})
@@ -112,9 +115,14 @@ class CheckpointEvaluator:
         return models if is_outgrown else {anchor.name: anchor, **models}
 
     def _play(self, players: Sequence[Player], games: int, seed: int, stop: ShouldStop) -> Match:
-        useful = math.ceil(games / self._game.execution.fewest_games)
+        fewest = min(self._game.execution.fewest_games, *(each.games_at_once for each in players))
+        useful = math.ceil(games / fewest)
         workers = min(self._workers, useful) if isinstance(self._workers, int) else self._workers
-        return play_match(self._game, players, games, seed=seed, workers=workers, should_stop=stop)
+        match = play_match(self._game, players, games, seed=seed, workers=workers, should_stop=stop)
+        if forfeits := [how for _, how in filter(None, match.concessions) if how.kind == "forfeit"]:
+            message = "The anchor lost %d rating games by forfeit. In the first, it %s.\n%s"
+            logging.getLogger("azero").warning(message, len(forfeits), *forfeits[0][1:])
+        return match
 
     def _snapshot(self, iteration: int) -> Path:
         return self._folder / numbered("model", iteration)

@@ -1,0 +1,1 @@
+"""Games in files: CSV, SGF and Othello transcripts."""

@@ -1,0 +1,43 @@
+"""Saves the games of a tournament as they end."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from azero.arena.match import Ending, seatings
+from azero.arena.records import sgf, table
+from azero.core import files
+from azero.game.base import Game
+
+
+class GameLog(ExitStack):
+    """Each game is appended at once, so it outlasts a kill. Closing puts the games in order."""
+
+    def __init__(self, path: Path, game: Game, names: list[str]) -> None:
+        super().__init__()
+        self._path, self._game, self._names = path, game, names
+        is_sgf = path.suffix.lower() == ".sgf"
+        self._writer = sgf.SgfWriter(game) if is_sgf else table.CsvWriter(game)
+        self._games = dict[tuple[tuple[int, int], int], tuple[list[str], Ending]]()
+
+    def __enter__(self) -> Self:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._path.open("xb", buffering=0)
+        self.callback(self._finish)
+        self._file.write(self._writer.header)
+        return self
+
+    def add(self, pair: tuple[int, int], number: int, ending: Ending) -> None:
+        seats = seatings(self._game.spec.players)
+        sitting = [self._names[pair[player]] for player in seats[number % len(seats)]]
+        self._games[pair, number] = sitting, ending
+        self._file.write(self._writer.record(len(self._games), sitting, ending))
+
+    def _finish(self) -> None:
+        self._file.close()
+        if not self._games:
+            self._path.unlink()
+            return
+        games = (self._games[key] for key in sorted(self._games))
+        records = (self._writer.record(number, *game) for number, game in enumerate(games, 1))
+        files.write(self._path, self._writer.header + b"".join(records))

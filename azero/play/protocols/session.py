@@ -1,0 +1,94 @@
+"""The game that a board program has set up, and the model that plays in it."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.agent.agent import Agent
+from azero.game import notation
+from azero.game.positions import Positions
+from azero.parallel.workers import ShouldStop
+from azero.players.analysis import Analysis, analyze_position, describe
+from azero.players.search import model_player
+from azero.search.search import Search
+
+_USUAL_SIMS, _MOST_SIMS, _FIRST_ANALYSIS = 1000, 20_000, 32
+_LOST, _LOST_MOVES = -0.98, 3  # a value on a scale from -1 to 1, and for how many moves in a row
+
+
+class Choice(NamedTuple):
+    move: int
+    is_clearly_lost: bool
+    analysis: Analysis
+
+
+class Session:
+    """`sims` is the most for a move. Without it, a clock may allow more than is usual."""
+
+    def __init__(self, agent: Agent, sims: int | None) -> None:
+        notation.require_engine_game(agent.game)
+        self.game, self._player = agent.game, partial(model_player, agent, frozen=agent.freeze())
+        self._usual, self._most = (_USUAL_SIMS, _MOST_SIMS) if sims is None else (sims, sims)
+        self._player(self._most).warm_up()
+        self.restart(Positions.initial(self.game, 1))
+
+    @property
+    def position(self) -> Positions:
+        return self.positions[-1]
+
+    @property
+    def most_moves_left(self) -> int:
+        """For the mover, and at least 1."""
+        return max(0, self.game.usual_moves - int(self.position.plies[0])) // 2 + 1
+
+    def restart(self, position: Positions) -> None:
+        self.positions = [position]  # the start, and the position after each move
+        self._forget()
+
+    def with_turn(self, seat: int) -> Positions:
+        position = notation.with_turn(self.position, seat)
+        if position is not self.position and not position.histories[0]:
+            self._searches.clear()  # a kept tree goes by the moves since the start
+        return position
+
+    def play(self, position: Positions, move: int) -> None:
+        """`position` comes from `with_turn`."""
+        self.positions.append(position.play(move))
+
+    def undo(self) -> None:
+        self.positions.pop()
+        self._forget()
+
+    def choose(self, position: Positions, seconds: float | None) -> Choice:
+        player, seat = (
+            self._player(self._most if seconds else self._usual),
+            position.status.to_play[0],
+        )
+        if (key := bool(seconds)) not in self._searches:
+            self._searches[key] = player.new_search(single_game=True)
+        search = self._searches[key]
+        search.seconds = seconds
+        found = search(position, position.plies)
+        is_losing = player.settings.scale.to_results(found.values)[0, seat] <= _LOST
+        self._lost_moves[seat] = (self._lost_moves[seat] + 1) * is_losing
+        # A network is too sure early in a game, and after a handicap.
+        is_late, lead = 4 * position.plies[0] >= self.game.usual_moves, notation.margin(position)
+        is_behind = lead is None or (lead > 0 if seat else lead < 0)
+        is_lost = self._lost_moves[seat] >= _LOST_MOVES and is_late and is_behind
+        return Choice(
+            int(found.actions[0]), bool(is_lost), describe(player, search, position, found)
+        )
+
+    def deepening(self, position: Positions, should_stop: ShouldStop) -> Iterator[Analysis]:
+        """Yield analyses with twice the simulations each time. The first cannot be stopped."""
+        sims = max(1, min(_FIRST_ANALYSIS, self._most))
+        yield analyze_position(self._player(sims), position)
+        while sims < self._most:
+            sims = min(2 * sims, self._most)
+            yield analyze_position(self._player(sims), position, should_stop)
+
+    def _forget(self) -> None:
+        self._searches = dict[bool, Search]()  # by whether they are timed
+        self._lost_moves = np.zeros(2, int)  # by seat

@@ -1,0 +1,1 @@
+"""Outside engines as players: one process, and one file for each protocol."""

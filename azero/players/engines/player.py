@@ -1,0 +1,154 @@
+"""An outside engine as a player, whatever protocol it speaks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from azero.core.limits import DEFAULT_TIMEOUT
+from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.notation import legal_moves_by_spelling, require_engine_game
+from azero.game.positions import History, Positions
+from azero.parallel.workers import ShouldStop
+from azero.players.base import RESIGN, ChooseMoves, Concession, MoveRequest, Player
+from azero.players.engines.process import EngineError, EngineProcess, printable
+
+
+class Effort(NamedTuple):
+    """What an engine may spend on a move."""
+
+    nodes: int | None = None
+    seconds: float | None = None
+
+
+class RestartNeededError(Exception):
+    """The engine can begin another game only in a new process."""
+
+
+class Engine(ABC):
+    """Our side of a protocol. Any method raises EngineError if the engine fails."""
+
+    def __init__(self, process: EngineProcess, game: Game, effort: Effort) -> None:
+        self.process, self.game, self.effort = process, game, effort
+
+    @classmethod
+    @abstractmethod
+    def require_fit(cls, game: Game, effort: Effort) -> None:
+        """Refuse a game or an effort that the protocol cannot express."""
+
+    @abstractmethod
+    def greet(self) -> None:
+        """Tell a new process what game it is to play."""
+
+    @abstractmethod
+    def new_game(self) -> None: ...
+
+    @abstractmethod
+    def choose(self, position: Positions, told: int) -> str:
+        """Return its move as it spells it. It knows the first `told` moves of the game."""
+
+    @abstractmethod
+    def quit(self) -> None: ...
+
+    def spell(self, move: int) -> str:
+        return self.game.engine_move(move)
+
+
+@dataclass
+class EnginePlayer(Player):
+    name: str
+    game: Game
+    protocol: type[Engine]
+    command: str
+    effort: Effort = Effort()  # noqa: RUF009
+    timeout: float = DEFAULT_TIMEOUT  # beyond any time that `effort` gives it
+    games_at_once: ClassVar = 1
+
+    def __post_init__(self) -> None:
+        require_engine_game(self.game)
+        self.protocol.require_fit(self.game, self.effort)
+
+    @contextmanager
+    def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
+        opponent = _RunningEngine(self, lambda: EngineProcess(self.command, should_stop))
+        try:
+            try:
+                opponent.launch()
+            except EngineError as error:
+                raise InputError(
+                    f"The engine '{self.name}' cannot play {self.game.spec.name}: it {error}.\n"
+                    + opponent.last_words
+                ) from None
+            yield opponent.choose
+            opponent.quit()
+        finally:
+            opponent.kill()
+
+
+class _RunningEngine:
+    """Keeps an engine in step with the game. After a forfeit, the next game gets a new process."""
+
+    def __init__(self, player: EnginePlayer, new_process: Callable[[], EngineProcess]) -> None:
+        self._player, self._new_process, self.last_words = player, new_process, ""
+        self._engine: Engine | None = None
+        self._known: tuple[int, History] | None = None  # its game's id and moves
+
+    def launch(self) -> Engine:
+        self.kill()
+        player, process = self._player, self._new_process()
+        self._engine = player.protocol(process, player.game, player.effort)
+        with self._answering(process):
+            self._engine.greet()
+            self._engine.new_game()
+        return self._engine
+
+    def choose(self, request: MoveRequest) -> Iterator[int | Concession]:
+        for position, game_id in zip(request.positions.each(), request.game_ids, strict=True):
+            try:
+                yield self._move(position, int(game_id))
+            except EngineError as error:
+                self.kill()
+                yield Concession("forfeit", str(error), self.last_words)
+
+    def quit(self) -> None:
+        if self._engine:
+            self._engine.quit()
+            self._engine.process.wait()
+
+    def kill(self) -> None:
+        if self._engine:
+            self._engine.process.close()
+        self._engine = self._known = None
+
+    def _move(self, position: Positions, game_id: int) -> int | Concession:
+        (history,), engine = position.histories, self._engine or self.launch()
+        known_id, known = self._known or (game_id, ())
+        if known_id != game_id or history[: len(known)] != known:
+            engine, known = self._restarted(engine), ()
+        with self._answering(engine.process, self._player.effort.seconds or 0):
+            answer = engine.choose(position, len(known))
+            move = legal_moves_by_spelling(position, engine.spell).get(answer.lower())
+            if move is None and answer.lower() != "resign":
+                raise EngineError(f"played '{printable(answer)}', which is not legal")
+        self._known = game_id, (*history, -1 if move is None else move)  # no game has a move -1
+        return RESIGN if move is None else move
+
+    def _restarted(self, engine: Engine) -> Engine:
+        try:
+            with self._answering(engine.process):
+                engine.new_game()
+        except RestartNeededError:
+            self.quit()
+            return self.launch()
+        return engine
+
+    @contextmanager
+    def _answering(self, process: EngineProcess, extra_seconds: float = 0) -> Iterator[None]:
+        process.allow(self._player.timeout + extra_seconds)
+        try:
+            yield
+        except EngineError:
+            self.last_words = process.last_words
+            raise

@@ -1,0 +1,148 @@
+"""An engine's process: lines in, lines out, a time limit, and a sure end."""
+
+import os
+import shlex
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import ExitStack, suppress
+from queue import Empty, Queue, SimpleQueue
+from subprocess import PIPE
+from typing import IO
+
+from azero.errors import InputError, Stopped
+from azero.parallel.workers import ShouldStop
+
+# The guard leads the engine's process group. When our end of its pipe closes, as it does even if
+# this process is killed, the guard kills the group, with any children of the engine.
+_GUARD = """import os, sys
+engine = sys.stdin.read()
+os.killpg(0, 9) if hasattr(os, "killpg") else os.kill(int(engine), 9)"""
+_LAST_LINES, _LONGEST_LINE, _SHOWN_OF_A_LINE = 8, 65_536, 200
+_UNREAD_LINES = 1000  # an engine that floods us has to wait
+_POLL, _PATIENCE = 0.05, 0.5  # seconds
+
+
+class EngineError(Exception):
+    """The message says what the engine did, as in "crashed"."""
+
+
+class EngineProcess(ExitStack):
+    """Closing it kills the engine. Threads serve its pipes, so no call can block for ever."""
+
+    def __init__(self, command: str, should_stop: ShouldStop) -> None:
+        super().__init__()
+        self._should_stop, self._last_words = should_stop, deque[str](maxlen=_LAST_LINES)
+        self._incoming, self._outgoing = Queue[str | None](_UNREAD_LINES), SimpleQueue[bytes]()
+        self._is_closed = False
+        self.allow(0)
+        with ExitStack() as stack:
+            self._process = self._launch(_split(command), stack)
+            self.enter_context(stack.pop_all())
+        self.callback(self._release_threads)
+        self._errors = threading.Thread(target=self._listen, args=[self._process.stderr, False])
+        output = threading.Thread(target=self._listen, args=[self._process.stdout, True])
+        for thread in self._errors, output, threading.Thread(target=self._speak):
+            thread.daemon = True
+            thread.start()
+
+    @property
+    def last_words(self) -> str:
+        """The last lines of both of its outputs."""
+        lines = [f"> {line}" for line in self._last_words.copy()]
+        return "\n".join(["Its last words:", *lines]) if lines else "It had said nothing."
+
+    def allow(self, seconds: float) -> None:
+        """Start the time within which the next answers must come."""
+        self._allowed, self._deadline = seconds, time.monotonic() + seconds
+
+    def send(self, text: str) -> None:
+        self._outgoing.put(text.encode())
+
+    def read_line(self) -> str:
+        while not self._should_stop():
+            if time.monotonic() > self._deadline:
+                raise EngineError(f"gave no answer for {self._allowed:g} seconds")
+            try:
+                line = self._incoming.get(timeout=_POLL)
+            except Empty:
+                continue
+            if line is not None:
+                return line
+            status = self.wait()
+            self._errors.join(_PATIENCE)
+            raise EngineError("closed its output" if status is None else _ended(status))
+        raise Stopped
+
+    def wait(self) -> int | None:
+        """Give it a moment to end by itself. Return its exit status, if it has."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_PATIENCE)
+        return self._process.returncode
+
+    @staticmethod
+    def _launch(words: list[str], stack: ExitStack) -> "subprocess.Popen[bytes]":
+        guard = subprocess.Popen([sys.executable, "-ISc", _GUARD], 0, stdin=PIPE, process_group=0)
+        assert stack.enter_context(guard).stdin and guard.stdin
+        try:
+            engine = subprocess.Popen(
+                words, stdin=PIPE, stdout=PIPE, stderr=PIPE, process_group=guard.pid
+            )
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise InputError(f"Cannot run '{words[0]}': {cause}.{_hint(words[0])}") from None
+        stack.callback(engine.wait)
+        stack.callback(engine.kill)
+        guard.stdin.write(b"%d" % engine.pid)
+        return engine
+
+    def _release_threads(self) -> None:
+        self._is_closed = True
+        self._outgoing.put(b"")
+        with suppress(Empty):
+            while True:
+                self._incoming.get_nowait()
+
+    def _listen(self, stream: IO[bytes], is_output: bool) -> None:
+        with stream:
+            while not self._is_closed and (data := stream.readline(_LONGEST_LINE)):
+                if line := data.decode(errors="replace").strip():
+                    self._last_words.append(printable(line))
+                if is_output:
+                    self._incoming.put(line)
+        if is_output and not self._is_closed:
+            self._incoming.put(None)
+
+    def _speak(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as stream:  # reading tells why it has gone
+            while data := self._outgoing.get():
+                stream.write(data)
+                stream.flush()
+
+
+def printable(text: str) -> str:
+    """Make an engine's text safe and short enough for a terminal."""
+    return "".join(char if char.isprintable() else " " for char in text[:_SHOWN_OF_A_LINE])
+
+
+def _split(command: str) -> list[str]:
+    try:
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise InputError(f"Cannot split the command `{command}` into words: {error}.") from None
+    if not words:
+        raise InputError("An engine needs its command, as in 'gtp:gnugo --mode gtp'.")
+    return words
+
+
+def _hint(program: str) -> str:
+    """Debian installs engines in a folder that is often not on the PATH."""
+    path = f"/usr/games/{program}"
+    return f" Did you mean {path}?" if os.path.isfile(path) else ""  # noqa: PTH113
+
+
+def _ended(status: int) -> str:
+    return f"crashed with signal {-status}" if status < 0 else f"exited with status {status}"

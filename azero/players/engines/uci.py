@@ -1,0 +1,63 @@
+"""The interface's side of the Universal Chess Interface. The first seat is White."""
+
+import re
+
+from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.positions import Positions
+from azero.players.engines.player import Effort, Engine
+from azero.players.engines.process import EngineError
+
+
+class UciEngine(Engine):
+    @classmethod
+    def require_fit(cls, game: Game, effort: Effort) -> None:
+        if not any(effort):
+            raise InputError(
+                "Say how long a uci: engine thinks: uci:COMMAND@100000 for nodes, or "
+                "uci:COMMAND@50ms for time."
+            )
+        if not game.rules.engine_game:
+            raise InputError(
+                f"{game.spec.name} names no UCI variant. Set `engine_game` in its rules, as in "
+                'engine_game = "clobber".'
+            )
+
+    def greet(self) -> None:
+        rules, variants = self.game.rules, self._variants()
+        for name, value in rules.engine_options.items():
+            spelled = str(value).lower() if isinstance(value, bool) else value
+            self.process.send(f"setoption name {name} value {spelled}\n")
+        if rules.engine_options:  # they may have loaded more variants
+            variants = self._variants()
+        # An engine ignores a variant that it does not know, and would play chess.
+        if (variant := rules.engine_game.lower()) not in (variants or ["chess"]):
+            raise EngineError(f"does not list the variant '{variant}'")
+        if variants:
+            self.process.send(f"setoption name UCI_Variant value {variant}\n")
+
+    def new_game(self) -> None:
+        self.process.send("ucinewgame\nisready\n")
+        self._read_until("readyok")
+
+    def choose(self, position: Positions, told: int) -> str:
+        moves, (nodes, seconds) = " ".join(map(self.spell, position.histories[0])), self.effort
+        limit = f"movetime {max(1, round(1000 * seconds))}" if seconds else f"nodes {nodes}"
+        self.process.send(f"position startpos{moves and ' moves '}{moves}\ngo {limit}\n")
+        return " ".join(self._read_until("bestmove")[1:2])
+
+    def quit(self) -> None:
+        self.process.send("quit\n")
+
+    def _variants(self) -> list[str]:
+        self.process.send("uci\n")
+        variants = list[str]()
+        while (line := " ".join(self.process.read_line().lower().split())) != "uciok":
+            if line.startswith("option name uci_variant "):
+                variants = re.findall(r" var (\S+)", line)
+        return variants
+
+    def _read_until(self, word: str) -> list[str]:
+        while (words := self.process.read_line().split())[:1] != [word]:
+            pass
+        return words
