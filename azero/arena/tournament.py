@@ -56,7 +56,7 @@ class Tournament:
         ]
 
     def seconds_a_move(self, player: int) -> float:
-        seconds, moves = sum(match.thinking[own] for match, own in self.of(player).values())
+        seconds, moves = np.sum([match.thinking[own] for match, own in self.of(player).values()], 0)
         return float(seconds / max(1, moves))
 
 

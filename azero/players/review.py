@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.game.base import Integers
-from azero.game.positions import Positions
+from azero.game.positions import History, Positions
 from azero.players.search import SearchPlayer
 
-_ROLLS = 16  # samples of the chance that follows a move
+_ROLLS = 256  # samples of the chance that follows a move
 
 
 class Played(NamedTuple):
@@ -51,8 +51,11 @@ def _value_after(player: SearchPlayer, before: Positions, moves: Integers) -> ND
     samples = _ROLLS if after.rolling.any() else 1
     rows, seeds = np.divmod(np.arange(len(after) * samples), samples)
     after = after[rows].settled(seeds)
+    first = dict[tuple[int, History], int]()  # samples that rolled the same share one search
+    keys = zip(rows.tolist(), after.histories, strict=True)
+    same_as = np.array([first.setdefault(key, sample) for sample, key in enumerate(keys)])
     values = player.game.spec.in_units(after.status.returns)
-    if (live := after.live).any():
+    if (live := after.live & (same_as == np.arange(len(rows)))).any():
         values[live] = player.in_units(player.new_search()(after[live], seeds[live]).values)
-    own = values[np.arange(len(rows)), before.status.to_play[rows]]
+    own = values[same_as, before.status.to_play[rows]]
     return np.asarray(own.reshape(-1, samples).mean(axis=1))

@@ -172,7 +172,7 @@ def test_a_review_averages_the_chance_after_a_move(tmp_path, capsys):
     (path := tmp_path / "game.csv").write_text("game,moves\n1,-0.9 take")
     (step,) = review(capsys, model, path, f"--game={bet.source}")["steps"]
     assert (step["number"], step["best"]) == (2, "bet")
-    assert step["loss"] > 0.3
+    assert step["loss"] == pytest.approx(0.4, abs=0.12)  # two standard errors of the samples
 
 
 def test_a_transcript_also_names_a_position(tmp_path, capsys):

@@ -15,6 +15,7 @@ import azero
 from azero.agent.agent import load_agent
 from azero.cli import main
 from scripts.loopback_cluster import loopback_cluster
+from tests.arena.helpers import untimed
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the test cluster needs Linux")
@@ -113,7 +114,7 @@ def test_training_gives_the_weights_and_ratings_of_a_local_run(lab, report, tmp_
 def test_an_arena_gives_the_local_results(lab, report, monkeypatch, capsys):
     monkeypatch.chdir(lab.folder)
     assert main([*COMMANDS["arena"], "--json", "--workers=1"]) == 0
-    assert json.loads(capsys.readouterr().out) == report["arena"]["result"]
+    assert untimed(json.loads(capsys.readouterr().out)) == untimed(report["arena"]["result"])
 
 
 def test_weights_go_out_once_a_version(lab, report):

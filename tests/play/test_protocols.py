@@ -101,7 +101,8 @@ def test_handicap_stones():
 
 
 def test_fixed_handicaps_are_those_of_gnu_go():
-    cases = [(size, stones) for size in range(7, 20) for stones in range(2, 10)]
+    """On 12x12 it uses the fourth line, where the protocol asks for the third."""
+    cases = [(size, stones) for size in range(7, 20) for stones in range(2, 10) if size != 12]
     text = "".join(f"boardsize {size}\nfixed_handicap {stones}\n" for size, stones in cases)
     answers = subprocess.check_output([installed("gnugo"), "--mode", "gtp"], input=text, text=True)
     for (size, stones), answer in zip(cases, answers.split("\n\n")[1::2], strict=True):

@@ -151,15 +151,12 @@ def test_gomocup_follows_the_protocol_with_a_brain_that_cannot_restart(log):
     game = azero.load_game("gomoku(5,exact=true)")
     engine = fake(log, protocol="gomocup") + "@20ms"
     with azero.load_player(engine, game) as player:
-        log.unlink()
         assert [player.move(moves) for moves in ("", "a1 c2", "a1 b2 c1")] == ["a1", "b1", "b1"]
-    lines = [line for line in log.read_bytes().decode().split("\r\n") if "time_left" not in line]
-    assert lines[:4] == ["BEGIN", "TURN 2,1", "RESTART", "END"]
-    assert lines[4].endswith("START 5")
-    assert lines[5:] == [
-        *("INFO timeout_turn 20", "INFO timeout_match 0", "INFO rule 1"),
-        *("BOARD", "0,0,2", "1,1,1", "2,0,2", "DONE", "END", ""),
-    ]
+    text = re.sub(r"pid \d+\n|INFO time_left \d+\r\n", "", log.read_bytes().decode())
+    start = "START 5", "INFO timeout_turn 20", "INFO timeout_match 0", "INFO rule 1"
+    first = *start, "BEGIN", "TURN 2,1", "RESTART", "END"
+    second = *start, "BOARD", "0,0,2", "1,1,1", "2,0,2", "DONE", "END"
+    assert text.endswith("\r\n".join([*first, *second, ""]))
 
 
 FAULTS = {

@@ -59,12 +59,12 @@ class Engine(Player):
 
 
 class Answering(FirstMove):
-    def __init__(self, answer, after=0):
-        self.answer, self.after = answer, after
+    def __init__(self, answer, at=None):
+        self.answer, self.at = answer, at
 
     def choose(self, request):
         pairs = zip(super().choose(request), request.positions.plies, strict=True)
-        return [self.answer if plies >= self.after else move for move, plies in pairs]
+        return [self.answer if self.at in (None, plies) else move for move, plies in pairs]
 
 
 def test_an_engine_follows_each_game_and_is_closed(tictactoe, monkeypatch):
@@ -82,21 +82,21 @@ def test_an_engine_follows_each_game_and_is_closed(tictactoe, monkeypatch):
 
 @pytest.mark.parametrize(
     ("answer", "kind"),
-    [(RESIGN, "resignation"), (Concession("forfeit", "no answer"), "forfeit")]
+    [(RESIGN, "resignation"), (Concession("forfeit", "gave no answer"), "forfeit")]
     + [(move, "forfeit") for move in (0, -1, 9)],
 )
 def test_a_concession_or_an_illegal_move_loses_its_game(tictactoe, answer, kind):
-    finished, players = [], [FirstMove(), Answering(answer, after=3)]
+    finished, players = [], [FirstMove(), Answering(answer, at=5)]
     match = play_match(tictactoe, players, 2, opening=0, on_finished=finished.append)
-    assert match.histories == [(0, 1, 2), (0, 1, 2, 3)]
-    assert match.returns.tolist() == [[[1, -1], [-1, 1]]]
-    assert [(player, how.kind) for player, how in match.concessions] == [(1, kind)] * 2
+    assert match.histories == [(0, 1, 2, 3, 4), (0, 1, 2, 3, 4, 5, 6)]
+    assert match.returns.tolist() == [[[1, -1], [1, -1]]]
+    assert [each and (each[0], each[1].kind) for each in match.concessions] == [(1, kind), None]
     assert sum(finished) == 2
 
 
 def test_a_loaded_players_illegal_move_is_an_error(tictactoe):
     (player := Answering(0)).game = tictactoe
-    with pytest.raises(azero.RulesError, match=r"forfeits .* not legal.* after the moves \"a1\""):
+    with pytest.raises(azero.RulesError, match=r"forfeits, .* not legal.* after the moves \"a1\""):
         LoadedPlayer(player).move("a1")
 
 

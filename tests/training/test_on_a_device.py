@@ -18,6 +18,7 @@ from azero.training.api import start_run
 from azero.training.config import load_config
 from azero.training.learner import Learner
 from azero.training.run import Run, untrained_agent
+from tests.arena.helpers import untimed
 from tests.nn.helpers import assert_close
 from tests.toy_games import dice
 from tests.training.test_loop import metrics
@@ -110,7 +111,7 @@ def test_the_commands_take_the_flag(cuda, tmp_path, monkeypatch, capsys):
     with np.load("there.npz") as there, np.load("here.npz") as here:
         assert_close(there["pi"], here["pi"], 1e-2)
     arena = "arena", GAME, "run@2", "random", "--games=4"
-    assert run(*arena, "--device", "cuda") == run(*arena)
+    assert untimed(run(*arena, "--device", "cuda")) == untimed(run(*arena))
     assert main([*arena, "--device=cuda", "--ray=auto"]) == 2
 
 
