@@ -33,7 +33,7 @@ class Rating(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.elo:+.0f} ({self.low:+.0f} to {self.high:+.0f})"
+        return f"{self.elo:+z.0f} ({self.low:+z.0f} to {self.high:+z.0f})"
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
     by_seat = [f"seat {seat} W/D/L" for seat in seats]
     rows = [["player", "score", "result", *by_seat, "Elo (95% interval)", "time a move"]]
     for entry in entries:
-        elo = "{elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})".format(**entry)
+        elo = "{elo:+z.0f} ({elo_low:+z.0f} to {elo_high:+z.0f})".format(**entry)
         counts = ["/".join(map(str, seat)) for seat in entry["by_seat"]]
         figures = f"{entry['score']:.3f}", number(entry["result"]), *counts
         pace = _duration(entry["seconds_a_move"])
@@ -118,7 +118,7 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
             yield _verdict([entries[index]["name"] for index in pairing["players"]], pairing)
     summary = f"{result['games']} games, {result['distinct_games']} distinct."
     yield summary + (
-        f" Seat 0 is worth {result['seat_advantage'][0]:+.0f} Elo." if len(seats) == 2 else ""
+        f" Seat 0 is worth {result['seat_advantage'][0]:+z.0f} Elo." if len(seats) == 2 else ""
     )
     if result["cut_off"]:
         yield (

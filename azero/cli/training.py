@@ -35,7 +35,7 @@ from azero.training.warm_up import warm_up
 
 _EXTRAS = {
     "sims_per_second": "  {sims_per_second:7,.0f} sims/s",
-    "elo": "  Elo {elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})",
+    "elo": "  Elo {elo:+z.0f} ({elo_low:+z.0f} to {elo_high:+z.0f})",
     "held_out_loss": "  held-out loss {held_out_loss:.3f} (value {held_out_value_loss:.3f})",
     "accuracy": "  accuracy {accuracy:.3f}",
     "gate_score": "  gate {gate_score:.2f}",

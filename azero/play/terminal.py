@@ -92,11 +92,14 @@ class Terminal:
     def _show(self) -> None:
         record, in_colour = self._record, sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         print(f"\n{draw(self._renderer, self._renderer.scene(record), in_colour)}\n")
-        is_on_board = all(option.path for option in self._renderer.options(record))
+        options = self._renderer.options(record)
+        off_board = [option.name for option in options if not option.path]
         if record.to_play == OVER:
             print(f"{self._verdict()} The moves were: {' '.join(record.moves)}")
-        elif not (is_on_board and self._renderer.has_coordinates):
+        elif len(off_board) == len(options) or not self._renderer.has_coordinates:
             self._list_moves("")
+        elif off_board:
+            print("Besides the moves on the board:", *off_board)
 
     def _list_moves(self, _argument: str) -> None:
         options = self._renderer.options(self._record)

@@ -63,6 +63,13 @@ def test_games_of_other_shapes(game, typed, words, monkeypatch, capsys):
     assert words in capsys.readouterr().out
 
 
+def test_moves_that_the_board_shows_are_not_listed(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    Terminal(untrained("go(5)"), Level(4), "0", "", 0).run()
+    assert "Besides the moves on the board: pass\n" in (out := capsys.readouterr().out)
+    assert "C3" not in out
+
+
 def test_ctrl_c_while_it_thinks_makes_it_move(play, monkeypatch):
     def interrupted(*_):
         monkeypatch.setattr(MoveList, "reply", move)

@@ -15,7 +15,7 @@ export function measureOf({ marks, result_range: [low, high] }) {
 
 export function showMethod({ models, analysis: { sims, seconds, chart_sims } }) {
   byId("method").textContent =
-    `By ${models[0]}, with ${sims.toLocaleString("en")} simulations, or ${seconds} seconds if that is less. ` +
+    `By the model "${models[0]}", with ${sims.toLocaleString("en")} simulations, or ${seconds} seconds if that is less. ` +
     `The chart uses ${chart_sims} for each position.`;
 }
 

@@ -28,13 +28,13 @@ def rating_trend(curve: Curve | None) -> Problems:
     elif overall.elo < 50 and overall.high < 200 and lead(late, [count]).low < 100:
         yield (
             "stalled",
-            f"The rating has hardly moved since the start ({overall.elo:+.0f} Elo): change "
+            f"The rating has hardly moved since the start ({overall.elo:+z.0f} Elo): change "
             "`training.learning_rate`, or raise `search.sims`.",
         )
     elif lately.high < 30:
         yield (
             "stalled",
-            f"The rating has stalled in the second half of the run ({lately.elo:+.0f} Elo): raise "
+            f"The rating has stalled in the second half of the run ({lately.elo:+z.0f} Elo): raise "
             "`network.channels` or `search.sims`.",
         )
 
