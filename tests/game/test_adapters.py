@@ -169,8 +169,8 @@ def test_openspiel_options_keep_their_case_and_their_spaces():
     for spelling in "twoPlayersOpposite", "TWOPLAYERSOPPOSITE":
         game = azero.load_game(f"openspiel:maedn( {spelling} = false )")
         assert "twoPlayersOpposite=False" in game.spec.name
-    spaced = azero.load_game("openspiel:quoridor(board_size=3, wall_count = 1)")
-    assert "wall_count=1" in spaced.spec.name
+    spaced = azero.load_game("openspiel:antichess(fen = k7/8/8/8/8/8/8/7K w - - 0 1)")
+    assert "(fen=k7/8/8/8/8/8/8/7K w - - 0 1)" in spaced.spec.name
 
 
 @pytest.mark.parametrize(("name", "rows", "columns"), [("gomoku(size=5)", 5, 5), (HEX, 3, 5)])

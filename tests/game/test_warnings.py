@@ -83,7 +83,7 @@ def test_an_azg_result_that_ignores_its_player_is_a_problem():
 
 
 def test_a_name_that_numpy_has_dropped_comes_with_its_cure():
-    with pytest.raises(azero.InputError, match=r"np\.int.* `int`"):
+    with pytest.raises(azero.InputError, match=r"no longer has `np\.int`, so write `int`"):
         azero.load_game(f"azg:{__name__}:OldNumpy")
 
 
