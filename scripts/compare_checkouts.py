@@ -1,22 +1,17 @@
-"""Compares this checkout with another: the weights that one seed gives, and speed.
+"""Compares this checkout with a commit or a folder: the weights that one seed gives, and speed.
 
-    git worktree add /tmp/release COMMIT
-    python scripts/compare_checkouts.py /tmp/release --models runs/connect4
+    python scripts/compare_checkouts.py COMMIT --models runs/connect4
 
 The two run in turn, each in a new process. A ratio is the median over the rounds, and above 1
 where this checkout is faster. With --models, it also times `load_player` on the same positions.
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-HERE = Path(__file__).parents[1]
+from checkouts import HERE, checkout_of, run_in
+
 GAMES = "connect4", str(HERE / "examples" / "connect_four.py"), "openspiel:pig(winscore=20)"
 
 TRAIN = """
@@ -53,17 +48,6 @@ print(json.dumps(times))
 """
 
 
-def run_in(checkout: Path, program: str, *arguments: object) -> dict[str, Any]:
-    path = checkout.resolve() / "build" / "packages"  # stable, so that kernels compile only once
-    path.mkdir(parents=True, exist_ok=True)
-    for package in "azero", "azero_games", "azero_configs":
-        if not (path / package).exists():
-            (path / package).symlink_to(Path("../..", package.removeprefix("azero_")))
-    command = [sys.executable, "-P", "-c", program, *map(str, arguments)]
-    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(path)})
-    return dict(json.loads(output))
-
-
 def compare(other: Path, rounds: int, program: str, *arguments: object) -> None:
     pairs = []
     for number in range(rounds):
@@ -86,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("other", type=Path)
+    parser.add_argument("other", type=checkout_of)
     parser.add_argument("--games", nargs="*", default=GAMES)
     parser.add_argument("--models", nargs="*", type=Path, default=[])
     parser.add_argument("--sims", nargs="+", type=int, default=[100, 1000])

@@ -146,6 +146,20 @@ def test_a_little_progress_does_not_clear_a_rate_that_is_far_off(trained_run, ra
     assert ("is too high" in problems.get("not learning", "")) == is_named
 
 
+@pytest.mark.parametrize(
+    ("setting", "head", "untrained"),
+    [
+        ("training.value_weight", "value_loss", "zero_value_loss"),
+        ("training.reuse", "policy_loss", "uniform_policy_loss"),
+    ],
+)
+def test_one_head_that_learns_does_not_clear_an_odd_setting(trained_run, setting, head, untrained):
+    config, metrics = trained_run / "config.toml", read_metrics(trained_run)
+    odd, stuck = load_config(config, {setting: 0.01}), [m | {head: m[untrained]} for m in metrics]
+    assert setting in diagnose(odd, stuck).problems["not learning"]
+    assert not diagnose(odd, metrics).problems
+
+
 def test_a_run_that_was_resumed_without_its_replay_buffer(trained_run, tmp_path):
     run = shutil.copytree(trained_run, tmp_path / "run")
     for path in run.glob("checkpoints/replay-*"):

@@ -30,9 +30,9 @@ def not_learning(
     training, steps = config.training, sum(line["steps"] for line in metrics)
     zero_loss, rate = recent.get("zero_value_loss", 1), training.learning_rate
     has_diverged = training.value_weight and recent["value_loss"] > 1.3 * zero_loss + 0.1
-    # A rate that is far off may let a little through, so it takes more progress to clear it.
-    bar = 0.95 if _LOW_RATE < rate < _HIGH_RATE else 0.8
-    is_stuck = is_flat or recent.get("trained_loss", 0) > bar * untrained_loss(recent)
+    odd_setting = _odd_setting(config)
+    is_stuck = is_flat or recent.get("trained_loss", 0) > 0.95 * untrained_loss(recent)
+    is_stuck |= bool(odd_setting) and not _has_clearly_learnt(recent)
     if 0 < (result := recent.get("largest_result", 0)) < _SMALLEST_USUAL_RESULT:
         yield (
             "small results",
@@ -49,19 +49,38 @@ def not_learning(
         )
     elif has_diverged or (is_stuck and zero_loss > 0.01):
         symptom = "The value loss has diverged" if has_diverged else "The network has learnt little"
-        if rate >= _HIGH_RATE or (has_diverged and steps >= _FEWEST_STEPS and rate > _LOW_RATE):
+        if has_diverged and steps >= _FEWEST_STEPS and rate > _LOW_RATE:
             cause = f"`training.learning_rate` ({rate:g}) is too high"
-        elif rate <= _LOW_RATE:
-            cause = f"`training.learning_rate` ({rate:g}) is too low"
-        elif training.value_weight < 0.1:
-            cause = "`training.value_weight` is too low for the value to guide the search"
-        elif training.reuse < 0.5 and config.selfplay.games:
-            cause = f"`training.reuse` ({training.reuse:g}) gives too few steps"
+        elif odd_setting:
+            cause = odd_setting
         elif steps >= 5 * _FEWEST_STEPS and recent["value_loss"] > 0.9 * zero_loss:
             cause = "check that `observe` shows all that a good move depends on"
         else:
             return
         yield "not learning", f"{symptom} after {steps:,} steps: {cause}."
+
+
+def _odd_setting(config: Config) -> str | None:
+    """Name a setting that is far from any that is known to work."""
+    training, rate = config.training, config.training.learning_rate
+    if not _LOW_RATE < rate < _HIGH_RATE:
+        return (
+            f"`training.learning_rate` ({rate:g}) is too {'low' if rate <= _LOW_RATE else 'high'}"
+        )
+    if training.value_weight < 0.1:
+        return "`training.value_weight` is too low for the value to guide the search"
+    if training.reuse < 0.5 and config.selfplay.games:
+        return f"`training.reuse` ({training.reuse:g}) gives too few steps"
+    return None
+
+
+def _has_clearly_learnt(recent: Metrics) -> bool:
+    """An odd setting may let a little through, or let one head learn and not the other."""
+    return bool(
+        recent.get("trained_loss", 0) <= 0.8 * untrained_loss(recent)
+        and recent["policy_loss"] <= 0.9 * recent.get("uniform_policy_loss", math.inf)
+        and recent["value_loss"] <= 0.9 * recent.get("zero_value_loss", math.inf)
+    )
 
 
 def overfitting(recent: Metrics) -> Problems:
