@@ -163,7 +163,7 @@ def main() -> None:
     add("--match", type=int, default=100, help="games for each pair of models")
     add("--sims", type=int, default=50, help="for a move in those games")
     add("--keep", type=Path, help="a folder for the runs, which later races reuse")
-    options, gains = parser.parse_args(), []
+    options, gains = parser.parse_args(), list[float]()
     contestants = [Contestant.parse(text) for text in (options.baseline, options.challenger)]
     with tempfile.TemporaryDirectory() as scratch:
         (folder := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
