@@ -51,7 +51,7 @@ game, out, minutes, seed, settings = sys.argv[1:]
 settings = json.loads(settings)
 try:
     azero.train(game, out=out, minutes=float(minutes), seed=int(seed), overrides=settings)
-except azero.InputError as error:
+except (azero.InputError, ImportError) as error:  # an old commit cannot import a newer game
     print(json.dumps({"refusal": str(error)}))
 else:
     print("{}")
