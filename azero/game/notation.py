@@ -36,6 +36,13 @@ def square_board(game: Game, needed_by: str, of_cells: bool = False) -> Layout:
     return layout
 
 
+def gomocup_size(game: Game) -> int:
+    """Return the side of the board, if the Gomocup protocol can play this game."""
+    if (layout := square_board(game, "The Gomocup protocol", of_cells=True)).extra:
+        raise InputError(f"The Gomocup protocol has no pass, so it cannot play {game.spec.name}.")
+    return layout.rows
+
+
 def legal_moves_by_spelling(position: Positions, spell: Callable[[int], str]) -> dict[str, int]:
     """Return the legal moves by their spelling in lower case."""
     return {spell(move).lower(): move for move in np.flatnonzero(position.status.legal[0]).tolist()}

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from itertools import zip_longest
 
 from azero.errors import InputError, brief
-from azero.game.notation import square_board
+from azero.game.notation import gomocup_size
 from azero.game.positions import Positions
 from azero.play.protocols.clock import with_margin
 from azero.play.protocols.console import Console
@@ -15,10 +15,7 @@ from azero.play.protocols.session import Session
 class GomocupServer:
     def __init__(self, session: Session, console: Console) -> None:
         self._session, self._console, self._game = session, console, session.game
-        layout = square_board(self._game, "The Gomocup protocol", of_cells=True)
-        if layout.extra:
-            raise InputError(f"The Gomocup protocol has no pass, so it cannot play {self._name}.")
-        self._size, self._facts = layout.rows, dict[str, int]()
+        self._size, self._facts = gomocup_size(self._game), dict[str, int]()
 
     @property
     def _name(self) -> str:

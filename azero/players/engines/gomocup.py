@@ -2,7 +2,7 @@
 
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.notation import square_board
+from azero.game.notation import gomocup_size
 from azero.game.positions import Positions
 from azero.players.engines.player import Effort, Engine, RestartNeededError
 from azero.players.engines.process import EngineError, printable
@@ -14,15 +14,12 @@ _NO_LIMIT = 2**31 - 1  # as `time_left`
 class GomocupEngine(Engine):
     @classmethod
     def require_fit(cls, game: Game, effort: Effort) -> None:
-        if square_board(game, "The Gomocup protocol", of_cells=True).extra:
-            raise InputError(
-                f"The Gomocup protocol has no pass, so it cannot play {game.spec.name}."
-            )
+        gomocup_size(game)
         if effort.nodes:
             raise InputError("A gomocup: engine takes a time, as in gomocup:COMMAND@500ms.")
 
     def greet(self) -> None:
-        self._size, self._has_played = square_board(self.game, "").rows, False
+        self._size, self._has_played = gomocup_size(self.game), False
         self._expect_ok(f"START {self._size}", self._ask(f"START {self._size}"))
 
     def new_game(self) -> None:
