@@ -84,7 +84,11 @@ def test_a_whole_game_of_sliding(page, tmp_path):
         assert len(moves(page)) == 2
         page.click("#undo")
         assert moves(page) == []
+        click(page, 14)
         page.get_by_label("X: player").select_option("You")
+        assert moves(page) == []
+        assert page.locator("#board .picked").count() == 1
+        click(page, 14)
         win = "13E 12N 23E 11E 33E 21W 72W 11E 62W 21W 52W 11E "
         win += "74W 21W 64W 11E 54W 21W 15E 11E 25E 21W"
         for name in win.split():

@@ -32,7 +32,8 @@ export class Board {
 
   // `shares` is the heat of each move, by name.
   show(position, canMove, shares) {
-    if (position !== this.position) this.picked = null;
+    // The same position may arrive again, as after a change of players. A piece stays picked up.
+    if (String(position.moves) !== String(this.position?.moves)) this.picked = null;
     Object.assign(this, { position, canMove, shares });
     this.element.setAttribute("class", `${this.look} seat-${position.to_play}`);
     const last = position.last.map((index) => this.cells[index]);
