@@ -20,15 +20,14 @@ from azero.parallel.threads import core_count
 from azero.players.registry import load_player
 
 GNU_GO = "gtp:gnugo --mode gtp --chinese-rules --capture-all-dead --level {}"
-LADDERS = {
-    "go": {f"GNU Go, level {level}": GNU_GO.format(level) for level in (1, 5, 10)},
-    "othello": {
-        f"GRhino, level {level}": f"gtp:gtp-rhino -b 0 -l {level}" for level in (1, 2, 3, 4)
-    },
-    "breakthrough": {
-        f"Fairy-Stockfish, {nodes:,} nodes": f"uci:fairy-stockfish@{nodes}"
-        for nodes in (1000, 10_000, 100_000, 1_000_000)
-    },
+LADDERS = {  # the engine's name and its PLAYER, each with a place for the level, and the levels
+    "go": ("GNU Go, level {}", GNU_GO, (1, 5, 10)),
+    "othello": ("GRhino, level {}", "gtp:gtp-rhino -b 0 -l {}", (1, 2, 3, 4, 5, 6)),
+    "breakthrough": (
+        "Fairy-Stockfish, {:,} nodes",
+        "uci:fairy-stockfish@{}",
+        (1000, 10_000, 100_000, 1_000_000),
+    ),
 }
 
 
@@ -41,7 +40,9 @@ def interval(points: float, games: int) -> tuple[float, float]:
 def climb(name: str, run: Path, options: argparse.Namespace) -> None:
     game = azero.load_game(name)
     model = load_player(f"{run}@{options.sims}", game)
-    for level, engine in LADDERS[name].items():
+    title, command, levels = LADDERS[name]
+    for number in options.levels or levels:
+        level, engine = title.format(number), command.format(number)
         players, settings = [model, load_player(engine, game)], {"seed": options.seed}
         result = play_tournament(game, players, options.games, workers=core_count(), **settings)
         games, score = result.matches[0, 1].games, result.score(0)
@@ -63,6 +64,7 @@ def main() -> None:
     )
     add = parser.add_argument
     add("--only", nargs="+", choices=LADDERS, default=list(LADDERS), help="the games to train")
+    add("--levels", nargs="+", type=int, help="of the engine, in place of its whole ladder")
     add("--minutes", type=float, default=10, help="of training for each game")
     add("--sims", type=int, default=800)
     add("--games", type=int, default=100, help="against each level")
@@ -73,7 +75,7 @@ def main() -> None:
     os.environ["PATH"] += f"{os.pathsep}/usr/games"
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.only:
-            load_player(next(iter(LADDERS[name].values())), azero.load_game(name))  # fail early
+            load_player(LADDERS[name][1].format(1), azero.load_game(name))  # fail early
             if not (run := (options.keep or Path(scratch)) / name).exists():
                 azero.train(name, out=run, minutes=options.minutes, seed=options.seed)
             climb(name, run, options)

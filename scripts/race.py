@@ -42,6 +42,7 @@ SUITE = (
     "dots",  # extra turns
     "openspiel:einstein_wurfelt_nicht",  # chance
     "openspiel:quoridor(board_size=5)",  # slow rules, called from Python
+    str(HERE / "examples" / "connect_four.py"),  # a user's own file, in plain Python
 )
 SHORTER = 3  # times, for the short runs
 

@@ -65,18 +65,11 @@ class Agent:
 def load_agent(path: Path, game: GameLike | None = None, device: str | Device = "cpu") -> Agent:
     """Load a run folder, a model file or a checkpoint."""
     game = load_game(game) if game else None
-    if path.is_dir():
-        if not (path / MODEL_NAME).exists():
-            raise InputError(f"{path} is not a run folder: it has no {MODEL_NAME}.")
-        path /= MODEL_NAME
-    arrays, header = files.load(path, "model", also="checkpoint")
-    try:
-        name, version, config = header["game"], header["rules_version"], header["config"]
-        network, source = storage.rebuild(header["network"], arrays), str(config["game"])
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise InputError(f"{path} is damaged: its header does not describe a model.") from None
+    path, network, header = read_model(path)
+    name, config = header["game"], header["config"]
+    source = str(config["game"])
     game = game or load_game(source if runs_no_user_code(source) else _game_beside(path, name))
-    check_same_game(path, name, version, game)
+    check_same_game(path, name, header["rules_version"], game)
     sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs)]
     game = game.for_observations(sizes[0])
     spec = game.spec
@@ -87,6 +80,21 @@ def load_agent(path: Path, game: GameLike | None = None, device: str | Device = 
             f"{spec.value_count}, so its rules have changed since."
         )
     return Agent(game, network.to(device), config, header.get("warnings", []))
+
+
+def read_model(path: Path) -> tuple[Path, nn.Model, dict[str, Any]]:
+    """Return a model's file, network and header, without loading its game."""
+    if path.is_dir():
+        if not (path / MODEL_NAME).exists():
+            raise InputError(f"{path} is not a run folder: it has no {MODEL_NAME}.")
+        path /= MODEL_NAME
+    arrays, header = files.load(path, "model", also="checkpoint")
+    try:
+        _ = header["game"], header["rules_version"], header["config"]["game"]
+        network = storage.rebuild(header["network"], arrays)
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{path} is damaged: its header does not describe a model.") from None
+    return path, network, header
 
 
 def _game_beside(model: Path, name: str) -> str:

@@ -146,6 +146,12 @@ def _learn_with_progress(run: Run, budget: Budget) -> None:
     with tqdm(total=1.0, initial=budget.progress, bar_format=layout, leave=False) as bar:
         for metrics in learn(run, budget):
             bar.update(min(1.0, budget.progress) - bar.n)
+            if run.config != config:
+                config = run.config
+                note(
+                    f"Grown to {config.network.blocks} blocks of {config.network.channels} "
+                    f"channels, and {config.search.sims} simulations a move."
+                )
             note(_iteration_line(metrics, config.training.batch_size))
 
 

@@ -83,7 +83,7 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
         for seed in sweep.seeds:
             own = msgspec.structs.replace(config, seed=seed)
             trials.append(Trial(setting, own, out / f"{name}-seed{seed}"))
-            _require_free_or_same(trials[-1])
+            _require_free_or_same(trials[-1], dotted(base).keys() | overrides.keys())
     return sweep, trials
 
 
@@ -107,14 +107,15 @@ def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
     return list(product(combinations, changes))
 
 
-def _require_free_or_same(trial: Trial) -> None:
+def _require_free_or_same(trial: Trial, asked: set[str]) -> None:
+    """A run without `growth` is from a release with other defaults, which it keeps."""
     if not (trial.folder / CONFIG_NAME).exists():
         return refuse_used_folder(trial.folder)
     old = dotted(load_config(trial.folder / CONFIG_NAME).as_dict())
     new = dotted(trial.config.as_dict())
-    # A run from an earlier azero lacks the newer settings, and goes on without them.
-    stored = dotted(files.read_toml(trial.folder / CONFIG_NAME)).keys() | {*_SET_BY_THE_SWEEP}
-    if changed := sorted(key for key in stored if old.get(key) != new.get(key)):
+    stored = dotted(files.read_toml(trial.folder / CONFIG_NAME)).keys()
+    compared = stored if "growth" in stored else stored & asked
+    if changed := sorted(k for k in compared | {*_SET_BY_THE_SWEEP} if old.get(k) != new.get(k)):
         raise InputError(
             f"{trial.folder} holds a run with another {', '.join(changed)}. Name another --out."
         )

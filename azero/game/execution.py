@@ -15,5 +15,5 @@ class Execution(NamedTuple):
     reuse: float
 
 
-COMPILED = Execution(False, True, fewest_games=32, anchor_sims=100, sims=8, proofs=0, reuse=0.0)
+COMPILED = Execution(False, True, fewest_games=32, anchor_sims=100, sims=8, proofs=0, reuse=3.0)
 INTERPRETED = Execution(True, False, fewest_games=1, anchor_sims=10, sims=24, proofs=8, reuse=4.0)

@@ -5,8 +5,9 @@ import inspect
 import operator
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -250,8 +251,7 @@ class Layer:
     def get_config(self) -> dict[str, Any]:
         """Return the arguments that make this layer again, apart from its starting weights."""
         arguments, named = self._arguments
-        names = list(inspect.signature(type(self).__init__).parameters)[1:]
-        given = dict(zip(names, arguments, strict=False)) | named
+        given = dict(zip(_parameters(type(self).__init__), arguments, strict=False)) | named
         dropped = "name", "trainable", "dtype", "input_shape"
         return {
             k: v for k, v in given.items() if k not in dropped and not k.endswith("_initializer")
@@ -313,6 +313,11 @@ def Input(  # noqa: N802
 def detached_copy(value: Value, layers: Sequence[Layer]) -> Value:
     """Return a deep copy that leaves out the graphs that these layers are part of."""
     return copy.deepcopy(value, {id(layer._results): [] for layer in layers})
+
+
+@cache
+def _parameters(method: Callable[..., None]) -> list[str]:
+    return list(inspect.signature(method).parameters)[1:]
 
 
 def _new_name(class_name: str) -> str:

@@ -23,7 +23,6 @@ from azero.search.tree import SearchParams
 # These bound the memory of a search, by the number of trees that grow together.
 _NODES_AT_ONCE, _EDGES_AT_ONCE, _NUMBERS_IN_A_ROUND = 1 << 16, 1 << 21, 1 << 22
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
-_MOST_CANDIDATES = 16  # unless they are set
 
 # Nodes that are about to be expanded: their states, plies and seeds.
 NewNodes = tuple[States, Integers, Seeds]
@@ -165,7 +164,7 @@ class Search:
 
 
 def _params(settings: SearchSettings, sims: int, explore: bool, single_game: bool) -> SearchParams:
-    candidates = max(2, settings.candidates or min(round(sims**0.5), _MOST_CANDIDATES))
+    candidates = settings.candidates_for(sims)
     return SearchParams(
         rule=RULES.index(settings.kind),
         explore=explore,

@@ -1,5 +1,6 @@
 """The `[search]` table."""
 
+import math
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -7,6 +8,8 @@ from msgspec import Meta
 from azero.core.limits import MAX_SIMS
 from azero.core.settings import Settings
 from azero.game.scales import ResultScale
+
+_MOST_CANDIDATES = 16  # unless they are set
 
 
 class SearchSettings(Settings, frozen=True):
@@ -26,3 +29,6 @@ class SearchSettings(Settings, frozen=True):
     @property
     def scale(self) -> ResultScale:
         return ResultScale(self.result_centre, self.result_factor)
+
+    def candidates_for(self, sims: int) -> int:
+        return max(2, self.candidates or min(round(math.sqrt(sims)), _MOST_CANDIDATES))

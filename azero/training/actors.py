@@ -10,6 +10,7 @@ import numpy as np
 
 from azero.agent.agent import Agent
 from azero.parallel.workers import ShouldStop
+from azero.search.evaluators import Predictor
 from azero.training.evaluation.metrics import Metrics
 from azero.training.run import Run
 from azero.training.selfplay import SelfPlayResult
@@ -21,6 +22,8 @@ class Actors:
     def __init__(self, run: Run, should_stop: ShouldStop) -> None:
         self._run, self._is_closed, self._last_finish = run, False, 0.0
         self._should_stop = lambda: self._is_closed or should_stop()
+        self._config = run.config
+        self._frozen: tuple[Agent, Predictor] | None = None
         self._ahead: dict[int, Future[SelfPlayResult]] = {}  # by iteration
         # A cluster queues what it has no room for. Local workers take one iteration at a time.
         self._background = ThreadPoolExecutor(len(run.selfplay_agents) if run.cluster else 1)
@@ -28,22 +31,37 @@ class Actors:
     def play(self) -> tuple[SelfPlayResult, Metrics]:
         """Return this iteration's games, with their speed and the time spent waiting for them."""
         run, started = self._run, time.monotonic()
-        if run.config.selfplay.overlap and run.workers != 1:
-            for number, agent in enumerate(run.selfplay_agents, run.iteration):
+        self._frozen = None
+        if run.config != self._config:  # it has grown, and a resumed run would not have these games
+            self._config, self._ahead = run.config, {}
+        if run.config.selfplay.overlap and (run.cluster or run.config.workers > 1):
+            for number in range(run.iteration, run.iteration + len(run.selfplay_agents)):
                 if number not in self._ahead and number < (run.config.iterations or math.inf):
-                    self._ahead[number] = self._background.submit(self._job(number, agent))
+                    self._ahead[number] = self._background.submit(self._job(number))
             games = self._ahead.pop(run.iteration).result()
         else:
-            games = self._job(run.iteration, run.selfplay_agents[0])()
+            games = self._job(run.iteration)()
         run.pass_weights_on()
+        run.starts = [*run.starts[1:], games.starts]
         busy = max(1e-6, games.finished - max(games.started, self._last_finish))
         self._last_finish, waited = games.finished, time.monotonic() - started
         return games, {"selfplay_seconds": waited, "sims_per_second": games.simulations / busy}
 
-    def _job(self, iteration: int, agent: Agent) -> Callable[[], SelfPlayResult]:
-        config = self._run.config
+    def freeze(self, agent: Agent) -> Predictor:
+        """Return a snapshot of the agent, sparing the work if this iteration has made one."""
+        return self._frozen[1] if self._frozen and self._frozen[0] is agent else agent.freeze()
+
+    def has_next_games(self) -> bool | None:
+        """Return whether the next iteration's games are over, or None if none are being played."""
+        games = self._ahead.get(self._run.iteration + 1)
+        return games.done() if games else None
+
+    def _job(self, iteration: int) -> Callable[[], SelfPlayResult]:
+        run, config, ahead = self._run, self._config, iteration - self._run.iteration
         ids = iteration * config.selfplay.games + np.arange(config.selfplay.games)
-        return partial(config.selfplay_of(agent).play, ids, self._run.workers, self._should_stop)
+        selfplay = config.selfplay_of(run.selfplay_agents[ahead], run.starts[ahead])
+        self._frozen = run.selfplay_agents[ahead], selfplay.predict
+        return partial(selfplay.play, ids, run.workers, self._should_stop)
 
     def close(self) -> None:
         self._is_closed = True

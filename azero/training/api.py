@@ -8,11 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from azero.agent.agent import Agent, load_agent
-from azero.agent.networks import NetworkSettings
-from azero.core.settings import convert
 from azero.errors import InputError
 from azero.game.loading import sources
 from azero.game.loading.registry import GameLike, load_game
@@ -24,6 +19,7 @@ from azero.training.data.example_files import examples_from_tuples, read_example
 from azero.training.data.holdout import Source, Split, hold_out
 from azero.training.loop import learn
 from azero.training.run import Run
+from azero.training.starting_point import starting_point
 from azero.training.warm_up import warm_up
 
 Location = str | os.PathLike[str]
@@ -92,24 +88,11 @@ def start_run(
     changes = {**overrides, **({} if examples is None else {"selfplay.games": 0})}
     config, start = make_config(values, changes), None
     if start_from is not None:
-        start = load_agent(Path(start_from), load_game(config.game))
-        fixed = _fixed_by(start, dotted(values) | dotted(changes))
-        config = make_config(values, changes | fixed | {"game": start.game.source})
+        start, config = starting_point(Path(start_from), config, values, changes)
     folder = Path("runs", _slug(source)) if out is None else Path(out)
     data = None if examples is None else _gather(examples, config)
     asked = dotted(changes) | ({} if source.lower() in presets() else dotted(values))
     return Run.create(folder, config, data, start, cluster, "selfplay.games" not in asked)
-
-
-def _fixed_by(start: Agent, asked: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings that a model's weights depend on."""
-    network, scale = convert(start.config["network"], NetworkSettings), start.search.scale
-    settings = dotted(msgspec.to_builtins(network), "network.")
-    settings |= dotted(scale._asdict(), "search.result_")
-    for key, value in settings.items():
-        if asked.get(key, value) != value:
-            raise InputError(f"'{key}' must be {value!r}, as in the model to start from.")
-    return settings
 
 
 def _slug(source: str) -> str:

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import tomli_w
 from msgspec import Meta
+from msgspec.structs import replace
 
 from azero.agent.agent import Agent
 from azero.agent.networks import NetworkSettings, require_within_limits
@@ -17,13 +19,16 @@ from azero.core import files
 from azero.core.limits import MAX_SEED, MAX_WORKERS
 from azero.core.settings import Settings, convert
 from azero.errors import InputError, suggestion
+from azero.game.base import Game
 from azero.game.loading.registry import anchored, installed_games, is_game, load_game
+from azero.game.positions import History
 from azero.parallel.threads import core_count
 from azero.players.registry import anchored_player
 from azero.search.batching import searchers
 from azero.search.settings import SearchSettings
-from azero.training.defaults import FITTED, core_minutes, fitted_settings
+from azero.training.defaults import FITTED, core_minutes, fitted_overlap, fitted_settings
 from azero.training.evaluation.evaluator import RatingSettings
+from azero.training.growth import Stage, reached
 from azero.training.learner import TrainingSettings
 from azero.training.selfplay import SelfPlay, SelfPlaySettings
 
@@ -31,10 +36,16 @@ DEFAULT_MINUTES = 2.0
 _BUDGET = "minutes", "iterations"
 # What a stored run or model used, if it is older than these settings.
 _FORMERLY = {
+    "growth": [],
     "network.normalize_inputs": False,
     "search.result_centre": 0.0,
     "search.result_factor": 1.0,
+    "selfplay.candidates": 0,
+    "selfplay.overlap": 0,
+    "selfplay.restarts": 0.0,
     "training.holdout": 0.0,
+    "training.reuse_range": 1.0,
+    "training.window": 0.3,
 }
 _CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.03, 10.0
 
@@ -53,6 +64,7 @@ class Config(Settings, frozen=True, kw_only=True):
     selfplay: SelfPlaySettings = SelfPlaySettings()
     training: TrainingSettings = TrainingSettings()
     rating: RatingSettings = RatingSettings()
+    growth: tuple[Stage, ...] = ()
 
     @property
     def closing_seconds(self) -> float:
@@ -72,11 +84,23 @@ class Config(Settings, frozen=True, kw_only=True):
         if has_cluster or self.device != "cpu" or not self.selfplay.overlap:
             return self.workers, searchers(self.workers, self.device)
         learning = max(1, self.workers // 3)
-        return learning, self.workers - (learning if learning > 1 else 0)
+        shares_a_core = learning == 1 and self.training.reuse_range == 1  # it often waits for games
+        return learning, self.workers if shares_a_core else max(1, self.workers - learning)
 
-    def selfplay_of(self, agent: Agent) -> SelfPlay:
+    def grown(self, examples: int) -> "Config":
+        """Return the settings of a run that has made that many examples."""
+        network, search, training = self.network, self.search, self.training
+        for stage in reached(self.growth, examples):
+            network = replace(network, blocks=max(network.blocks, stage.blocks))
+            network = replace(network, channels=max(network.channels, stage.channels))
+            search = replace(search, sims=max(search.sims, stage.sims))
+            rate = min(training.learning_rate, stage.learning_rate)
+            training = replace(training, learning_rate=rate)
+        return replace(self, network=network, search=search, training=training)
+
+    def selfplay_of(self, agent: Agent, starts: Sequence[History] = ()) -> SelfPlay:
         settings = self.search, self.selfplay, self.seed, self.training.symmetries
-        return SelfPlay(agent.game, agent.freeze(), *settings)
+        return SelfPlay(agent.game, agent.freeze(), *settings, starts)
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}
@@ -180,18 +204,35 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
     if config.rating.anchor:
         anchor = anchored_player(config.rating.anchor, Path())
         merged["rating"] = merged["rating"] | {"anchor": anchor}
-    if any(name not in merged.get(table, {}) for table in FITTED for name in FITTED[table]):
-        budget = core_minutes(config.minutes, config.iterations, config.workers)
-        for table, fitted in fitted_settings(game, budget, config.device).items():
-            merged[table] = fitted | merged.get(table, {})
-    config = convert(merged, Config)
+    config = convert(_with_fitted(dotted(merged), config, game), Config)
+    if config.growth and config.network.kind != "resnet":
+        raise InputError("Only a 'resnet' can grow. Set 'growth' to [].")
     for path in config.game, config.rating.anchor, config.rating.positions:
         if path != files.readable(path):
             raise InputError(
                 f"A config cannot hold the path {path}, which is not UTF-8. Rename it."
             )
-    require_within_limits(game.spec, config.network, config.training.batch_size)
+    for examples in 0, *(stage.examples for stage in config.growth):
+        require_within_limits(game.spec, config.grown(examples).network, config.training.batch_size)
     return config
+
+
+def _with_fitted(given: dict[str, Any], config: Config, game: Game) -> dict[str, Any]:
+    if given.keys() >= FITTED:
+        return _overlay({}, given)
+    budget = core_minutes(config.minutes, config.iterations, config.workers)
+    may_grow = bool(config.selfplay.games and given.get("growth", True))
+    may_grow &= config.network.kind == "resnet"
+    fitted = fitted_settings(game, budget, config.device, given, may_grow)
+    is_timed = not config.iterations and bool(config.selfplay.games) and config.device == "cpu"
+    fitted |= fitted_overlap(game, config.workers if is_timed else 1, given.get("selfplay.overlap"))
+    stages, fitted["growth"] = fitted["growth"], []
+    with suppress(InputError):  # on a huge board, growth ends at the limits
+        for stage in stages:
+            size = NetworkSettings(blocks=stage["blocks"], channels=stage["channels"])
+            require_within_limits(game.spec, size, (fitted | given)["training.batch_size"])
+            fitted["growth"].append(stage)
+    return _overlay({}, fitted | given)
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:

@@ -1,7 +1,10 @@
 """The settings that follow the game, the budget and the device, unless the config sets them."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from azero.game.base import Game
 from azero.game.scales import fit_input_scale, fit_result_scale
@@ -9,31 +12,37 @@ from azero.game.survey import survey
 
 _WORK_AN_ITERATION = 10_000_000  # cells times simulations: a second or two of self-play
 _LEAST_CELLS = 32  # on a smaller board, the rules and the search cost more than the network
-_USUAL_CELLS = 49  # on a larger board, a minute buys fewer examples
 _GAMES = 4, 512  # in an iteration: the fewest and the most
 _LONGEST_OPENING = 24
+_CANDIDATES = 4, 8
+_HORIZONS, _LAMBDAS = 5, (0.9, 0.97)  # a value target looks about a fifth of a game ahead
 _SIMS_WITH_CHANCE = 24  # luck takes simulations to average out
 _REPLAY_SIZE, _REPLAY_NUMBERS = 300_000, 10**8
 _MINUTES_AN_ITERATION = 0.1
 _COUNTED_WORKERS = 4  # a batch is too small to keep many busy
+_COSTLY_ROLLOUT, _CHEAP_ANCHOR = 6000, "mcts@10"  # cells times moves
+_OVERLAPPING_WORKERS, _REUSE_RANGE = (2, 3), 2.0
+_CELLS_A_CORE_MINUTE = 3_000_000  # in the examples after which a network is worth enlarging
 
 
 class _Size(NamedTuple):
-    core_minutes: float  # from which it is used
+    examples: int  # from which it is used
     blocks: int
     channels: int
     sims: int
-    reuse: float
     learning_rate: float
 
 
 # A larger network learns more slowly and gets further, and it needs better targets to do so.
 _SIZES = (
-    _Size(0, 3, 32, 8, 2.5, 0.015),
-    _Size(30, 5, 32, 16, 3.0, 0.01),
-    _Size(180, 6, 48, 24, 3.0, 0.005),
-    _Size(900, 8, 64, 32, 3.0, 0.003),
+    _Size(0, 3, 16, 8, 0.01),
+    _Size(600_000, 3, 32, 8, 0.01),
+    _Size(2_500_000, 5, 32, 16, 0.01),
+    _Size(12_000_000, 6, 48, 24, 0.005),
+    _Size(50_000_000, 8, 64, 32, 0.003),
 )
+_TABLES = {"blocks": "network", "channels": "network", "sims": "search"}
+_TABLES |= {"learning_rate": "training"}
 
 
 class _Width(NamedTuple):
@@ -45,10 +54,15 @@ class _Width(NamedTuple):
 _WIDTHS = {"cpu": _Width(128, 256, 1), "cuda": _Width(512, 1024, 8)}  # a GPU needs large batches
 
 FITTED = {
-    "network": ("blocks", "channels", "normalize_inputs"),
-    "search": ("sims", "value_scale", "result_centre", "result_factor"),
-    "selfplay": ("games", "opening", "proofs", "parallel"),
-    "training": ("reuse", "learning_rate", "replay_size", "batch_size"),
+    "growth",
+    *(f"network.{name}" for name in ("blocks", "channels", "normalize_inputs")),
+    *(f"search.{name}" for name in ("sims", "value_scale", "result_centre", "result_factor")),
+    *(f"selfplay.{name}" for name in ("games", "opening", "proofs", "parallel", "overlap")),
+    *(f"training.{name}" for name in ("reuse", "learning_rate", "replay_size", "batch_size")),
+    "selfplay.candidates",
+    "selfplay.result_weight",
+    "training.reuse_range",
+    "rating.anchor",
 }
 
 
@@ -59,40 +73,62 @@ def core_minutes(minutes: float | None, iterations: int | None, workers: int) ->
     return minutes * min(workers, _COUNTED_WORKERS)
 
 
-def fitted_settings(game: Game, budget: float, device: str) -> dict[str, dict[str, float]]:
-    """Return defaults that follow from the rules and the budget, and not from any timing."""
+def fitted_settings(
+    game: Game, budget: float, device: str, given: Collection[str], may_grow: bool
+) -> dict[str, Any]:
+    """Return dotted defaults that follow from the rules and the budget, and not from any timing.
+
+    `given` has the keys that the config sets. Growth leaves those as they are.
+    """
     shape, found = game.spec.observation_shape, survey(game)
     numbers, length = math.prod(shape), max(1.0, found.mean_length)
     cells = max(_LEAST_CELLS, math.prod(shape[:-1])) + found.mean_outcomes  # which cost alike
-    size = max(s for s in _SIZES if s.core_minutes <= budget * min(1, _USUAL_CELLS / cells))
-    if len(shape) == 1:
-        blocks, channels = size.blocks - 1, size.channels * (2 if numbers <= 32 else 4)
-    else:
-        blocks, channels = max(size.blocks, min(5, max(shape[:2]) // 3)), size.channels
     least_sims = max(game.execution.sims, _SIMS_WITH_CHANCE if found.mean_outcomes else 0)
+    sizes = [_on_shape(size, shape)._replace(sims=max(size.sims, least_sims)) for size in _SIZES]
+    fixed = {name for name, table in _TABLES.items() if f"{table}.{name}" in given}
+    if not may_grow or fixed & {"blocks", "channels"}:  # it takes the size that the budget ends at
+        expected = max(_SIZES[1].examples, budget * _CELLS_A_CORE_MINUTE / cells)
+        sizes = [max(size for size in sizes if size.examples <= expected)]
+    elif device != "cpu" or len(shape) == 1:  # a smaller network would be no faster
+        del sizes[0]
     games = 2 ** int(math.log2(max(1, _WORK_AN_ITERATION / (cells * length * least_sims))))
-    width = _WIDTHS[device]
-    value_scale = 0.1 if found.mean_outcomes else 1.0  # a few rolls give a rough value
+    width, results = _WIDTHS[device], fit_result_scale(game)
     replay_size = int(_REPLAY_NUMBERS / (numbers + 2 * found.mean_branching))
-    results, has_odd_inputs = fit_result_scale(game), fit_input_scale(game) is not None
     return {
-        "network": {"blocks": blocks, "channels": channels, "normalize_inputs": has_odd_inputs},
-        "search": {
-            "sims": max(size.sims, least_sims),
-            "value_scale": value_scale,
-            "result_centre": results.centre,
-            "result_factor": results.factor,
-        },
-        "selfplay": {
-            "games": min(max(games, _GAMES[0]), _GAMES[1]) * width.more_games,
-            "opening": min(_LONGEST_OPENING, int(length)),
-            "proofs": game.execution.proofs,
-            "parallel": width.parallel,
-        },
-        "training": {
-            "reuse": max(size.reuse, game.execution.reuse),
-            "learning_rate": size.learning_rate,
-            "replay_size": min(_REPLAY_SIZE, replay_size),
-            "batch_size": width.batch_size,
-        },
+        **{f"{table}.{name}": getattr(sizes[0], name) for name, table in _TABLES.items()},
+        "growth": [
+            {name: value for name, value in size._asdict().items() if name not in fixed}
+            for size in sizes[1:]
+        ],
+        "network.normalize_inputs": fit_input_scale(game) is not None,
+        "search.value_scale": 0.1 if found.mean_outcomes else 0.5,  # a few rolls give a rough value
+        "search.result_centre": results.centre,
+        "search.result_factor": results.factor,
+        "selfplay.games": min(max(games, _GAMES[0]), _GAMES[1]) * width.more_games,
+        "selfplay.opening": min(_LONGEST_OPENING, int(length)),
+        "selfplay.candidates": int(np.clip(round(found.mean_branching / 3), *_CANDIDATES)),
+        "selfplay.result_weight": round(float(np.clip(1 - _HORIZONS / length, *_LAMBDAS)), 3),
+        "selfplay.proofs": game.execution.proofs,
+        "selfplay.parallel": width.parallel,
+        "training.reuse": game.execution.reuse,
+        "training.replay_size": min(_REPLAY_SIZE, replay_size),
+        "training.batch_size": width.batch_size,
+        "rating.anchor": _CHEAP_ANCHOR if cells * length > _COSTLY_ROLLOUT else "",
     }
+
+
+def fitted_overlap(game: Game, workers: int, given: int | None) -> dict[str, Any]:
+    """On a few cores, playing beside the learner beats splitting each job between threads.
+
+    Rules in Python get a worker on every core, so spare steps would take time from their games.
+    """
+    overlap = given is None and workers in _OVERLAPPING_WORKERS
+    reuse_range = _REUSE_RANGE if overlap and not game.execution.holds_gil else 1.0
+    return {"selfplay.overlap": int(overlap), "training.reuse_range": reuse_range}
+
+
+def _on_shape(size: _Size, shape: tuple[int, ...]) -> _Size:
+    if len(shape) == 1:
+        channels = size.channels * (2 if shape[0] <= 32 else 4)
+        return size._replace(blocks=size.blocks - 1, channels=channels)
+    return size._replace(blocks=max(size.blocks, min(5, max(shape[:2]) // 3)))

@@ -10,7 +10,10 @@ from azero.game.survey import survey
 from azero.players.search import model_player
 from azero.training.config import Config
 
-_SHARE_OF_THE_BUDGET = 1 / 20  # for the self-play of one iteration; training takes as long again
+# Shares of the budget for the self-play of one iteration.
+_MOST_SHARE, _USUAL_SHARE = 1 / 30, 1 / 100
+_EFFICIENT_GAMES = 48  # for each worker; with fewer, its batches are too small
+_EFFICIENT_SECONDS = 0.8  # in less, saving the iteration takes a large share
 _FEWEST_GAMES = 2
 _LONG_ENOUGH = 0.2  # seconds, for a timing to go by
 
@@ -29,7 +32,9 @@ def games_that_fit(agent: Agent, config: Config, workers: int) -> int:
         if positions.live.any():
             search(positions[positions.live], seeds[positions.live])
         seconds = time.perf_counter() - started
-        fitting = 60 * config.minutes * _SHARE_OF_THE_BUDGET * workers * count / (seconds * length)
+        a_second, budget = workers * count / (seconds * length), 60 * config.minutes
+        usual = a_second * max(_USUAL_SHARE * budget, _EFFICIENT_SECONDS)
+        fitting = min(a_second * _MOST_SHARE * budget, max(usual, _EFFICIENT_GAMES * workers))
         if max(fitting, count) >= games or seconds > _LONG_ENOUGH:
             return min(games, max(_FEWEST_GAMES, workers, int(fitting)))
         count *= 4

@@ -32,9 +32,11 @@ class TrainingSettings(Settings, frozen=True):
     weight_decay: Annotated[float, Meta(ge=0, le=1)] = 0.03
     value_weight: Annotated[float, Meta(ge=0, le=100)] = 1.0
     reuse: Annotated[float, Meta(gt=0, le=1000)] = 2.5  # examples trained on, for each new one
+    reuse_range: Annotated[float, Meta(ge=1, le=100)] = 1.0  # the factor by which it may vary
     replay_size: Annotated[int, Meta(ge=1, le=10**8)] = 300_000
+    window: Annotated[float, Meta(gt=0, le=1)] = 0.15  # the share of all examples that is kept
     symmetries: bool = True
-    foresight: Annotated[float, Meta(ge=0, le=100)] = 3.0  # the auxiliary head's loss weight
+    foresight: Annotated[float, Meta(ge=0, le=100)] = 8.0  # the auxiliary head's loss weight
     average: Annotated[int, Meta(ge=0, le=10**6)] = 400  # steps in the moving average
     # With saved examples:
     holdout: Annotated[float, Meta(ge=0, le=0.5)] = 0.1

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 import numpy as np
 
 from azero.errors import Stopped
+from azero.training import growth
 from azero.training.actors import Actors
 from azero.training.budget import Budget
 from azero.training.evaluation.metrics import (
@@ -25,11 +26,13 @@ def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
     with closing(Actors(run, budget.is_spent)) as actors, suppress(Stopped), run.watching_for_nan():
         while not (was_finished or budget.is_spent() or run.has_stopped_improving):
             metrics: Metrics = {"iteration": run.iteration + 1, "games": 0, "selfplay_seconds": 0.0}
+            if run.config.selfplay.games and budget.progress < growth.LATEST:
+                run.grow(run.replay.total_added)
             rate = run.learner.rate_at(budget.progress)
             if run.config.selfplay.games:
                 games, timing = actors.play()
-                metrics |= timing | _store(run, games)
-            metrics |= _train(run, budget, metrics.get("positions"), rate)
+                metrics |= timing | _store(run, actors, games)
+            metrics |= _train(run, budget, actors, metrics.get("positions"), rate)
             metrics |= _validate(run) | _rate(run, budget)
             run.save_iteration(metrics, budget.elapsed)
             yield metrics
@@ -40,19 +43,33 @@ def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
     _rate_final_model(run, budget)
 
 
-def _store(run: Run, games: SelfPlayResult) -> Metrics:
+def _store(run: Run, actors: Actors, games: SelfPlayResult) -> Metrics:
     """Measure the network on the new examples, and add them to the replay buffer."""
-    predict = games.predict if run.selfplay_agents[0] is run.agent else run.agent.freeze()
+    predict = actors.freeze(run.agent)
     fit = describe_fit(predict, games.examples, run.replay, np.random.default_rng(run.iteration))
     run.replay.add(run.iteration + 1, games.examples)
     return describe_games(games, run.agent.game.spec, run.config.search.scale) | fit
 
 
-def _train(run: Run, budget: Budget, new_examples: int | None, rate: float) -> Metrics:
-    """Take gradient steps on batches from the replay buffer."""
+def _train(
+    run: Run, budget: Budget, actors: Actors, new_examples: int | None, rate: float
+) -> Metrics:
+    """Take gradient steps. Within `reuse_range`, go on for as long as the next games take."""
     steps, started = run.learner.steps_for(new_examples, run.replay), budget.elapsed
     rng = np.random.default_rng([run.config.seed, run.iteration])
-    losses = run.learner.train(run.replay, steps, rate, rng, budget.is_spent)
+    is_timed = not run.config.iterations and actors.has_next_games() is not None
+    factor, optimizer = (
+        run.config.training.reuse_range if is_timed else 1,
+        run.learner.network.optimizer,
+    )
+    enough = optimizer.iterations + steps / factor
+
+    def should_stop() -> bool:
+        return budget.is_spent() or (
+            optimizer.iterations >= enough and bool(actors.has_next_games())
+        )
+
+    losses = run.learner.train(run.replay, int(steps * factor), rate, rng, should_stop)
     if not (math.isfinite(losses["loss"]) and run.is_finite()):
         raise FloatingPointError("The loss or a weight is not finite.")
     seconds = budget.elapsed - started

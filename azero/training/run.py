@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from azero import nn
 from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, Agent
 from azero.agent.networks import build_network, set_input_scale
+from azero.agent.transfer import transfer_weights
 from azero.core import files
 from azero.errors import InputError
 from azero.game.check.checker import require_sound
 from azero.game.loading.registry import load_game
+from azero.game.positions import History
 from azero.game.scales import fit_input_scale
 from azero.nn import storage
 from azero.nn.arrays import overwrite
@@ -28,6 +31,7 @@ from azero.training.evaluation.evaluator import CheckpointEvaluator
 from azero.training.evaluation.metrics import Metrics
 from azero.training.iteration_size import games_that_fit
 from azero.training.learner import Learner
+from azero.training.restarts import still_playable
 from azero.training.storage.checkpoints import Checkpoint, Checkpoints
 from azero.training.storage.folder import locked, refuse_used_folder, require_run
 from azero.training.storage.metrics_log import MetricsLog
@@ -39,6 +43,13 @@ def untrained_agent(config: Config) -> Agent:
     if config.network.normalize_inputs and (scale := fit_input_scale(game)):
         set_input_scale(network, *scale)
     return Agent(game, network.to(config.device), config.as_dict())
+
+
+def _heir(network: nn.Model, config: Config) -> Agent:
+    """Return an agent of the config's game and size, which knows what the network does."""
+    agent = untrained_agent(config)
+    transfer_weights(network, agent.network)
+    return agent
 
 
 def run_config(folder: Path, changes: Mapping[str, Any]) -> Config:
@@ -55,32 +66,34 @@ class Run:
         self,
         folder: Path,
         config: Config,
-        start: Agent | None = None,
+        start: nn.Model | None = None,
         cluster: Cluster | None = None,
     ) -> None:
-        self.folder, self.config, self.cluster = folder, config, cluster
-        threads, local_workers = config.split_cores(cluster is not None)
+        self.folder, self.cluster = folder, cluster
+        self._first_config, self._grown_at = config, 0  # the examples so far at the last growth
+        self._threads, local_workers = config.split_cores(cluster is not None)
         self.workers: Workers = cluster or local_workers
-        self.agent = untrained_agent(config)
-        if start:
-            self.agent.network.set_weights(start.network.get_weights())
-        self.learner = Learner(self.agent, config.training, threads)
-        self.replay = ReplayBuffer(config.training.replay_size)
+        self._build(config, untrained_agent(config) if start is None else _heir(start, config))
+        self.replay = ReplayBuffer(config.training.replay_size, config.training.window)
+        # For this iteration's games and the next ones', like `selfplay_agents`.
+        self.starts: list[list[History]] = [[] for _ in self.selfplay_agents]
         self.iteration, self.seconds = 0, 0.0  # finished, and spent
         self.metrics = MetricsLog(folder, config.tensorboard)
         self.held_out: Examples | None = None
         self.held_out_losses: list[float] = []  # by iteration
-        # What plays, and is saved as the model. A gate or held-out examples choose the best so far.
-        self.best = self.agent.copy() if config.rating.gate or config.validates else self.agent
-        # For this iteration's games and the next ones': older copies, and last the best itself.
-        self.selfplay_agents = [
-            *(self.best.copy() for _ in range(config.selfplay.overlap)),
-            self.best,
-        ]
         self._checkpoints = Checkpoints(folder / CHECKPOINTS_NAME, self.agent.game)
         self.evaluator = CheckpointEvaluator(
             self.agent, config.rating, self._checkpoints.folder, config.seed, self.workers
         )
+
+    def _build(self, config: Config, agent: Agent, best: Agent | None = None) -> None:
+        self.config, self.agent = config, agent
+        self.learner = Learner(agent, config.training, self._threads)
+        # What plays, and is saved as the model. A gate or held-out examples choose the best so far.
+        self.best = (best or agent.copy()) if config.rating.gate or config.validates else agent
+        # For this iteration's games and the next ones': older copies, and last the best itself.
+        older = (self.best.copy() for _ in range(config.selfplay.overlap))
+        self.selfplay_agents = [*older, self.best]
 
     @classmethod
     @contextmanager
@@ -89,7 +102,7 @@ class Run:
         folder: Path,
         config: Config,
         examples: Split | None = None,
-        start: Agent | None = None,
+        start: nn.Model | None = None,
         cluster: Cluster | None = None,
         fit_games: bool = False,
     ) -> Iterator["Run"]:
@@ -101,7 +114,7 @@ class Run:
         run, selfplay = cls(folder, config, start, cluster), config.selfplay
         warnings, cores = (
             require_sound(run.agent.game),
-            cluster.cores if cluster else config.workers,
+            cluster.cores if cluster else min(config.workers, config.split_cores(False)[1]),
         )
         if fit_games and (games := games_that_fit(run.agent, config, cores)) < selfplay.games:
             config = replace(config, selfplay=replace(selfplay, games=games))
@@ -167,6 +180,18 @@ class Run:
     def is_finite(self) -> bool:
         return all(np.isfinite(array).all() for array in storage.on_host(self._arrays()).values())
 
+    def grow(self, examples: int) -> None:
+        """Take on the settings for that many examples. The optimiser starts afresh."""
+        if (config := self._first_config.grown(examples)) == self.config:
+            return
+        agent, best = (
+            Agent(old.game, _heir(old.network, config).network, config.as_dict(), old.warnings)
+            for old in (self.agent, self.best)
+        )
+        self._build(config, agent, best)
+        self._grown_at = examples
+        self.evaluator.selfplay_sims = config.search.sims
+
     def promote(self) -> None:
         self.best.network.set_weights(self.agent.network.get_weights())
 
@@ -196,7 +221,7 @@ class Run:
         self.best.save(self.folder / MODEL_NAME)
 
     def _save_config(self) -> None:
-        files.write(self.folder / CONFIG_NAME, self.config.as_toml().encode())
+        files.write(self.folder / CONFIG_NAME, self._first_config.as_toml().encode())
 
     def _save_checkpoint(self) -> None:
         counters = {
@@ -204,17 +229,22 @@ class Run:
             "seconds": self.seconds,
             "steps": self.learner.network.optimizer.iterations,
             "total_added": self.replay.total_added,
+            "grown_at": self._grown_at,
+            "starts": self.starts,
             **({"held_out_losses": self.held_out_losses} if self.held_out else {}),
         }
         arrays = storage.on_host(self._arrays())
         self._checkpoints.save(arrays, self.agent.header() | counters, self.replay.parts)
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        (arrays, header, parts), own = checkpoint, self._arrays()
+        arrays, header, parts = checkpoint
+        self.grow(header.get("grown_at", 0))
+        own = self._arrays()
         if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in arrays.items()}:
             raise InputError(
-                f"The network, optimizer, gate, holdout or overlap in {self.folder / CONFIG_NAME} "
-                "does not fit the checkpoints. Undo the edit, or start a new run with --from."
+                "The network, growth, optimizer, gate, holdout or overlap in "
+                f"{self.folder / CONFIG_NAME} does not fit the checkpoints. "
+                "Undo the edit, or start a new run with --from."
             )
         if not parts and not self.config.selfplay.games:
             raise InputError(f"{self.folder} has lost its examples. Start a new run with --from.")
@@ -224,6 +254,8 @@ class Run:
         self.learner.network.optimizer.iterations = header["steps"]
         self.iteration, self.seconds = header["iteration"], header["seconds"]
         self.agent.warnings.extend(header.get("warnings", []))
+        for own_starts, stored in zip(self.starts, header.get("starts", []), strict=False):
+            own_starts[:] = still_playable(self.agent.game, list(map(tuple, stored)))
         if self.config.validates:
             self.held_out = self._checkpoints.load_held_out()
             self.held_out_losses = header["held_out_losses"]

@@ -1,12 +1,13 @@
 """Plays games of a network against itself, and turns them into training examples."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import Annotated, NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec import Meta
 
@@ -22,14 +23,18 @@ from azero.search.result import SearchResult
 from azero.search.search import Search
 from azero.search.settings import SearchSettings
 from azero.training.data.examples import Examples, SparsePolicies
+from azero.training.restarts import draw_undecided
 
-_OPENING_LENGTH, _OPENING_MOVES, _LUCK = -1, -2, -3  # children of a game's seed; a ply is its own
+# Children of a game's seed. A ply is its own.
+_OPENING_LENGTH, _OPENING_MOVES, _LUCK, _RESTART = -1, -2, -3, -4
 
 
 class SelfPlaySettings(Settings, frozen=True):
     games: Annotated[int, Meta(ge=0, le=MAX_GAMES)] = 256  # an iteration
     parallel: Annotated[int, Meta(ge=1, le=4096)] = 256  # games in flight in each worker
     opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)] = 6  # random moves, at most
+    candidates: Annotated[int, Meta(ge=0, le=1024)] = 0  # the fewest, unless `search` sets them
+    restarts: Annotated[float, Meta(ge=0, le=1)] = 0.5  # the share that starts in an earlier game
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.9  # the lambda of TD(lambda)
     proofs: Annotated[int, Meta(ge=0, le=1000)] = 0  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
@@ -51,14 +56,14 @@ class SelfPlayResult:
     simulations: int
     moves: int  # the examples that were played
     endings: list[Ending]
-    predict: Predictor  # the network that played
+    starts: list[History]  # positions of these games, for later ones to start from
     started: float  # on the monotonic clock
     finished: float
 
 
 @dataclass(frozen=True)
 class SelfPlay:
-    """A game depends on the weights, the settings, the seed and its id, and on nothing else."""
+    """A game depends on the weights, the settings, the starts, the seed and its id alone."""
 
     game: Game
     predict: Predictor
@@ -66,6 +71,7 @@ class SelfPlay:
     settings: SelfPlaySettings
     seed: int
     symmetries: bool = True  # whether symmetric positions share an entry of the cache
+    starts: Sequence[History] = ()
 
     def play(
         self,
@@ -87,13 +93,14 @@ class SelfPlay:
         games = [step.games for step in steps], [step.proof_games for step in steps]
         played = _by_game(self._with_targets(steps, len(ids)), games[0])
         proven = _by_game([step.proofs for step in steps], games[1])
+        endings = sorted(ending for step in steps for ending in step.endings)
         return SelfPlayResult(
             Examples.join([played, proven]),
             game_ids=ids[np.concatenate([np.sort(np.concatenate(each)) for each in games])],
             simulations=sum(step.simulations for step in steps),
             moves=len(played),
-            endings=sorted(ending for step in steps for ending in step.endings),
-            predict=self.predict,
+            endings=endings,
+            starts=self._next_starts(steps, endings, ids),
             started=started,
             finished=time.monotonic(),
         )
@@ -104,11 +111,13 @@ class SelfPlay:
             self.game, self.predict, self.settings.cache_mb, self.symmetries
         )
         proofs, stop = self.settings.proofs, queue.should_stop
-        search = Search(self.game, evaluator, self.search, stop, explore=True, proofs=proofs)
+        search = Search(
+            self.game, evaluator, self._widened_search(), stop, explore=True, proofs=proofs
+        )
         positions, games, steps = Positions.initial(self.game, 0), np.arange(0), list[_Step]()
         while True:
             while len(joining := queue.take(in_flight - len(games))):
-                openings = self._openings(seeds[joining])
+                openings = self._openings(joining, seeds[joining])
                 positions = Positions.join([positions, openings[openings.live]])
                 games = np.concatenate([games, joining[openings.live]])
             if not len(games):
@@ -119,9 +128,37 @@ class SelfPlay:
             queue.report(int(np.sum(~after.live)))
             positions, games = after[after.live], games[after.live]
 
-    def _openings(self, seeds: Seeds) -> Positions:
+    def _widened_search(self) -> SearchSettings:
+        """Among many moves, a policy sharpens slowly unless each search compares several."""
+        fewest = min(self.settings.candidates, self.search.sims)
+        count = self.search.candidates or max(self.search.candidates_for(self.search.sims), fewest)
+        return msgspec.structs.replace(self.search, candidates=count)
+
+    def _openings(self, games: Integers, seeds: Seeds) -> Positions:
         lengths = derive_all(seeds, _OPENING_LENGTH) % (self.settings.opening + 1)
-        return random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
+        share = self.settings.restarts if self.starts else 0
+        rows = np.flatnonzero(derive_all(seeds, _RESTART) % 2**32 < share * 2**32)
+        lengths[rows] = 0
+        openings = random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
+        if not len(rows):
+            return openings
+        histories = [self.starts[game % len(self.starts)] for game in games[rows].tolist()]
+        return openings.replacing(rows, Positions.replay(self.game, histories))
+
+    def _next_starts(
+        self, steps: list["_Step"], endings: list[Ending], ids: Integers
+    ) -> list[History]:
+        if not self.settings.restarts:
+            return []
+        games = np.concatenate([step.games for step in steps])
+        depths = np.concatenate([step.depths for step in steps])
+        by_seat = np.concatenate([step.examples.values for step in steps])
+        movers = np.concatenate([step.examples.movers for step in steps])
+        values = self.game.spec.from_mover(by_seat, movers)[:, 0]
+        order, rng = np.lexsort((depths, games)), np.random.default_rng([self.seed, ids[0]])
+        rows = order[draw_undecided(values[order], len(ids), rng)]
+        histories = {ending.game: ending.history for ending in endings}
+        return [histories[games[row]][: depths[row]] for row in rows]
 
     def _with_targets(self, steps: list["_Step"], games: int) -> list[Examples]:
         """Go back from the results, and give each position its value and auxiliary targets.
@@ -156,6 +193,7 @@ class _Step:
     """One move in each game that was in flight."""
 
     games: Integers
+    depths: Integers  # the lengths of their histories
     examples: Examples  # so far with search's value for each seat
     played_values: Floats
     returns: Floats  # after the move
@@ -180,7 +218,8 @@ class _Step:
         facts = over.histories, over.plies.tolist(), returns.tolist(), (to_play >= 0).tolist()
         counts = int(found.simulations.sum()), list(map(Ending, numbers, *facts))
         outcomes = found.played_values, after.status.returns, ~after.live
-        return cls(games, played, *outcomes, proven, games[proofs.roots], *counts)
+        depths = np.fromiter(map(len, before.histories), np.int64)
+        return cls(games, depths, played, *outcomes, proven, games[proofs.roots], *counts)
 
 
 def _examples(

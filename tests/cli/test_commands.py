@@ -188,10 +188,10 @@ def test_chance_at_the_start_in_every_command(run, tmp_path):
         ("arena xo7 random mtcs@5", "Did you mean 'mcts'?"),
         ("analyze MODEL/model.safetensor", "/model.safetensors?"),
         (f"resume {'long' * 100}", "too long"),
-        ("train xo7 --from MODEL", "is for the game"),
-        ("train tictactoe --from MODEL --set network.blocks=9", "'network.blocks' must be"),
+        ("train connect4 --from MODEL", "is for the game"),
+        ("train tictactoe --from MODEL --set network.channels=1", "must be at least"),
         ("train xo7 --set network.blocks=40 --set network.channels=512", "limit is 100,000,000"),
-        ("train xo(26,26,5) --set training.batch_size=8192", "training.batch_size"),
+        ("train xo(26,26,5) --set training.batch_size=8192 --set growth=[]", "training.batch_size"),
         ("selfplay xo(19,19,5) --games 1000000 --out a.npz", "a file holds about"),
     ],
 )

@@ -82,13 +82,13 @@ def test_lone_changes_are_not_combined_with_each_other(tmp_path):
     found = [
         (t.config.search.sims, t.config.training.reuse, t.config.training.average) for t in trials
     ]
-    changes = (2.5, 400), (1, 400), (2, 400), (2.5, 0)
+    changes = (3, 400), (1, 400), (2, 400), (3, 0)
     assert found == [(sims, *change) for sims in (4, 6) for change in changes]
     assert [t.folder.name for t in trials[:2]] == ["4-seed3", "4-training.reuse-1-seed3"]
 
 
 @pytest.mark.parametrize(
-    ("name", "runs"), [("optimizers", 12), ("searches", 12), ("techniques", 24)]
+    ("name", "runs"), [("optimizers", 12), ("searches", 12), ("techniques", 36)]
 )
 def test_the_example_sweeps_are_valid(tmp_path, name, runs):
     trials = plan_sweep(Path(__file__).parents[2] / f"configs/sweeps/{name}.toml", tmp_path)[1]

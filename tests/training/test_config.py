@@ -62,19 +62,45 @@ def test_defaults_follow_the_size_of_the_game_unless_they_are_set():
     assert load_config("hex(19)", {"selfplay.games": 99}).selfplay.games == 99
 
 
-def test_defaults_follow_the_budget_unless_they_are_set():
+def sizes(config):
+    return config.network.blocks, config.network.channels, config.search.sims
+
+
+def test_a_run_starts_small_and_grows_in_all_that_is_not_set():
+    def course(game="connect4", **overrides):
+        config = load_config(game, overrides)
+        return [sizes(config.grown(examples)) for examples in (0, 10**6, 10**9)]
+
+    assert course(minutes=1) == course(minutes=600) == [(3, 16, 8), (3, 32, 8), (8, 64, 32)]
+    assert course(**{"search.sims": 5}) == [(3, 16, 5), (3, 32, 5), (8, 64, 5)]
+    assert course("tests.toy_games:Nim") == [(2, 64, 24), (2, 64, 24), (7, 128, 32)]
+    assert course(**{"network.blocks": 2}) == [(2, 32, 8)] * 3
+    assert course(growth=[]) == course(**{"selfplay.games": 0}) == [(3, 32, 8)] * 3
+    assert load_config("xo7").grown(10**9).training.learning_rate == 0.003
+    own_rate = load_config("xo7", {"training.learning_rate": 0.02})
+    assert own_rate.grown(10**9).training.learning_rate == 0.02
+
+
+def test_a_size_that_cannot_grow_follows_the_budget():
     def size(game="connect4", **overrides):
-        config = load_config(game, {"workers": 2} | overrides)
-        return config.network.blocks, config.network.channels, config.search.sims
+        return sizes(load_config(game, {"workers": 2, "growth": []} | overrides))
 
     by_minutes = [size(minutes=minutes) for minutes in (10, 60, 120, 600)]
     assert by_minutes == [(3, 32, 8), (5, 32, 16), (6, 48, 24), (8, 64, 32)]
-    assert size(minutes=20, workers=1) == size(minutes=1) == (3, 32, 8)
-    assert size("hex(19)", minutes=120) == (5, 32, 16)  # a large board learns less in that time
-    assert size("tests.toy_games:Nim", minutes=600) == (7, 128, 32)
-    assert size(minutes=600, **{"network.blocks": 2}) == (2, 64, 32)
-    assert size(iterations=300, workers=1) == size(iterations=300, workers=4) == (5, 32, 16)
+    assert size("hex(19)", minutes=200) == (5, 32, 16)  # a large board learns less in that time
+    assert size(iterations=400, workers=1) == size(iterations=400, workers=4) == (5, 32, 16)
     assert size(iterations=5, minutes=600) == (3, 32, 8)
+
+
+def test_only_a_timed_run_on_few_cores_overlaps_by_default():
+    def overlap(game="connect4", **overrides):
+        config = load_config(game, {"workers": 2} | overrides)
+        return config.selfplay.overlap, config.training.reuse_range, config.split_cores(False)
+
+    assert overlap() == (1, 2, (1, 1))
+    assert overlap("tests.toy_games:Nim") == (1, 1, (1, 2))
+    assert overlap(iterations=5) == overlap(**{"selfplay.overlap": 0}) == (0, 1, (2, 2))
+    assert overlap(workers=8) == (0, 1, (8, 8))
 
 
 def test_a_config_extends_a_preset_or_a_file(tmp_path):

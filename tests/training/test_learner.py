@@ -63,7 +63,7 @@ def test_batches_turn_the_board_and_the_policy_together():
 
 
 def test_the_replay_is_bounded_and_drops_the_oldest():
-    replay = ReplayBuffer(500)
+    replay = ReplayBuffer(500, window=0.3)
     for iteration in range(40):
         replay.add(iteration, numbered(100 * iteration, 100))
         assert len(replay) == min(500, 100 * math.ceil(3 * (iteration + 1) / 10))

@@ -86,6 +86,7 @@ CHANGES = {
     "game": "xo(5,5,3)",
     "seed": 1,
     "iterations": 3,
+    "growth": [{"examples": 1, "blocks": 3}],
     "network.kind": "classic",
     "network.blocks": 1,
     "network.channels": 9,
@@ -99,6 +100,8 @@ CHANGES = {
     "search.sampled_moves": 0,
     "selfplay.games": 13,
     "selfplay.opening": 1,
+    "selfplay.restarts": 0,
+    "selfplay.candidates": 9,
     "selfplay.result_weight": 0.1,
     "selfplay.proofs": 5,
     "selfplay.overlap": 1,
@@ -123,9 +126,11 @@ def test_each_setting_reaches_the_weights(baselines, tmp_path, key):
     assert weights(train(tmp_path, **{"search.kind": kind, key: CHANGES[key]})) != baselines[kind]
 
 
-def test_the_replay_size_reaches_the_weights_once_it_binds(tmp_path):
-    small = train(tmp_path / "small", 7, **{"training.replay_size": 1})
-    assert weights(small) != weights(train(tmp_path / "large", 7))
+@pytest.mark.parametrize("limit", [{"training.replay_size": 1}, {"training.window": 0.01}])
+def test_the_limits_of_the_replay_reach_the_weights_once_they_bind(tmp_path, limit):
+    whole = {"training.window": 1}
+    small = train(tmp_path / "small", 2, **whole | limit)
+    assert weights(small) != weights(train(tmp_path / "large", 2, **whole))
 
 
 def test_no_setting_is_left_out_of_that():
@@ -140,6 +145,7 @@ def test_no_setting_is_left_out_of_that():
         "search.result_factor",
         "training.holdout",
         "training.patience",
+        "training.reuse_range",
         *(key for key in keys if key.startswith("rating.")),
     }
     assert keys - CHANGES.keys() - tested_elsewhere == {
@@ -147,6 +153,7 @@ def test_no_setting_is_left_out_of_that():
         "workers",
         "selfplay.parallel",
         "training.replay_size",
+        "training.window",
     }
 
 

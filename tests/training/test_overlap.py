@@ -1,4 +1,6 @@
+import math
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -6,6 +8,7 @@ import azero
 from azero.errors import InputError
 from azero.game.positions import sample_start
 from azero.training import loop
+from azero.training.actors import Actors
 from azero.training.api import start_run
 from azero.training.config import load_config
 from azero.training.selfplay import SelfPlay
@@ -81,3 +84,15 @@ def test_spinning_threads_get_cores_of_their_own(workers, split):
     config = load_config(GAME, overlapping(1, workers=workers))
     assert config.split_cores(has_cluster=False) == split
     assert config.split_cores(has_cluster=True)[0] == workers
+
+
+@pytest.mark.parametrize(("are_over", "factor"), [(True, 0.5), (False, 2)])
+def test_the_learner_trains_until_the_next_games_are_over(tmp_path, monkeypatch, are_over, factor):
+    monkeypatch.setattr(Actors, "has_next_games", lambda actors: are_over)
+    settings = SETTINGS | {"workers": 2, "minutes": 100, "rating.share": 0}
+    del settings["iterations"]
+    with start_run(GAME, tmp_path, settings) as run:
+        with closing(loop.learn(run, loop.Budget(run))) as iterations:
+            line = next(iterations)
+        usual = run.learner.steps_for(line["positions"], run.replay)
+    assert line["steps"] == math.ceil(factor * usual) != usual

@@ -4,14 +4,12 @@ import numpy as np
 
 from azero.training.data.examples import Examples
 
-_KEPT_SHARE = 0.3
-
 
 class ReplayBuffer:
-    """Holds the newest part of all that was played, up to a limit, in whole iterations."""
+    """Holds the newest share of all that was played, up to a limit, in whole iterations."""
 
-    def __init__(self, limit: int) -> None:
-        self.limit = limit
+    def __init__(self, limit: int, window: float = 1.0) -> None:
+        self.limit, self.window = limit, window
         self.parts: dict[int, Examples] = {}  # by iteration, oldest first
         self.total_added = 0
 
@@ -24,7 +22,7 @@ class ReplayBuffer:
         while len(self.parts) > 1:
             oldest = next(iter(self.parts))
             without = len(self) - len(self.parts[oldest])
-            if len(self) <= self.limit and without < _KEPT_SHARE * self.total_added:
+            if len(self) <= self.limit and without < self.window * self.total_added:
                 break
             del self.parts[oldest]
 

@@ -45,13 +45,17 @@ class CheckpointEvaluator:
     def __init__(
         self, agent: Agent, settings: RatingSettings, folder: Path, seed: int, workers: Workers
     ) -> None:
-        self._game, self._selfplay_sims, self._settings = agent.game, agent.search.sims, settings
+        self._game, self.selfplay_sims, self._settings = agent.game, agent.search.sims, settings
         self._device = agent.network.program.device
         self._folder, self._seed, self._workers = folder, seed, workers
-        self._cost_of_a_game = max(1, settings.sims / self._selfplay_sims)  # in games of self-play
         self._anchor = load_player(settings.anchor, self._game) if settings.anchor else None
         path = settings.positions
         self._labelled = read_labelled(user_files.locate(Path(path)), self._game) if path else None
+
+    @property
+    def _cost_of_a_game(self) -> float:
+        """In games of self-play."""
+        return max(1, self._settings.sims / self.selfplay_sims)
 
     def score(self, agent: Agent) -> Metrics:
         """Score the raw policy on the labelled positions, which costs little."""
@@ -60,7 +64,7 @@ class CheckpointEvaluator:
         return {"accuracy": accuracy(model_player(agent, 0), self._labelled, workers=1)}
 
     def challenge(self, new: Agent, best: Agent, iteration: int, stop: ShouldStop) -> Metrics:
-        players = [model_player(agent, self._selfplay_sims) for agent in (new, best)]
+        players = [model_player(agent, self.selfplay_sims) for agent in (new, best)]
         seed = derive_all(derive_all(self._seed, _GATE_SEEDS), iteration)[0]
         score = self._play(players, self._settings.gate_games, seed, stop).score(0)
         return {"gate_score": score, "promoted": score >= self._settings.gate}
