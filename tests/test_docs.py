@@ -61,5 +61,5 @@ def test_the_documented_defaults_are_the_real_ones():
             key: str(value).lower().removesuffix(".0") or "none"
             for key, value in config[table].items()
         }
-        real |= dict.fromkeys(FITTED.get(table, ()), "fitted")
+        real |= dict.fromkeys((key for key in real if f"{table}.{key}" in FITTED), "fitted")
         assert {key: value.replace(",", "") for key, value in found.items()} == real
