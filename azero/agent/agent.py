@@ -41,11 +41,10 @@ class Agent:
     def search(self) -> SearchSettings:
         return convert(self.config["search"], SearchSettings, "search.")
 
-    def freeze(self) -> Predictor:
+    def freeze(self, quantize: bool = False) -> Predictor:
         """Return a snapshot of the network, which threads and processes may share."""
-        return (FrozenNetwork if self.network.program.device == CPU else FrozenOnDevice)(
-            self.network
-        )
+        kind = FrozenNetwork if self.network.program.device == CPU else FrozenOnDevice
+        return kind(self.network, quantize)
 
     def copy(self) -> "Agent":
         weights = storage.weight_arrays(self.network)

@@ -6,6 +6,7 @@ from typing import Any
 
 from azero import nn
 from azero.core import files
+from azero.core.jit import HAS_BYTE_PRODUCTS
 from azero.game.base import Floats
 from azero.nn import storage
 from azero.nn.feeding import Batch
@@ -18,16 +19,19 @@ _NUMBERS_IN_A_LAYER = 1 << 24  # on a device at once; a convolution's patches ar
 
 
 class FrozenNetwork(SentOnce):
-    """A snapshot of a network's weights, as a function from boards to logits and values."""
+    """A snapshot of a network's weights, as a function from boards to logits and values.
 
-    def __init__(self, network: nn.Model) -> None:
-        program = network.program
+    With `quantize`, its convolutions use 8-bit integers if this processor is faster that way.
+    """
+
+    def __init__(self, network: nn.Model, quantize: bool = False) -> None:
+        program, self._quantize = network.program, quantize
         self._infer = self._compile(program.computing([*map(program.slot_of, ("logits", "value"))]))
         weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
-        self._parts = storage.describe(network), weights
+        self._parts = storage.describe(network), weights, quantize
 
     def _compile(self, program: Program) -> Callable[[list[Floats]], Sequence[Floats]]:
-        return InferencePlan(program.copy())
+        return InferencePlan(program.copy(), self._quantize and HAS_BYTE_PRODUCTS)
 
     def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
         logits, values = self._infer([boards])
@@ -47,5 +51,7 @@ class FrozenOnDevice(FrozenNetwork, StaysInParent):
         return lambda inputs: server(*inputs)
 
 
-def _frozen_from(layers: list[dict[str, Any]], weights: files.Arrays) -> FrozenNetwork:
-    return FrozenNetwork(storage.rebuild(layers, weights))
+def _frozen_from(
+    layers: list[dict[str, Any]], weights: files.Arrays, quantize: bool
+) -> FrozenNetwork:
+    return FrozenNetwork(storage.rebuild(layers, weights), quantize)

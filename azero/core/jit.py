@@ -27,6 +27,17 @@ def _host_lanes() -> int:
 
 LANES = int(os.environ.get("AZERO_LANES") or _host_lanes())  # float32 values in a SIMD register
 
+
+def _has_byte_products() -> bool:
+    """Whether numba may use VNNI, which multiplies 8-bit integers four times as fast as floats."""
+    features = binding.get_host_cpu_features()
+    needed = {16: ["avx512vnni"], 8: ["avx512vnni", "avxvnni"]}.get(LANES, [])
+    targets_host = not numba.config.CPU_NAME and numba.config.CPU_FEATURES is None
+    return targets_host and any(map(features.get, needed))
+
+
+HAS_BYTE_PRODUCTS = _has_byte_products()
+
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("azero"))
 _IMPORT = re.compile(r"^from (azero(?:\.\w+)*) import (\([^)]*|.*)", re.MULTILINE)
 # Kernels never allocate, so numba's runtime is off, and with it all reference counting.
@@ -36,6 +47,17 @@ _FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrappe
 def kernel(function: Function) -> Function:
     """Compile a function on first use, keep it on disk, and run it without the GIL."""
     return _cached(function, b"azero.core.jit", _FLAGS)
+
+
+def short_kernel(function: Function) -> Function:
+    """Compile a kernel that keeps the GIL, since getting that back takes longer than its work."""
+    return _cached(function, b"azero.core.jit", _FLAGS | {"nogil": False})
+
+
+def specialized(function: Function, *parameters: object) -> Function:
+    """Compile a closure as a kernel. Those cached by different processes must not share a name."""
+    function.__qualname__ = "_".join(map(str, [function.__name__, *parameters]))
+    return kernel(function)
 
 
 def compiled(function: Function) -> Function:

@@ -1,9 +1,11 @@
 """Losses, each with its gradient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from azero.errors import look_up
 from azero.nn.arrays import Array, namespace
+from azero.nn.kernels.losses import squared_error
 from azero.nn.layers.activation import log_softmax
 from azero.nn.layers.linear import as_indices
 
@@ -15,12 +17,19 @@ class Loss:
         """Return the loss of each row along the last axis, and its gradient for that row."""
         raise NotImplementedError
 
+    def _kernel(self) -> Callable[..., float] | None:
+        """Return a kernel that does the work of `terms` on a CPU, if this very class has one."""
+        return None
+
 
 @dataclass(frozen=True)
 class MeanSquaredError(Loss):
     def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
         error = output - target
         return namespace(error).mean(error * error, axis=-1), error * (2 / error.shape[-1])
+
+    def _kernel(self) -> Callable[..., float] | None:
+        return squared_error if type(self) is MeanSquaredError else None
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ class Objective:
         for head, *arrays in zip(self._heads, *padded, examples.sample_weights, strict=True):
             own, gradient = head.measure(*arrays)
             sums.append(own)
-            doutputs.append(gradient * head.scale)
+            doutputs.append(gradient)
         return np.array(sums), doutputs
 
     def report(self, tally: Tally) -> Report:

@@ -147,13 +147,22 @@ def expand(
 
 
 @kernel
-def backup(tree: BatchedTree, first: int, rows: Integers, logits: Floats, values: Floats) -> bool:
+def backup(
+    tree: BatchedTree,
+    first: int,
+    rows: Integers,
+    logits: Floats,
+    values: Floats,
+    temperature: float,
+) -> bool:
     """Store the evaluator's priors and back up its values. Return whether all were finite."""
     for i in range(len(rows)):
         index = first + rows[i]
         node = tree.nodes[index]
         node.estimate = values[i, node.mover]
-        if not _set_priors(tree, node, logits[i]) or not math.isfinite(node.estimate):
+        if not _set_priors(tree, node, logits[i], 1 / temperature) or not math.isfinite(
+            node.estimate
+        ):
             return False
         if not node.proven:
             for seat in range(values.shape[1]):
@@ -163,7 +172,7 @@ def backup(tree: BatchedTree, first: int, rows: Integers, logits: Floats, values
 
 
 @inlined
-def _set_priors(tree: BatchedTree, node: Record, logits: Floats) -> bool:
+def _set_priors(tree: BatchedTree, node: Record, logits: Floats, sharpness: float) -> bool:
     """Take the softmax over the legal moves alone."""
     edges, top, total = edges_of(tree, node), -math.inf, 0.0
     for edge in edges:
@@ -171,7 +180,7 @@ def _set_priors(tree: BatchedTree, node: Record, logits: Floats) -> bool:
             return False
         top = max(top, logits[edge.action])
     for edge in edges:
-        edge.logit = max(logits[edge.action] - top, _LOWEST_LOGIT)
+        edge.logit = max((logits[edge.action] - top) * sharpness, _LOWEST_LOGIT)
         edge.prior = math.exp(edge.logit)
         total += edge.prior
     share, shift = 1 / total, math.log(total)

@@ -8,7 +8,7 @@ import numpy as np
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds
 from azero.errors import RulesError, Stopped
-from azero.game.base import CHANCE, Game, Integers, States, Wins
+from azero.game.base import CHANCE, Floats, Game, Integers, States, Wins
 from azero.game.error_location import ENDLESS_CHANCE
 from azero.game.positions import Positions, locating, place
 from azero.parallel.workers import ShouldStop
@@ -53,6 +53,7 @@ class Search:
         self.seconds = seconds  # a clock may change it from move to move
         self.pool, self._edges_a_tree, self._may_keep_tree = NodePool(game), 0, False
         self._scale = None if settings.scale == (0, 1) else settings.scale
+        self._temperature = float(settings.temperature) if settings.sims else 1.0
         self._params = _params(settings, settings.sims, explore, single_game)
 
     def __call__(self, positions: Positions, seeds: Seeds) -> SearchResult:
@@ -72,8 +73,8 @@ class Search:
         while new:
             first = pool.used_nodes
             rows, leaves, chance_rows = self._expand(*new)
-            if len(rows) and not phases.backup(pool.tree, first, rows, *self._evaluator(leaves)):
-                raise FloatingPointError("The network gave a value that is not finite.")
+            if len(rows):
+                self._back_up(first, rows, *self._evaluator(leaves))
             if (rolls := rolls + 1 if len(chance_rows) else 0) > MAX_ROLLS:
                 before = pool.history(first + chance_rows[0])[:-MAX_ROLLS]
                 raise RulesError("to_play", ENDLESS_CHANCE, place(self._game, before))
@@ -151,6 +152,10 @@ class Search:
         rows = rows[:count]
         leaves = Leaves(states.take(rows, axis=0), status.to_play[rows], plies[rows], seeds[rows])
         return rows, leaves, (status.to_play == CHANCE).nonzero()[0]
+
+    def _back_up(self, first: int, rows: Integers, logits: Floats, values: Floats) -> None:
+        if not phases.backup(self.pool.tree, first, rows, logits, values, self._temperature):
+            raise FloatingPointError("The network gave a value that is not finite.")
 
     def _trees_at_once(self) -> int:
         spec, params = self._game.spec, self._params

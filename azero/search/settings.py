@@ -17,6 +17,7 @@ class SearchSettings(Settings, frozen=True):
     sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 8
     result_centre: Annotated[float, Meta(ge=-1, le=1)] = 0.0
     result_factor: Annotated[float, Meta(ge=1, le=1e45)] = 1.0
+    temperature: Annotated[float, Meta(ge=0.01, le=100)] = 1.0  # divides the network's logits
     # Gumbel
     candidates: Annotated[int, Meta(ge=0, le=1024)] = 0  # 0 follows the simulations
     value_scale: Annotated[float, Meta(gt=0, le=100)] = 1.0

@@ -42,6 +42,7 @@ _FORMERLY = {
     "search.result_factor": 1.0,
     "selfplay.candidates": 0,
     "selfplay.overlap": 0,
+    "selfplay.quantize": False,
     "selfplay.restarts": 0.0,
     "training.holdout": 0.0,
     "training.reuse_range": 1.0,
@@ -100,7 +101,7 @@ class Config(Settings, frozen=True, kw_only=True):
 
     def selfplay_of(self, agent: Agent, starts: Sequence[History] = ()) -> SelfPlay:
         settings = self.search, self.selfplay, self.seed, self.training.symmetries
-        return SelfPlay(agent.game, agent.freeze(), *settings, starts)
+        return SelfPlay(agent.game, agent.freeze(self.selfplay.quantize), *settings, starts)
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}

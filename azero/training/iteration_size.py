@@ -15,6 +15,7 @@ _MOST_SHARE, _USUAL_SHARE = 1 / 30, 1 / 100
 _EFFICIENT_GAMES = 48  # for each worker; with fewer, its batches are too small
 _EFFICIENT_SECONDS = 0.8  # in less, saving the iteration takes a large share
 _FEWEST_GAMES = 2
+_SEARCHED = 0.7  # of the moves of a game, about; an opening or a restart gives the rest
 _LONG_ENOUGH = 0.2  # seconds, for a timing to go by
 
 
@@ -23,16 +24,18 @@ def games_that_fit(agent: Agent, config: Config, workers: int) -> int:
     games, length = config.selfplay.games, max(1, survey(agent.game).mean_length)
     if config.iterations or not config.minutes:  # the weights must not depend on the clock
         return games
-    player, count = model_player(agent, config.search.sims), _FEWEST_GAMES
+    predict = agent.freeze(config.selfplay.quantize)
+    player, count = model_player(agent, config.search.sims, frozen=predict), _FEWEST_GAMES
     player.warm_up()
+    search = player.new_search()  # its first rounds pay for the fresh memory of its cache
     while True:
-        seeds = np.arange(count)
-        positions = random_openings(agent.game, ((seeds + 0.5) * length / count).astype(int), seeds)
-        search, started = player.new_search(), time.perf_counter()
+        seeds, plies = count + np.arange(count), (np.arange(count) + 0.5) * length / count
+        positions = random_openings(agent.game, plies.astype(int), seeds)
+        started = time.perf_counter()
         if positions.live.any():
             search(positions[positions.live], seeds[positions.live])
         seconds = time.perf_counter() - started
-        a_second, budget = workers * count / (seconds * length), 60 * config.minutes
+        a_second, budget = workers * count / (seconds * _SEARCHED * length), 60 * config.minutes
         usual = a_second * max(_USUAL_SHARE * budget, _EFFICIENT_SECONDS)
         fitting = min(a_second * _MOST_SHARE * budget, max(usual, _EFFICIENT_GAMES * workers))
         if max(fitting, count) >= games or seconds > _LONG_ENOUGH:

@@ -6,16 +6,14 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from azero import nn
 from azero.agent.agent import Agent
 from azero.agent.networks import with_auxiliary_head
 from azero.core.settings import Settings
-from azero.nn.arrays import Array, namespace
-from azero.nn.masking import LOWEST_LOGIT
 from azero.nn.optimizers import BY_NAME
 from azero.parallel.workers import ShouldStop
-from azero.training.data.batches import ILLEGAL, Batches
+from azero.training.data.batches import Batches
 from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.policy_loss import MaskedCrossentropy
 
 _LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
 _WARM_UP_STEPS = 50
@@ -41,14 +39,6 @@ class TrainingSettings(Settings, frozen=True):
     # With saved examples:
     holdout: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
     patience: Annotated[int, Meta(ge=0, le=10**9)] = 3  # iterations without a lower held-out loss
-
-
-class MaskedCrossentropy(nn.CategoricalCrossentropy):
-    """Moves whose target is ILLEGAL are left out of the softmax, and get no gradient."""
-
-    def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
-        xp, legal = namespace(output), target != ILLEGAL
-        return super().terms(xp.where(legal, target, 0.0), xp.where(legal, output, LOWEST_LOGIT))
 
 
 class Learner:

@@ -38,6 +38,7 @@ class SelfPlaySettings(Settings, frozen=True):
     result_weight: Annotated[float, Meta(ge=0, le=1)] = 0.9  # the lambda of TD(lambda)
     proofs: Annotated[int, Meta(ge=0, le=1000)] = 0  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)] = 32.0  # in each worker
+    quantize: bool = True  # 8-bit convolutions, where the processor is faster with them
     overlap: Annotated[int, Meta(ge=0, le=8)] = 0  # iterations by which the weights may be old
 
 

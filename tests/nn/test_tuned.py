@@ -13,6 +13,7 @@ from azero.core.jit import LANES
 from azero.nn.kernels import memory
 from tests.nn.helpers import as_list, assert_close, in_float64, random_batch, randomize, two_headed
 from tests.nn.test_gradients import LAYERS, single_layer
+from tests.nn.test_quantized import check_against_rounding_by_hand
 
 
 def compare(model, batch, rng, threads=1):
@@ -168,6 +169,11 @@ def test_a_layer_without_a_backward_pass_is_named():
     model.compile("adam", "mse")
     with pytest.raises(NotImplementedError, match="'half' has no backward"):
         model.train_on_batch(np.ones((2, 3)), np.ones((2, 3)))
+
+
+def test_8_bit_convolution():
+    """It is here so that it runs at every width, and so with and without VNNI."""
+    check_against_rounding_by_hand(6, 7, 32, 16)
 
 
 @pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {LANES}))

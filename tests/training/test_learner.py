@@ -3,12 +3,14 @@ import math
 import numpy as np
 import pytest
 
+from azero import nn
 from azero.game.loading.registry import load_game
+from azero.nn.head import Head
 from azero.training.config import load_config
-from azero.training.data.batches import ILLEGAL
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.learner import Learner, TrainingSettings
+from azero.training.policy_loss import ILLEGAL, MaskedCrossentropy
 from azero.training.run import untrained_agent
 from tests.training.test_selfplay import play
 
@@ -41,6 +43,23 @@ def test_illegal_moves_get_no_gradient():
     report, gradients = network.compute_gradients(boards, [pi, np.zeros(8)])
     assert np.flatnonzero(gradients[network.get_layer("logits").bias]).tolist() == [3, 4, 5]
     assert report["policy_loss"] == pytest.approx(np.log(3), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("loss", "shape"),
+    [(MaskedCrossentropy(from_logits=True), (9, 30)), (nn.MeanSquaredError(), (9, 4, 5, 3))],
+)
+def test_a_loss_kernel_agrees_with_numpy_in_float64(loss, shape):
+    rng = np.random.default_rng(0)
+    output, target, weights = 40 * rng.normal(size=shape), rng.random(shape), rng.random(9)
+    target[..., 1:][rng.random(target[..., 1:].shape) < 0.6] = ILLEGAL
+    head = Head("head", loss, scale=3.0, has_accuracy=False)
+    single, double = (
+        head.measure((output.astype(kind), None), (target.astype(kind), None), weights)
+        for kind in (np.float32, np.float64)
+    )
+    assert single.sums == pytest.approx(double.sums, rel=1e-5)
+    np.testing.assert_allclose(single.gradient, double.gradient, atol=1e-5)
 
 
 def test_batches_turn_the_board_and_the_policy_together():

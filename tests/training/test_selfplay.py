@@ -1,8 +1,13 @@
+import pickle
+
 import numpy as np
 import pytest
 
 from azero.game.loading.registry import load_game
+from azero.game.positions import random_openings
 from azero.search.settings import SearchSettings
+from azero.training.config import load_config
+from azero.training.run import untrained_agent
 from azero.training.selfplay import SelfPlay, SelfPlaySettings
 from tests.toy_games import best_moves, fake_network, key_of, nim, solve, sparse, two_boxes
 
@@ -105,3 +110,15 @@ def test_examples_grow_with_the_legal_moves_and_not_with_the_actions():
     examples = play(sparse, range(2), opening=0)
     assert len(examples) == 8
     assert sum(array.nbytes for array in examples.arrays().values()) < 8 * 30 * 10
+
+
+@pytest.mark.parametrize("quantize", [False, True])
+def test_8_bit_arithmetic_changes_the_network_a_little_and_only_if_asked(quantize, monkeypatch):
+    monkeypatch.setattr("azero.agent.frozen.HAS_BYTE_PRODUCTS", True)
+    config, seeds = load_config("connect4", {"selfplay.quantize": quantize}), np.arange(50)
+    agent = untrained_agent(config)
+    boards = random_openings(agent.game, seeds % 7, seeds).observe()
+    sent = pickle.loads(pickle.dumps(config.selfplay_of(agent).predict))
+    for used, exact in zip(sent(boards), agent.freeze()(boards), strict=True):
+        assert np.array_equal(used, exact) != quantize
+        np.testing.assert_allclose(used, exact, atol=0.02 * np.abs(exact).max())

@@ -23,17 +23,22 @@ def floor_for(relu: int) -> Vector:
     return splat(0.0 if relu else -np.inf)
 
 
+@inlined
+def next_channels(c: int, pitch: int) -> int:
+    """A row has so few vectors that a loop over them would cost more to start than to run."""
+    return c + LANES if c + LANES < pitch else 0
+
+
 @kernel
 def affine(rows: int, pitch: int, x: Pointer, scale: Pointer, end: Epilogue, out: Pointer) -> None:
     bias, skip, has_skip, relu = end
-    floor = floor_for(relu)
-    for row in range(rows):
-        for c in range(0, pitch, LANES):
-            at = row * pitch + c
-            value = load(x + at) * load(scale + c) + load(bias + c)
-            if has_skip:
-                value = value + load(skip + at)
-            store(out + at, maximum(value, floor))
+    floor, c = floor_for(relu), 0
+    for at in range(0, rows * pitch, LANES):
+        value = load(x + at) * load(scale + c) + load(bias + c)
+        if has_skip:
+            value = value + load(skip + at)
+        store(out + at, maximum(value, floor))
+        c = next_channels(c, pitch)
 
 
 @kernel
@@ -139,7 +144,7 @@ def activate_backward(
 
 
 @kernel
-def move(
+def move_runs(
     boards: int, runs: Pointer, count: int, x: Pointer, out: Pointer, sizes: tuple[int, int]
 ) -> None:
     """Copy runs of values within each board. `runs` holds (from, to, length) for each."""
@@ -149,6 +154,17 @@ def move(
             target = out + board * sizes[1] + runs[run + 1]
             for i in range(runs[run + 2]):
                 target[i] = source[i]
+
+
+@kernel
+def move_values(
+    boards: int, places: Pointer, count: int, x: Pointer, out: Pointer, sizes: tuple[int, int]
+) -> None:
+    """Copy single values within each board. `places` holds (from, to) for each."""
+    for board in range(boards):
+        source, target = x + board * sizes[0], out + board * sizes[1]
+        for i in range(count):
+            target[places[2 * i + 1]] = source[places[2 * i]]
 
 
 @kernel

@@ -13,6 +13,7 @@ from azero.nn.kernels.simd import REGISTER, Pointer, load, on_stack, pointer, pr
 
 PANEL = 2 * LANES  # columns of the right-hand matrix that are multiplied at once
 DEPTH = 256  # rows of a panel that stay in the first-level cache
+_TALL = 8 if LANES == 16 else 6  # rows multiplied at once; AVX-512 has twice the registers
 _DEEP = 48  # from this depth on, the hardware's own prefetching falls behind
 _PANEL_VECTORS = 2 * DEPTH
 
@@ -90,18 +91,19 @@ def multiply(
             left = (a[0] + row * a[1], a[1], a[2])
             target = (out[0] + row * out[1] + panel * out[2], out[1], out[2])
             remaining = rows - row
-            # Eight rows go as 4 + 4: a block of two waits on its own sums.
-            height = 6 if remaining >= 6 and remaining != 8 else 4 if remaining >= 4 else 1
+            # Two blocks of four beat a tall one and two single rows, which wait on their own sums.
+            is_tall = remaining >= _TALL and (_TALL, remaining) != (6, 8)
+            height = _TALL if is_tall else 4 if remaining >= 4 else 1
             for ahead in range(row * fetched, (row + height) * fetched, memory.LINE):
                 prefetch(right[0] + b[2] + ahead)
-            if whole and height == 6:
-                _block(6, 2, left, right, target, depth, accumulate)
+            if whole and height == _TALL:
+                _block(_TALL, 2, left, right, target, depth, accumulate)
             elif whole and height == 4:
                 _block(4, 2, left, right, target, depth, accumulate)
             elif whole:
                 _block(1, 2, left, right, target, depth, accumulate)
-            elif height == 6:
-                _block(6, 1, left, right, target, depth, accumulate)
+            elif height == _TALL:
+                _block(_TALL, 1, left, right, target, depth, accumulate)
             elif height == 4:
                 _block(4, 1, left, right, target, depth, accumulate)
             else:

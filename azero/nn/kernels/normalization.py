@@ -3,7 +3,7 @@
 import math
 
 from azero.core.jit import LANES, kernel
-from azero.nn.kernels.channelwise import RUN
+from azero.nn.kernels.channelwise import RUN, next_channels
 from azero.nn.kernels.simd import Pointer, load, splat, store
 
 Sizes = tuple[int, int, int]  # threads, pitch, channels
@@ -89,8 +89,8 @@ def blend(
     rows: int, pitch: int, dy: Pointer, x: Pointer, statistics: Pointer, line: Pointer, dx: Pointer
 ) -> None:
     scale, mean, shift, slope = statistics + pitch, statistics + 2 * pitch, line, line + pitch
-    for row in range(rows):
-        for c in range(0, pitch, LANES):
-            at = row * pitch + c
-            through_statistics = (load(x + at) - load(mean + c)) * load(slope + c) + load(shift + c)
-            store(dx + at, load(dy + at) * load(scale + c) + through_statistics)
+    c = 0
+    for at in range(0, rows * pitch, LANES):
+        through_statistics = (load(x + at) - load(mean + c)) * load(slope + c) + load(shift + c)
+        store(dx + at, load(dy + at) * load(scale + c) + through_statistics)
+        c = next_channels(c, pitch)

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from numba import types
-from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
-from azero.core.jit import Callback, kernel
+from azero.core.jit import Callback, intrinsic, kernel
 from azero.nn.kernels.simd import pointer
 
 # Each argument is a machine word. Every kernel is called with this many, and ignores the rest.
@@ -102,6 +101,18 @@ def _address(function: Callable[..., None], argument_types: tuple[Any, ...]) -> 
     return Callback(types.none, *argument_types).address_of(function)
 
 
+@intrinsic
+def _as_tuple(_: Any, words: Any) -> Any:
+    """numba's `to_fixed_tuple` copies the whole tuple for each item."""
+    result = types.UniTuple(types.intp, _WORDS)
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        start = context.make_array(words)(context, builder, values[0]).data
+        return builder.load(builder.bitcast(start, context.get_value_type(result).as_pointer()))
+
+    return result(words), emit
+
+
 @kernel
 def _replay(
     calls: NDArray[np.int64], start: int, end: int, group: int, words: NDArray[np.int64]
@@ -112,4 +123,4 @@ def _replay(
             for i in range(_WORDS):
                 words[i] = call[_BASE, i + 1]
                 words[i] += first * call[_PER_FIRST, i + 1] + count * call[_PER_COUNT, i + 1]
-            _call(call[_BASE, 0], to_fixed_tuple(words, _WORDS))
+            _call(call[_BASE, 0], _as_tuple(words))

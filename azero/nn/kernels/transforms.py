@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from numba import types
 
-from azero.core.jit import LANES, Callback, inlined, kernel
+from azero.core.jit import LANES, Callback, inlined, specialized
 from azero.nn.kernels import unrolled, winograd
 from azero.nn.kernels.channelwise import Epilogue, floor_for
 from azero.nn.kernels.simd import Pointer, load, on_stack, pointer
@@ -54,7 +54,7 @@ def spread_kernel(height: int, width: int, padding: int, side: Side) -> Callable
                     points + at + c, combine(line, across), slot, points_across, tile_step
                 )
 
-    return _named_kernel(spread, height, width, padding, side)
+    return specialized(spread, height, width, padding, side)
 
 
 @cache
@@ -95,7 +95,7 @@ def gather_kernel(height: int, width: int, padding: int, side: Side) -> Callable
                     0,
                 )
 
-    return _named_kernel(gather, height, width, padding, side)
+    return specialized(gather, height, width, padding, side)
 
 
 @cache
@@ -111,7 +111,7 @@ def filter_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
                 line = combine(_mix_rows(taps + at, size, down + 3 * i), across)
                 store_vectors(out + i * points_across * point_step + at, line, point_step, 0, 0)
 
-    return _named_kernel(filters, height, width, padding)
+    return specialized(filters, height, width, padding)
 
 
 @cache
@@ -136,7 +136,7 @@ def lone_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
                     sums = unrolled.add_products(sums, line, points + at + k, slot)
                 store_vectors(out + at + c, sums, slot, 0, 0)
 
-    return _named_kernel(lone, height, width, padding)
+    return specialized(lone, height, width, padding)
 
 
 @inlined
@@ -148,12 +148,6 @@ def _mix_rows(taps: Pointer, step: int, weights: Pointer) -> Any:
             line, load_vectors(taps + 3 * row * step, 3, step, 0, 0), weights + row, 0
         )
     return line
-
-
-def _named_kernel(function: Callable[..., None], *parameters: object) -> Callable[..., None]:
-    """Closures cached by different processes would otherwise share one symbol."""
-    function.__qualname__ = "_".join(map(str, [function.__name__, *parameters]))
-    return kernel(function)
 
 
 def _recipe(axis: winograd.Axis, side: Side, transpose: bool = False) -> str:

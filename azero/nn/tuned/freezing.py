@@ -49,8 +49,8 @@ def _are_equal(one: Array, other: Array) -> bool:
 class InferencePlan:
     """The packed weights are shared. Each thread that calls gets its own tape and buffers."""
 
-    def __init__(self, program: Program) -> None:
-        self._program, self._team, self._lock = program, Team(), threading.Lock()
+    def __init__(self, program: Program, quantize: bool = False) -> None:
+        self._program, self._team, self._lock = program, Team(quantize=quantize), threading.Lock()
         wishes = [
             linear.group_size(step.layer, program.shapes[step.inputs[0]][1:])
             for step in program.steps

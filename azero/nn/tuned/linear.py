@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from azero.core.jit import LANES
-from azero.nn.kernels import channelwise, convolution, matmul, memory, winograd
+from azero.nn.kernels import channelwise, convolution, matmul, memory, quantized, winograd
 from azero.nn.kernels.matmul import PANEL
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import PerBoard, Tape
@@ -25,8 +25,10 @@ def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Bu
     product = _product_for(layer, x.shape)
     assert product
     if not recorder.training:
-        packed, bias = recorder.shared(step, lambda: _fold(step, layer, product))
-        product.forward(recorder, x, packed, recorder.epilogue(y, bias, skip, step.relu), y)
+        frozen = _Quantized() if recorder.team.quantize and _suits_bytes(product, x, y) else product
+        packed, bias = recorder.shared(step, lambda: _fold(step, layer, frozen.pack))
+        frozen.forward(recorder, x, packed, recorder.epilogue(y, bias, skip, step.relu), y)
+        y.is_rectified = step.relu
         return lambda _: None
 
     kernel, bias = layer.kernel.value, memory.zeros(y.pitch)
@@ -85,9 +87,28 @@ def _product_for(layer: Linear, shape: tuple[int, ...]) -> "_Pointwise | _Winogr
     return None
 
 
-def _fold(step: Step, layer: Linear, product: "_Pointwise | _Winograd") -> tuple[Packed, Floats]:
+def _suits_bytes(product: "_Pointwise | _Winograd", x: Buffer, y: Buffer) -> bool:
+    """Stale values in the padding of the channels would spoil a board's scale."""
+    is_same_3x3 = isinstance(product, _Winograd) and x.shape[:2] == y.shape[:2]
+    fits = is_same_3x3 and x.shape[1] <= quantized.WIDEST and x.pitch == x.shape[-1]
+    return fits and x.is_rectified
+
+
+def _fold(step: Step, layer: Linear, pack: Callable[[Floats], Packed]) -> tuple[Packed, Floats]:
     kernel, bias = layer.folded(step.norm)
-    return product.pack(kernel), memory.padded(bias)
+    return pack(kernel), memory.padded(bias)
+
+
+class _Quantized:
+    def pack(self, kernel: Floats) -> Packed:
+        return quantized.pack(kernel)
+
+    def forward(
+        self, recorder: Recorder, x: Buffer, packed: Packed, end: tuple[Any, ...], y: Buffer
+    ) -> None:
+        (height, width, _), scratch = x.shape, recorder.scratch(x.size // 4)
+        arguments = (height, x.pitch, y.pitch), x, packed, end, scratch, y
+        recorder.call(quantized.convolve_kernel(width), PerBoard(1), *arguments)
 
 
 class _Pointwise:

@@ -21,6 +21,8 @@ from azero.nn.layer import Weight
 Value = TypeVar("Value")
 Places = NDArray[np.int64]
 
+_SHORTEST_RUN = 16  # on average, for a loop over each run to be worth its start
+
 
 class Buffer:
     """A tensor for a group of boards, with its last axis padded to whole vectors."""
@@ -29,7 +31,7 @@ class Buffer:
         self.shape = shape  # of one board, without padding
         self.pitch, self.size = array.shape[-1], array[0].size  # of one board, with padding
         self.gradient: Buffer | None = None
-        self.needs_gradient = True
+        self.needs_gradient, self.is_rectified = True, False
         self.remake: Callable[[], Floats] | None = None  # records a cheap way to compute it again
         self._array: Floats | None = array
 
@@ -68,6 +70,7 @@ class Team:
 
     size: int = 1
     batch: int = 0
+    quantize: bool = False  # whether inference may use 8-bit convolutions
     shared: dict[Hashable, Any] = field(default_factory=dict)
     before_each_pass: list[Callable[[], None]] = field(default_factory=list)
     gradient_parts: defaultdict[Weight, list[Floats]] = field(
@@ -123,14 +126,21 @@ class Recorder:
         self, source: Any, target: Any, places: tuple[Places, Places], sizes: tuple[int, int]
     ) -> None:
         """For each board, copy from one list of places to another."""
-        runs = runs_between(*places)
-        self.call(channelwise.move, PerBoard(1), runs, len(runs), source, target, sizes)
+        self._copy(PerBoard(1), source, target, places, sizes)
 
     def crop(self, source: Floats, target: Floats) -> None:
         """Copy a padded array that belongs to the weights, not to the boards."""
         positions = np.arange(source.size).reshape(-1, source.shape[-1])[:, : target.shape[-1]]
-        runs = runs_between(positions, np.arange(target.size))
-        self.call(channelwise.move, 1, runs, len(runs), source, target, (0, 0))
+        self._copy(1, source, target, (positions, np.arange(target.size)), (0, 0))
+
+    def _copy(
+        self, boards: object, source: Any, target: Any, places: tuple[Places, Places], sizes: object
+    ) -> None:
+        if places[0].size >= _SHORTEST_RUN * len(runs := runs_between(*places)):
+            self.call(channelwise.move_runs, boards, runs, len(runs), source, target, sizes)
+        else:
+            pairs = np.stack([each.ravel() for each in places], axis=1).astype(np.uint32)
+            self.call(channelwise.move_values, boards, pairs, len(pairs), source, target, sizes)
 
     def epilogue(
         self,

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.core.jit import kernel
+from azero.core.jit import short_kernel
 from azero.game.base import Floats, GameSpec, Integers
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.policy_loss import ILLEGAL
 
-ILLEGAL = -1.0  # in a policy target
 _NUMBERS_AT_ONCE = 1 << 22  # in the boards that are drawn from the buffer together
 
 
@@ -35,6 +35,13 @@ class Batches:
     def _destinations(self) -> Integers:
         return np.argsort(self.spec.symmetries.moves)
 
+    @cached_property
+    def _sources(self) -> NDArray[np.uint32]:
+        """For each symmetry, where each number of a transformed board comes from."""
+        cells, numbers = self.spec.symmetries.cells, math.prod(self.spec.observation_shape)
+        places = np.arange(numbers, dtype=np.uint32).reshape(cells.shape[1], -1)
+        return places[cells].reshape(len(cells), numbers)
+
     def draw(self, replay: ReplayBuffer, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
         size, spec = self.size, self.spec
         choices = len(spec.symmetries.moves) if self.symmetries else 1
@@ -46,41 +53,38 @@ class Batches:
                 yield self._batch(drawn, rows, symmetry)
 
     def _batch(self, drawn: Examples, rows: Integers, symmetry: Integers) -> Batch:
-        pi = np.full((len(rows), self.spec.actions), ILLEGAL, np.float32)
+        pi = np.empty((len(rows), self.spec.actions), np.float32)
         sparse = drawn.starts, drawn.move_counts, drawn.moves, drawn.shares
         _transform_policies(rows, sparse, symmetry, self._destinations, pi)
-        boards, targets = self._transformed(drawn.boards[rows], symmetry), [pi, drawn.values[rows]]
+        boards, targets = self._transformed(drawn.boards, rows, symmetry), [pi, drawn.values[rows]]
         if not self.with_changes:
             return Batch(boards, targets, None)
-        changes = drawn.changes[rows]
-        is_known = changes.reshape(len(rows), -1).any(axis=1)
-        return Batch(
-            boards, [*targets, self._transformed(changes, symmetry)], {"changes": is_known}
-        )
+        changes = self._transformed(drawn.changes, rows, symmetry)
+        return Batch(boards, [*targets, changes], {"changes": drawn.has_changes[rows]})
 
-    def _transformed(self, boards: NDArray[Any], symmetry: Integers) -> Floats:
-        cells = self.spec.symmetries.cells
-        plain = boards.astype(np.float32).reshape(len(boards), cells.shape[1], -1)
-        transformed = np.empty_like(plain)
-        _transform_cells(plain, symmetry, cells, transformed)
-        return transformed.reshape(boards.shape)
+    def _transformed(self, boards: NDArray[Any], rows: Integers, symmetry: Integers) -> Floats:
+        transformed = np.empty((len(rows), self._sources.shape[1]), np.float32)
+        _gather(boards.reshape(len(boards), -1), rows, symmetry, self._sources, transformed)
+        return transformed.reshape(-1, *boards.shape[1:])
 
 
-@kernel
-def _transform_cells(
-    plain: Floats, symmetry: Integers, cells: Integers, transformed: Floats
+@short_kernel
+def _gather(
+    boards: NDArray[Any], rows: Integers, symmetry: Integers, sources: NDArray[Any], out: Floats
 ) -> None:
-    for i in range(len(plain)):
-        for cell in range(plain.shape[1]):
-            for channel in range(plain.shape[2]):
-                transformed[i, cell, channel] = plain[i, cells[symmetry[i], cell], channel]
+    for i in range(len(rows)):
+        board, places = boards[rows[i]], sources[symmetry[i]]
+        for place in range(len(places)):
+            out[i, place] = board[places[place]]
 
 
-@kernel
+@short_kernel
 def _transform_policies(
     rows: Integers, sparse: Any, symmetry: Integers, destinations: Integers, pi: Floats
 ) -> None:
     starts, counts, moves, shares = sparse
     for i in range(len(rows)):
+        for move in range(pi.shape[1]):
+            pi[i, move] = ILLEGAL
         for entry in range(starts[rows[i]], starts[rows[i]] + counts[rows[i]]):
             pi[i, destinations[symmetry[i], moves[entry]]] = shares[entry]

@@ -60,6 +60,11 @@ class Examples:
         """Where each example's moves begin."""
         return np.cumsum(self.move_counts) - self.move_counts
 
+    @cached_property
+    def has_changes(self) -> Mask:
+        """Whether each example has an auxiliary target."""
+        return np.asarray(self.changes.reshape(len(self), -1).any(axis=1))
+
     def take(self, rows: Integers) -> "Examples":
         counts = self.move_counts[rows]
         shifts = self.starts[rows] - (np.cumsum(counts) - counts)
@@ -72,5 +77,5 @@ class Examples:
 def compact(boards: Floats) -> NDArray[Any]:
     """Return the boards as bytes if that loses nothing."""
     with np.errstate(invalid="ignore"):  # what does not fit comes out different
-        small = boards.astype(np.uint8)
+        small = boards.astype(np.int8)
     return small if np.array_equal(small, boards) else boards
