@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from azero.game.base import Floats
 from azero.game.positions import Positions, require_decision
 from azero.parallel.workers import ShouldStop
 from azero.players.search import SearchPlayer
@@ -45,12 +46,27 @@ def describe(
     name_of = position.game.move_name
     values, edges = player.in_units(found.values[0]).tolist(), found.edges
     best, value = name_of(int(found.actions[0])), values[position.status.to_play[0]]
-    facts = edges[["action", "prior", "visits", "proven"]].tolist()
-    fields = zip(facts, player.in_units(edges["value"]).tolist(), strict=True)
+    facts = edges[["action", "visits", "proven"]].tolist()
+    fields = zip(
+        facts,
+        _network_priors(player, found).tolist(),
+        player.in_units(edges["value"]).tolist(),
+        strict=True,
+    )
     moves = [
         MoveView(name_of(action), prior, visits, own if visits or proven else value, proven)
-        for (action, prior, visits, proven), own in fields
+        for (action, visits, proven), prior, own in fields
     ]
     moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
     line = list(map(name_of, search.pool.principal_variation(int(found.actions[0]))))
     return Analysis(best, value, values, moves, line)
+
+
+def _network_priors(player: SearchPlayer, found: SearchResult) -> Floats:
+    """Undo the temperature, so that a move shows the same prior at any number of simulations."""
+    priors: Floats = found.edges["prior"]
+    if not player.settings.sims or player.settings.temperature == 1:
+        return priors
+    priors = (priors / priors.max()) ** player.settings.temperature
+    priors /= priors.sum()
+    return priors

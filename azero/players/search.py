@@ -65,7 +65,7 @@ def model_player(
     megabytes = _CACHE_MEGABYTES if sims else 0
     predict, symmetries = frozen or agent.freeze(), agent.config["training"]["symmetries"]
     evaluator = partial(NetworkEvaluator, agent.game, predict, megabytes, symmetries)
-    return SearchPlayer(name, agent.game, replace(agent.search, sims=sims), evaluator)
+    return SearchPlayer(name, agent.game, agent.search.for_player(sims), evaluator)
 
 
 def rollout_player(game: Game, sims: int) -> SearchPlayer:

@@ -19,8 +19,7 @@ _HASH, _SYMMETRY, _MISS = range(3)  # the rows of the table of queries
 class _Table(NamedTuple):
     cells: Integers  # the game's symmetries
     moves: Integers
-    plane_factors: Integers
-    cell_factors: Integers  # [symmetry, cell]
+    factors: Integers  # [value of the observation, symmetry]
     hashes: Integers  # [slot]; a new entry replaces the one in its slot
     waiting: NDArray[np.int32]  # [slot]: 1 + its place among this batch's misses, or 0
     answers: Floats  # [slot, A + value_count]
@@ -37,11 +36,11 @@ class Cache:
         cells, moves, _ = spec.symmetries if symmetries else Transforms.none(spec.actions)
         width = spec.actions + spec.value_count
         slots = max(1, int(megabytes * 2**20) // (4 * width + 12))
-        planes = np.arange(math.prod(spec.observation_shape) // cells.shape[1])
-        by_cell = derive_all(1, np.argsort(cells).ravel()).reshape(cells.shape)
-        factors = derive_all(0, planes) | 1, by_cell | 1
+        keys = derive_all(0, np.arange(math.prod(spec.observation_shape))) | 1
+        keys = keys.reshape(cells.shape[1], -1)
+        factors = np.stack([keys[np.argsort(symmetry)].ravel() for symmetry in cells], axis=1)
         storage = np.zeros(slots, np.int64), np.zeros(slots, np.int32)
-        self._table = _Table(cells, moves, *factors, *storage, np.empty((slots, width), np.float32))
+        self._table = _Table(cells, moves, factors, *storage, np.empty((slots, width), np.float32))
 
     def look_up(self, boards: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the boards that it lacks, and logits and values that `store` will complete."""
@@ -52,9 +51,9 @@ class Cache:
         queries, missed = np.empty((3, count), np.int64), np.empty_like(bits)
         logits = np.empty((count, self._spec.actions), np.float32)
         values = np.empty((count, self._spec.value_count), np.float32)
-        scratch, self._pending = np.empty(bits.shape[1], np.int64), (queries, logits, values)
+        sums, self._pending = np.empty(len(table.cells), np.int64), (queries, logits, values)
         self._is_incomplete = True
-        misses = _look_up(table, bits, scratch, queries, missed, logits, values)
+        misses = _look_up(table, bits, sums, queries, missed, logits, values)
         self._is_incomplete = misses > 0
         return missed[:misses].view(np.float32).reshape(-1, *boards.shape[1:]), logits, values
 
@@ -65,22 +64,20 @@ class Cache:
 
 
 @inlined
-def _canonical(table: _Table, board: Bits, cell_hashes: Integers) -> tuple[int, int]:
+def _canonical(table: _Table, board: Bits, sums: Integers) -> tuple[int, int]:
     """Return the smallest hash over the symmetries of the board, and that symmetry."""
-    for cell in range(len(board)):
-        total = 0
-        for plane in range(board.shape[1]):
-            bits = board[cell, plane]  # the low ones are often zero, and a product keeps them so
-            total += (bits + (bits >> 16)) * table.plane_factors[plane]
-        cell_hashes[cell] = derive(total, 0)
-    best, least = 0, 0
-    for symmetry in range(len(table.cell_factors)):
-        total = 0
-        for cell in range(len(board)):
-            total += cell_hashes[cell] * table.cell_factors[symmetry, cell]
-        if not symmetry or total < least:
-            best, least = symmetry, total
-    return derive(least, 0), best
+    for symmetry in range(len(sums)):
+        sums[symmetry] = 0
+    for cell in range(board.shape[0]):
+        for channel in range(board.shape[1]):
+            if board[cell, channel]:
+                scrambled, place = derive(board[cell, channel], 0), cell * board.shape[1] + channel
+                for symmetry in range(len(sums)):
+                    sums[symmetry] += table.factors[place, symmetry] * scrambled
+    best = 0
+    for symmetry in range(len(sums)):
+        best = symmetry if sums[symmetry] < sums[best] else best
+    return derive(sums[best], 0), best
 
 
 @inlined
@@ -100,7 +97,7 @@ def _copy_answer(answer: Floats, moves: Integers, logits: Floats, values: Floats
 def _look_up(
     table: _Table,
     boards: Bits,
-    scratch: Integers,
+    sums: Integers,
     queries: Integers,
     missed: Bits,
     logits: Floats,
@@ -109,7 +106,7 @@ def _look_up(
     """Answer the hits. Put each other board in `missed`, once, and return how many there are."""
     misses = 0
     for row in range(len(boards)):
-        key, symmetry = _canonical(table, boards[row], scratch)
+        key, symmetry = _canonical(table, boards[row], sums)
         slot = _slot(table, key)
         if table.hashes[slot] != key:
             for cell in range(boards.shape[1]):

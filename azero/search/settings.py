@@ -4,12 +4,15 @@ import math
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from azero.core.limits import MAX_SIMS
 from azero.core.settings import Settings
 from azero.game.scales import ResultScale
 
 _MOST_CANDIDATES = 16  # unless they are set
+# Short Gumbel searches teach a very sharp policy, whose unlikely moves a long search must try too.
+_LONG_PUCT = {"kind": "puct", "temperature": 2.5, "exploration": 1.0, "leaves": 4}
 
 
 class SearchSettings(Settings, frozen=True):
@@ -21,6 +24,7 @@ class SearchSettings(Settings, frozen=True):
     # Gumbel
     candidates: Annotated[int, Meta(ge=0, le=1024)] = 0  # 0 follows the simulations
     value_scale: Annotated[float, Meta(gt=0, le=100)] = 1.0
+    puct_from: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 0  # a player's simulations; 0 is never
     # PUCT
     leaves: Annotated[int, Meta(ge=1, le=1024)] = 1  # in flight in each tree
     exploration: Annotated[float, Meta(gt=0, le=100)] = 1.5
@@ -30,6 +34,11 @@ class SearchSettings(Settings, frozen=True):
     @property
     def scale(self) -> ResultScale:
         return ResultScale(self.result_centre, self.result_factor)
+
+    def for_player(self, sims: int) -> "SearchSettings":
+        """Return how a trained model searches with that many simulations."""
+        is_long = self.kind == "gumbel" and 0 < self.puct_from <= sims
+        return replace(self, sims=sims, **(_LONG_PUCT if is_long else {}))
 
     def candidates_for(self, sims: int) -> int:
         return max(2, self.candidates or min(round(math.sqrt(sims)), _MOST_CANDIDATES))

@@ -38,6 +38,7 @@ _BUDGET = "minutes", "iterations"
 _FORMERLY = {
     "growth": [],
     "network.normalize_inputs": False,
+    "search.puct_from": 0,
     "search.result_centre": 0.0,
     "search.result_factor": 1.0,
     "selfplay.candidates": 0,

@@ -17,6 +17,7 @@ _LONGEST_OPENING = 24
 _CANDIDATES = 4, 8
 _HORIZONS, _LAMBDAS = 5, (0.9, 0.97)  # a value target looks about a fifth of a game ahead
 _SIMS_WITH_CHANCE = 24  # luck takes simulations to average out
+_PUCT_FROM = 400  # simulations; with 100, Gumbel search is still the stronger
 _REPLAY_SIZE, _REPLAY_NUMBERS = 300_000, 10**8
 _MINUTES_AN_ITERATION = 0.1
 _COUNTED_WORKERS = 4  # a batch is too small to keep many busy
@@ -59,6 +60,7 @@ FITTED = {
     *(f"search.{name}" for name in ("sims", "value_scale", "result_centre", "result_factor")),
     *(f"selfplay.{name}" for name in ("games", "opening", "proofs", "parallel", "overlap")),
     *(f"training.{name}" for name in ("reuse", "learning_rate", "replay_size", "batch_size")),
+    "search.puct_from",
     "selfplay.candidates",
     "selfplay.result_weight",
     "training.reuse_range",
@@ -102,6 +104,7 @@ def fitted_settings(
         ],
         "network.normalize_inputs": fit_input_scale(game) is not None,
         "search.value_scale": 0.1 if found.mean_outcomes else 0.5,  # a few rolls give a rough value
+        "search.puct_from": 0 if found.mean_outcomes else _PUCT_FROM,
         "search.result_centre": results.centre,
         "search.result_factor": results.factor,
         "selfplay.games": min(max(games, _GAMES[0]), _GAMES[1]) * width.more_games,

@@ -58,9 +58,9 @@ def test_self_play_learns_tictactoe(trained_run, tictactoe):
 
 
 def test_the_classic_preset_runs_and_its_losses_fall(tmp_path):
-    overrides = {"game": "xo7-slide(max_moves=30)", "selfplay.games": 16, "search.sims": 4}
+    overrides = {"game": "xo(5,5,3)"}  # in the preset's own game, early games are all drawn
     lines = metrics(azero.train("xo7-classic", out=tmp_path, iterations=6, overrides=overrides))
-    assert lines[-1]["policy_loss"] < lines[0]["policy_loss"]
+    assert lines[-1]["policy_loss"] < 0.9 * lines[-1]["uniform_policy_loss"]
     assert lines[-1]["value_loss"] < lines[0]["value_loss"]
 
 
@@ -94,6 +94,7 @@ CHANGES = {
     "search.sims": 25,
     "search.candidates": 3,
     "search.value_scale": 0.1,
+    "search.temperature": 2.0,
     "search.leaves": 4,
     "search.exploration": 5.0,
     "search.noise": 0.0,
@@ -141,6 +142,8 @@ def test_no_setting_is_left_out_of_that():
         "device",
         "tensorboard",
         "network.normalize_inputs",
+        "search.puct_from",
+        "selfplay.quantize",
         "search.result_centre",
         "search.result_factor",
         "training.holdout",
