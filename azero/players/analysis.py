@@ -68,5 +68,4 @@ def _network_priors(player: SearchPlayer, found: SearchResult) -> Floats:
     if not player.settings.sims or player.settings.temperature == 1:
         return priors
     priors = (priors / priors.max()) ** player.settings.temperature
-    priors /= priors.sum()
-    return priors
+    return np.asarray(priors / priors.sum())
