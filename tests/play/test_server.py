@@ -118,11 +118,15 @@ def test_each_checkpoint_is_its_own_opponent(port, trained_run):
 
 
 def test_lower_levels_slip_more(port):
-    def missed(level):
-        question = {"moves": ["a1", "a2", "b1", "b2"], "level": level}
-        return np.mean([ask(port, "move", **question, seed=s)["move"] != "c1" for s in range(40)])
+    moves = ["a1", "a2", "b1", "b2"]
 
-    assert 0.6 > missed("beginner") > missed("easy") > missed("hard") == 0
+    def missed(level, move):
+        answers = (ask(port, "move", moves=moves, level=level, seed=seed) for seed in range(40))
+        return np.mean([answer["move"] != move for answer in answers])
+
+    favourite = ask(port, "analysis", moves=moves, sims=0)["best"]  # which may miss the win
+    assert 0.6 > missed("beginner", favourite) > missed("easy", favourite) > 0
+    assert missed("hard", "c1") == 0
 
 
 def test_the_command(trained_run, capsys):
