@@ -51,6 +51,7 @@ def diagnosis(run):
             {"selfplay.games": 4, "training.reuse": 150},
             "training.reuse",
         ),
+        ("unused examples", "xo7", {"training.reuse": 0.01, "training.batch_size": 8}, "(0.01)"),
         ("draws", "xo7-slide(max_moves=4)", {}, "max_moves"),
         ("stalled", "tictactoe", FROZEN, "training.learning_rate"),
         ("not learning", "xo(5,5,4)", {"training.learning_rate": 1.0}, "(1) is too high"),
@@ -80,6 +81,23 @@ def test_a_healthy_run_and_then_its_fall(tmp_path):
                     network.get_layer(head).kernel.value[...] *= -1
                 run.learner.rate_at = lambda progress: 0.0
     assert "training.learning_rate" in diagnosis(tmp_path).problems["fallen"]
+
+
+def problems_with(run, changes, **settings):
+    history = [read_metrics(run)[-1] | changes | {"matches": []}] * 6
+    return diagnose(load_config(run / "config.toml", settings), history).problems
+
+
+def test_restarted_games_may_repeat(trained_run):
+    changes = {"distinct_games": 0.4, "fresh_value_loss": 0.2}
+    assert "repeated games" not in problems_with(trained_run, changes)
+    assert "repeated games" in problems_with(trained_run, changes, **{"selfplay.restarts": 0})
+
+
+def test_overfitting_shows_before_the_moving_average_has_caught_up(trained_run):
+    changes = {"fresh_loss": 1.4, "trained_loss": 1.4, "value_loss": 0.1}
+    assert "overfitting" in problems_with(trained_run, changes | {"policy_loss": 0.6})
+    assert "overfitting" not in problems_with(trained_run, changes | {"policy_loss": 1.0})
 
 
 def test_a_rating_that_rose_and_then_stalled(trained_run):

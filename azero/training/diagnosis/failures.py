@@ -85,17 +85,29 @@ def _has_clearly_learnt(recent: Metrics) -> bool:
 
 def overfitting(recent: Metrics) -> Problems:
     fresh, trained = recent["fresh_loss"], recent.get("trained_loss", math.inf)
-    if fresh > 1.2 * trained + 0.1:
+    # After short iterations, the moving average has hardly seen what the learner knows by heart.
+    learners = recent["policy_loss"] + recent["value_loss"]
+    if fresh > min(1.2 * trained, 1.5 * learners) + 0.1:
         yield (
             "overfitting",
-            f"The loss is {fresh:.2f} on fresh examples and {trained:.2f} on trained ones, so the "
-            "network is learning them by heart: lower `training.reuse`, or raise `selfplay.games`.",
+            f"The loss is {fresh:.2f} on fresh examples and {min(trained, learners):.2f} on "
+            "trained ones, so the network is learning them by heart: lower `training.reuse`, or "
+            "raise `selfplay.games`.",
+        )
+
+
+def unused_examples(config: Config, recent: Metrics) -> Problems:
+    if (share := recent["steps"] * config.training.batch_size / recent["positions"]) < 0.1:
+        yield (
+            "unused examples",
+            f"The network is trained on only {share:.0%} of the examples, so most games are played "
+            f"for nothing: raise `training.reuse` ({config.training.reuse:g}).",
         )
 
 
 def sameness(config: Config, recent: Metrics) -> Problems:
     is_puct = config.search.kind == "puct"
-    if recent["distinct_games"] < 0.5:
+    if recent["distinct_games"] < 0.5 * (1 - config.selfplay.restarts):  # a restart may well repeat
         also = ", `search.noise` or `search.sampled_moves`" if is_puct else ""
         yield (
             "repeated games",

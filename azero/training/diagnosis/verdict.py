@@ -13,6 +13,7 @@ from azero.training.diagnosis.failures import (
     overfitting,
     sameness,
     untrained_loss,
+    unused_examples,
 )
 from azero.training.diagnosis.trend import is_at_ceiling, rating_trend
 from azero.training.evaluation.curve import Curve, fit_curve
@@ -42,7 +43,7 @@ def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
     recent, curve = _means(metrics[1:][-_RECENT:]), fit_curve(metrics)
     is_flat = recent["policy_entropy"] > 0.97
     problems = dict([*rating_trend(curve), *overfitting(recent), *closed_gate(config, metrics)])
-    problems |= not_learning(config, metrics, recent, is_flat)
+    problems |= [*not_learning(config, metrics, recent, is_flat), *unused_examples(config, recent)]
     is_mastered = problems.keys() <= {"stalled"} and not is_flat and _is_mastered(recent, curve)
     if problems := {} if is_mastered else problems | dict(sameness(config, recent)):
         return Diagnosis(_ATTENTION, problems)
