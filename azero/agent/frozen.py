@@ -15,6 +15,8 @@ from azero.nn.tuned.freezing import Frozen, InferencePlan
 from azero.parallel.pickling import SentOnce, StaysInParent
 from azero.search.batching import BatchingServer
 
+Infer = Callable[[list[Floats]], Sequence[Floats]]
+
 _NUMBERS_IN_A_LAYER = 1 << 24  # on a device at once; a convolution's patches are nine times that
 
 
@@ -25,13 +27,13 @@ class FrozenNetwork(SentOnce):
     """
 
     def __init__(self, network: nn.Model, quantize: bool = False) -> None:
-        program, self._quantize = network.program, quantize
-        self._infer = self._compile(program.computing([*map(program.slot_of, ("logits", "value"))]))
+        outputs = [*map(network.program.slot_of, ("logits", "value"))]
+        self._infer = self._compile(network.program.computing(outputs), quantize)
         weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
         self._parts = storage.describe(network), weights, quantize
 
-    def _compile(self, program: Program) -> Callable[[list[Floats]], Sequence[Floats]]:
-        return InferencePlan(program.copy(), self._quantize and HAS_BYTE_PRODUCTS)
+    def _compile(self, program: Program, quantize: bool) -> Infer:
+        return InferencePlan(program.copy(), quantize and HAS_BYTE_PRODUCTS)
 
     def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
         logits, values = self._infer([boards])
@@ -44,7 +46,7 @@ class FrozenNetwork(SentOnce):
 class FrozenOnDevice(FrozenNetwork, StaysInParent):
     """All local workers share it through a batching server. A cluster gets a copy for its CPUs."""
 
-    def _compile(self, program: Program) -> Callable[[list[Floats]], Sequence[Floats]]:
+    def _compile(self, program: Program, quantize: bool) -> Infer:
         frozen, widest = Frozen(program), max(math.prod(s[1:]) for s in program.shapes.values())
         most_boards = max(1, _NUMBERS_IN_A_LAYER // widest)
         server = BatchingServer(lambda boards: frozen(Batch.whole([boards])).arrays, most_boards)

@@ -160,9 +160,8 @@ def backup(
         index = first + rows[i]
         node = tree.nodes[index]
         node.estimate = values[i, node.mover]
-        if not _set_priors(tree, node, logits[i], 1 / temperature) or not math.isfinite(
-            node.estimate
-        ):
+        has_priors = _set_priors(tree, node, logits[i], 1 / temperature)
+        if not (has_priors and math.isfinite(node.estimate)):
             return False
         if not node.proven:
             for seat in range(values.shape[1]):

@@ -26,6 +26,7 @@ def games_that_fit(agent: Agent, config: Config, workers: int) -> int:
         return games
     predict = agent.freeze(config.selfplay.quantize)
     player, count = model_player(agent, config.search.sims, frozen=predict), _FEWEST_GAMES
+    player.settings = config.search  # a player with that many simulations might use PUCT
     player.warm_up()
     search = player.new_search()  # its first rounds pay for the fresh memory of its cache
     while True:
