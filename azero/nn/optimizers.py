@@ -201,6 +201,24 @@ class Adam(Optimizer):
         weight[...] = keep * weight - rate * mean / (namespace(weight).sqrt(square) + epsilon)
 
 
+@dataclass(eq=False)
+class MovingAverage(Optimizer):
+    """Takes values in the place of gradients, and moves each weight that share of the way there."""
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return ()
+
+    def _kernel(self) -> Callable[..., None]:
+        return updates.follow
+
+    def _factors(self, rate: float) -> tuple[float, ...]:
+        return (rate,)
+
+    def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
+        weight += factors[1] * (gradient - weight)
+
+
 BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop, "sgd": SGD}
 
 

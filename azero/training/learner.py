@@ -9,7 +9,7 @@ from msgspec import Meta
 from azero.agent.agent import Agent
 from azero.agent.networks import with_auxiliary_head
 from azero.core.settings import Settings
-from azero.nn.optimizers import BY_NAME
+from azero.nn.optimizers import BY_NAME, MovingAverage
 from azero.parallel.workers import ShouldStop
 from azero.training.data.batches import Batches
 from azero.training.data.replay_buffer import ReplayBuffer
@@ -46,7 +46,8 @@ class Learner:
 
     def __init__(self, agent: Agent, settings: TrainingSettings, threads: int) -> None:
         self._settings, own = settings, agent.copy().network
-        self._averaged = list(zip(agent.network.weights, own.weights, strict=True))
+        self._average = MovingAverage()
+        self._averaged = list(zip(own.weights, agent.network.weights, strict=True))
         self.network = with_auxiliary_head(own) if settings.foresight else own
         has_head = self.network is not own
         self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, has_head)
@@ -90,10 +91,8 @@ class Learner:
         means = {name: float(np.mean([each[name] for each in reports])) for name in reports[0]}
         return means | {"steps": len(reports)}
 
-    @np.errstate(invalid="ignore", over="ignore")  # the loop stops at weights that are not finite
     def _update_average(self) -> None:
         """Batch norm's statistics are weights too, so they follow."""
         span = min(self._settings.average, _AVERAGED_SHARE * self.network.optimizer.iterations)
-        share = _STEPS_BETWEEN_AVERAGES / (_STEPS_BETWEEN_AVERAGES + span)
-        for average, weight in self._averaged:
-            average.value[...] += share * (weight.value - average.value)
+        self._average.learning_rate = _STEPS_BETWEEN_AVERAGES / (_STEPS_BETWEEN_AVERAGES + span)
+        self._average.apply_gradients((own.value, average) for own, average in self._averaged)

@@ -71,3 +71,10 @@ def sgd(size: int, weight: Pointer, gradient: Pointer, drift: Pointer, factors: 
         push = rate * gradient[i]
         drift[i] = step = _flushed(momentum * drift[i] - push)
         weight[i] = keep * weight[i] + (momentum * step - push if nesterov else step)
+
+
+@kernel
+def follow(size: int, weight: Pointer, value: Pointer, factors: Pointer) -> None:
+    share = factors[1]
+    for i in range(size):
+        weight[i] += share * (value[i] - weight[i])
