@@ -39,11 +39,8 @@ def stand_in(monkeypatch):
 
 @pytest.fixture(params=["stand-in", pytest.param("gpu", marks=pytest.mark.gpu)])
 def cuda(request):
-    return request.getfixturevalue(request.param.replace("-", "_"))
-
-
-@pytest.fixture
-def gpu():
+    if request.param == "stand-in":
+        return request.getfixturevalue("stand_in")
     try:
         devices._find_gpu()
     except azero.InputError as error:

@@ -1,1 +1,0 @@
-"""The tuned path for NVIDIA GPUs: kernels for the hot layers, replayed as CUDA graphs."""
