@@ -39,8 +39,11 @@ def stand_in(monkeypatch):
 
 @pytest.fixture(params=["stand-in", pytest.param("gpu", marks=pytest.mark.gpu)])
 def cuda(request):
-    if request.param == "stand-in":
-        return request.getfixturevalue("stand_in")
+    return request.getfixturevalue(request.param.replace("-", "_"))
+
+
+@pytest.fixture
+def gpu():
     try:
         devices._find_gpu()
     except azero.InputError as error:

@@ -2,11 +2,13 @@
 
 from functools import cache
 from importlib import import_module
+from itertools import product
 
 import numpy as np
 
 from azero.errors import InputError, import_extra, is_out_of_memory, look_up
 from azero.nn.arrays import CPU, Array, Device, to_numpy
+from azero.nn.cuda.steps import suits_graphs, with_kernels
 from azero.nn.feeding import Batch
 from azero.nn.layer import Input
 from azero.nn.layers.activation import Softmax
@@ -63,8 +65,8 @@ def _find_gpu() -> Device:
 
 def require_agreement(device: Device) -> None:
     """Compare the device with the CPU on a small forward and backward pass."""
-    expected, found = _small_pass(CPU), _small_pass(device)
-    for name, values in expected.items():
+    expected, passes = _small_pass(CPU, False), [_small_pass(device, k) for k in (False, True)]
+    for found, (name, values) in product(passes, expected.items()):
         error = float(np.abs(to_numpy(found[name]) - values).max() / np.abs(values).max())
         if not error <= _TOLERANCE:
             raise FloatingPointError(
@@ -73,19 +75,21 @@ def require_agreement(device: Device) -> None:
             )
 
 
-def _small_pass(device: Device) -> dict[str, Array]:
+def _small_pass(device: Device, by_kernels: bool) -> dict[str, Array]:
     """It has no ReLU and no maximum, since rounding could tip those the other way."""
     rng = np.random.default_rng(0)
 
     def normal(shape: tuple[int, ...]) -> Array:
         return rng.normal(0, 0.3, shape).astype(np.float32)
 
-    board = Input((5, 4, 8), name="board")
-    conv = Conv2D(8, 3, padding="same", activation="tanh", kernel_initializer=normal, name="conv")
+    board = Input((5, 4, 16), name="board")
+    conv = Conv2D(16, 3, padding="same", activation="tanh", kernel_initializer=normal, name="conv")
     x = Add(name="skip")([BatchNormalization(name="norm")(conv(board)), board])
     x = Dense(6, kernel_initializer=normal, name="dense")(GlobalAveragePooling2D(name="mean")(x))
     program = Program.from_graph([board], [Softmax(name="shares")(x)]).to(device)
-    forward = PlainPass(program, Batch.whole([normal((16, 5, 4, 8))]), training=True)
+    if by_kernels and suits_graphs(program):
+        program = with_kernels(program, training=True)
+    forward = PlainPass(program, Batch.whole([normal((16, 5, 4, 16))]), training=True)
     gradients = forward.backward([device.put(normal((16, 6)))])
     trained = (weight for weight in program.weights if weight.has_gradient)
     return {

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.nn import feeding
-from azero.nn.arrays import Array, Device, Shape
+from azero.nn.arrays import CPU, Array, Device, Shape
+from azero.nn.cuda.plans import GpuTrainingPlan, fits_kernels
+from azero.nn.cuda.steps import suits_graphs
 from azero.nn.feeding import Batch, Port
 from azero.nn.head import Head
 from azero.nn.layer import Weight
@@ -34,9 +36,9 @@ class Examples(NamedTuple):
         weights = [None if each is None else each[rows] for each in self.sample_weights]
         return Examples(self.inputs.rows(rows), self.targets.rows(rows), weights)
 
-    def on(self, device: Device) -> "Examples":
+    def with_targets_on(self, device: Device) -> "Examples":
         weights = [None if each is None else device.put(each) for each in self.sample_weights]
-        return Examples(self.inputs.on(device), self.targets.on(device), weights)
+        return Examples(self.inputs, self.targets.on(device), weights)
 
 
 class Objective:
@@ -61,7 +63,8 @@ class Objective:
     def _settle(self) -> None:
         """Plans hold the addresses of the weights, so they go when the weights move."""
         self._arrays = [weight.value for weight in self._weights]
-        self._suits_kernels = suits_kernels(self.program)
+        self._device = self.program.device
+        self._suits_kernels = suits_kernels(self.program) or suits_graphs(self.program)
         self._plan_for.cache_clear()
 
     def examples(self, inputs: Batch, y: Any, sample_weight: Any) -> Examples:
@@ -97,16 +100,15 @@ class Objective:
 
         if any(w.value is not a for w, a in zip(self._weights, self._arrays, strict=True)):
             self._settle()
-        if self._suits_kernels and examples.inputs.is_dense:
-            shapes = tuple(array.shape for array in examples.inputs.arrays)
+        inputs, plan = examples.inputs, None
+        if self._suits_kernels and inputs.is_dense:
             frozen = tuple(step.layer.trainable for step in self.program.steps)
-            plan = self._plan_for(shapes, frozen)
-            gradients = plan(
-                examples.inputs.arrays, lambda arrays: differentiate(Batch.whole(arrays))
-            )
+            plan = self._plan_for(tuple(array.shape for array in inputs.arrays), frozen)
+        examples = examples.with_targets_on(self._device)
+        if plan:
+            gradients = plan(inputs.arrays, lambda arrays: differentiate(Batch.whole(arrays)))
         else:
-            examples = examples.on(self.program.device)
-            forward = PlainPass(self.program, examples.inputs, training=True)
+            forward = PlainPass(self.program, inputs, training=True)
             gradients = forward.backward(differentiate(forward.outputs))
         return tally, {weight: gradients[weight] for weight in self._weights if weight.trainable}
 
@@ -134,8 +136,11 @@ class Objective:
 
 def _make_plan(
     program: Program, threads: int, shapes: tuple[Shape, ...], _frozen: object
-) -> TrainingPlan:
-    return TrainingPlan(program.for_shapes(shapes), threads, shapes[0][0])
+) -> TrainingPlan | GpuTrainingPlan | None:
+    program, batch = program.for_shapes(shapes), shapes[0][0]
+    if program.device == CPU:
+        return TrainingPlan(program, threads, batch)
+    return GpuTrainingPlan(program, batch) if fits_kernels(program, batch) else None
 
 
 def _is_list_of_arrays(value: Any) -> bool:

@@ -6,9 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from array_api_compat import is_cupy_array
 
 from azero.errors import look_up
 from azero.nn.arrays import CPU, Array, device_of, matching, namespace, overwrite
+from azero.nn.cuda.plans import GpuUpdatePlan
 from azero.nn.kernels import updates
 from azero.nn.kernels.tape import Tape
 from azero.nn.layer import Weight
@@ -40,10 +42,11 @@ class Optimizer:
         self._tape, self._taped = Tape(), list[int]()
         self._plain_pairs: Pairs = []
         self._taped_factors = np.zeros(8, np.float32)
+        self._graph: GpuUpdatePlan | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A tape holds addresses, so a copy records its own."""
-        return self.__dict__ | {"_tape": Tape(), "_taped": [], "_plain_pairs": []}
+        """A tape or a graph holds addresses, so a copy records its own."""
+        return self.__dict__ | {"_tape": Tape(), "_taped": [], "_plain_pairs": [], "_graph": None}
 
     @property
     def _limits(self) -> tuple[float | None, ...]:
@@ -67,18 +70,27 @@ class Optimizer:
         if any(self._limits):
             pairs = self._clip(pairs)
         identities = [id(part) for gradient, weight in pairs for part in (gradient, weight.value)]
-        if identities != self._taped:  # a model's own gradients are the same arrays at each step
+        is_repeated = identities == self._taped  # as a model's own gradients are
+        if not is_repeated:
             self._record(pairs)
-            self._taped = identities
+            self._taped, self._graph = identities, None
         schedule = self.learning_rate
         rate = float(schedule(self.iterations) if callable(schedule) else schedule)
         self.iterations += 1
         factors = 1 - rate * (self.weight_decay or 0), *self._factors(rate)
         self._taped_factors[: len(factors)] = factors
         self._tape.run()
-        for gradient, weight in self._plain_pairs:
-            value = weight.value
-            self._update(value, matching(value, gradient), self.state_of(weight), *factors)
+        if self._graph:
+            self._graph(factors)
+            return
+        calls = [
+            (weight.value, matching(weight.value, gradient), self.state_of(weight))
+            for gradient, weight in self._plain_pairs
+        ]
+        for arrays in calls:
+            self._update(*arrays, *factors)
+        if is_repeated and _suit_a_graph(self._plain_pairs):
+            self._graph = GpuUpdatePlan(self._update, calls, len(factors))
 
     def _clip(self, pairs: Pairs) -> Pairs:
         norms = [float(namespace(g).linalg.vector_norm(g)) for g, _ in pairs]
@@ -123,6 +135,11 @@ class Optimizer:
         raise NotImplementedError
 
 
+def _suit_a_graph(pairs: Pairs) -> bool:
+    arrays = [array for gradient, weight in pairs for array in (gradient, weight.value)]
+    return bool(arrays) and all(is_cupy_array(a) and a.dtype == np.float32 for a in arrays)
+
+
 @dataclass(eq=False)
 class SGD(Optimizer):
     learning_rate: float | Callable[[int], float] = 0.01
@@ -137,13 +154,14 @@ class SGD(Optimizer):
         return updates.sgd
 
     def _factors(self, rate: float) -> tuple[float, ...]:
-        return rate, self.momentum, self.nesterov
+        return rate, self.momentum, float(self.nesterov)
 
     def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
         keep, rate, momentum, nesterov = factors
         (drift,) = state
         drift[...] = momentum * drift - rate * gradient
-        weight[...] = keep * weight + (momentum * drift - rate * gradient if nesterov else drift)
+        ahead = momentum * drift - rate * gradient
+        weight[...] = keep * weight + nesterov * ahead + (1 - nesterov) * drift
 
 
 @dataclass(eq=False)

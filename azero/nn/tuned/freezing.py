@@ -6,6 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from azero.nn.arrays import CPU, Array, device_of, namespace
+from azero.nn.cuda.plans import GpuInferencePlan
+from azero.nn.cuda.steps import suits_graphs
 from azero.nn.feeding import Batch
 from azero.nn.kernels import memory
 from azero.nn.kernels.memory import Floats
@@ -26,8 +28,9 @@ class Frozen:
 
     def __init__(self, program: Program) -> None:
         self._program = private = program.copy()
-        self._plan_for = lru_cache(8)(lambda shapes: InferencePlan(private.for_shapes(shapes)))
-        self._suits_kernels = suits_kernels(private)
+        plan = InferencePlan if private.device == CPU else GpuInferencePlan
+        self._plan_for = lru_cache(8)(lambda shapes: plan(private.for_shapes(shapes)))
+        self._suits_kernels = suits_kernels(private) or suits_graphs(private)
         if self._suits_kernels and not private.has_unknown_sizes:  # now, so that threads share one
             self._plan_for(tuple(private.shapes[slot] for slot in private.inputs))
 

@@ -1,0 +1,173 @@
+"""The CUDA kernels against the plain path: compiled for the CPU, and on a GPU if there is one."""
+
+import ctypes
+import gc
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from azero import nn
+from azero.nn.arrays import to_numpy
+from azero.nn.cuda import kernels
+from azero.nn.cuda.steps import suits_graphs, with_kernels
+from azero.nn.feeding import Batch
+from azero.nn.plain import PlainPass
+from tests.nn.helpers import assert_close, randomize
+
+LAUNCHER = 'extern "C" void launch(Index* sizes, void** given) { launch_any(%s, sizes, given); }'
+
+
+def kernel_on_the_cpu(folder):
+    @cache
+    def compile_kernel(source, name):
+        library = folder / f"{len(list(folder.iterdir()))}.so"
+        command = [
+            "g++",
+            "-std=c++17",
+            "-O1",
+            "-w",
+            "-shared",
+            "-fPIC",
+            "-o",
+            library,
+            "-xc++",
+            "-",
+        ]
+        header = Path(__file__).with_name("cuda_on_cpu.h").read_text()
+        subprocess.run(command, input=header + source + LAUNCHER % name, text=True, check=True)
+
+        def launch(grid, block, arguments):
+            sizes = np.array([(*grid, 1)[:3], (*block, 1, 1)[:3]], np.uint32)
+            words = [np.array(a.ctypes.data if a.ndim else a) for a in arguments]
+            places = np.array([word.ctypes.data for word in words])
+            ctypes.CDLL(library).launch(sizes.ctypes, places.ctypes)
+
+        return launch
+
+    return compile_kernel
+
+
+@pytest.fixture(scope="module")
+def emulator(tmp_path_factory):
+    if not shutil.which("g++"):
+        pytest.skip("g++ is not installed")
+    return kernel_on_the_cpu(tmp_path_factory.mktemp("kernels"))
+
+
+@pytest.fixture(params=["emulated", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request, monkeypatch):
+    if request.param == "gpu":
+        return request.getfixturevalue("gpu")
+    monkeypatch.setattr(kernels, "_compile", request.getfixturevalue("emulator"))
+    monkeypatch.setattr(kernels, "_packed", lambda a: a if a is None else np.ascontiguousarray(a))
+    monkeypatch.setattr(kernels, "_empty", lambda _, *shape: np.full(shape, np.nan, np.float32))
+    return "cpu"
+
+
+def passes(make, device, x, dy, training):
+    """Return all that a pass computes: first by the plain path, and then by the kernels."""
+    for by_kernels in False, True:
+        model = make().to(device if by_kernels else "cpu")
+        program = with_kernels(model.program, training) if by_kernels else model.program
+        forward = PlainPass(program, Batch.whole([x]), training)
+        found = [*forward.outputs.arrays, *(weight.value for weight in model.weights)]
+        if training:
+            gradients = forward.backward([model.program.device.put(dy)])
+            found += [gradients[weight] for weight in model.trainable_weights]
+        yield list(map(to_numpy, found))
+
+
+CONVOLUTIONS = [  # channels, filters, window, padding
+    (3, 5, 3, "same"),
+    (8, 36, (2, 4), "same"),
+    (24, 136, (3, 2), "valid"),  # this one and the next use tensor cores
+    (16, 64, 3, "same"),
+]
+
+
+@pytest.mark.parametrize(("channels", "filters", "window", "padding"), CONVOLUTIONS)
+def test_a_convolution_of_small_integers_is_exact(device, channels, filters, window, padding):
+    """These lose nothing in TF32. The first layer shows the gradient of the second's input."""
+
+    def integers(shape):
+        return np.random.default_rng(shape).integers(-1, 2, shape).astype(np.float32)
+
+    def make():
+        options = {"kernel_initializer": integers, "bias_initializer": integers}
+        convolution = nn.Conv2D(filters, window, padding=padding, activation="relu", **options)
+        return nn.Sequential([nn.Input((6, 5, 3)), nn.Dense(channels, **options), convolution])
+
+    x, dy = integers((11, 6, 5, 3)), integers((11, *make().output.shape[1:]))
+    for expected, found in zip(*passes(make, device, x, dy, True), strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
+def residual(channels=5):
+    nn.set_random_seed(0)
+    board = nn.Input((4, 3, 3))
+    x = nn.ReLU()(nn.BatchNormalization()(nn.Dense(channels, use_bias=False)(board)))
+    change = nn.BatchNormalization()(nn.Conv2D(channels, 3, padding="same", use_bias=False)(x))
+    x = nn.ReLU()(nn.Add()([x, change]))
+    x = nn.Concatenate()([nn.GlobalMaxPooling2D()(x), nn.GlobalAveragePooling2D()(x)] * 4)
+    x = nn.ReLU()(nn.Add()([nn.BatchNormalization()(x), x]))
+    return randomize(nn.Model(board, nn.BatchNormalization()(x)), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_fused_steps_agree_with_the_plain_path(device, training):
+    rng = np.random.default_rng(1)
+    x, dy = rng.normal(3, 1, (190, 4, 3, 3)).astype("f"), rng.normal(size=(190, 40)).astype("f")
+    assert len(with_kernels(residual().program, training).steps) == (9 if training else 7)
+    for expected, found in zip(*passes(residual, device, x, dy, training), strict=True):
+        assert_close(found, expected, 2e-4, floor=1e-3)
+
+
+@pytest.mark.gpu
+def test_threads_share_a_frozen_network_at_any_batch_size(gpu):
+    assert suits_graphs(residual().to(gpu).program)
+    here, there = residual(64).freeze(), residual(64).to(gpu).freeze()
+    rng = np.random.default_rng(2)
+    batches = [rng.normal(size=(n, 4, 3, 3)) for n in (1, 128, 129, 40_000, 700, 3, 5000) * 2]
+    with ThreadPoolExecutor(4) as pool:
+        for x, found in zip(batches, pool.map(there, batches), strict=True):
+            assert_close(found, here(x), 5e-3)
+    np.testing.assert_array_equal(there(batches[4])[:3], there(batches[4][:3]))
+    assert there(batches[0][:0]).shape == (0, 512)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "sgd"])
+def test_replayed_steps_agree_with_the_cpu_and_repeat_exactly(gpu, optimizer):
+    models = [residual().to(device) for device in ("cpu", gpu, gpu)]
+    losses = []
+    for model in models:
+        model.compile(optimizer, "mse")
+        rng = np.random.default_rng(3)
+        losses.append([])
+        for step, size in enumerate([32] * 5 + [7] + [32] * 4):
+            model.optimizer.learning_rate = 0.002 * (1 + step % 3)
+            x, y = rng.normal(size=(size, 4, 3, 3)), rng.normal(size=(size, 40))
+            losses[-1].append(model.train_on_batch(x, y))
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3)
+    for here, there, again in zip(*(model.get_weights() for model in models), strict=True):
+        assert_close(there, here, 5e-3, floor=1e-3)
+        np.testing.assert_array_equal(there, again)
+    assert models[1].optimizer._graph
+
+
+@pytest.mark.gpu
+def test_graphs_give_their_memory_back(gpu):
+    pool, used = pytest.importorskip("cupy").get_default_memory_pool(), []
+    for _ in range(4):
+        model = residual().to(gpu)
+        model.compile("adam", "mse")
+        model.fit(np.ones((40, 4, 3, 3)), np.ones((40, 40)), 8, verbose=0, validation_split=0.2)
+        del model
+        gc.collect()
+        used.append(pool.used_bytes())
+    assert used[-1] == used[1]
