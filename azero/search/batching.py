@@ -10,12 +10,15 @@ import numpy as np
 from azero.core.limits import MAX_WORKERS
 from azero.game.base import Floats
 
+_MOST_THREADS = 6  # many more would keep the server waiting for the GIL
 _server = ThreadPoolExecutor(1, "azero-inference")  # for all networks, as they share a device
 
 
-def searchers(cores: int, device: str) -> int:
+def searchers(cores: int, device: str, in_processes: bool = False) -> int:
     """With a GPU, two share a core: one searches while the other's leaves are evaluated."""
-    return cores if device == "cpu" else min(2 * cores, MAX_WORKERS)
+    return (
+        cores if device == "cpu" else min(2 * cores, MAX_WORKERS if in_processes else _MOST_THREADS)
+    )
 
 
 class BatchingServer:

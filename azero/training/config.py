@@ -49,6 +49,7 @@ _FORMERLY = {
     "training.reuse_range": 1.0,
     "training.window": 0.3,
 }
+_MOST_THREADS = 3  # of self-play; more spend their time waiting for the GIL
 _CLOSING_SHARE, _MOST_CLOSING_SECONDS = 0.03, 10.0
 
 
@@ -84,7 +85,8 @@ class Config(Settings, frozen=True, kw_only=True):
         Several threads of the learner wait for each other by spinning, so they share no core.
         """
         if has_cluster or self.device != "cpu" or not self.selfplay.overlap:
-            return self.workers, searchers(self.workers, self.device)
+            holds_gil = load_game(self.game).execution.holds_gil
+            return self.workers, searchers(self.workers, self.device, holds_gil)
         learning = max(1, self.workers // 3)
         shares_a_core = learning == 1 and self.training.reuse_range == 1  # it often waits for games
         return learning, self.workers if shares_a_core else max(1, self.workers - learning)
@@ -102,7 +104,9 @@ class Config(Settings, frozen=True, kw_only=True):
 
     def selfplay_of(self, agent: Agent, starts: Sequence[History] = ()) -> SelfPlay:
         settings = self.search, self.selfplay, self.seed, self.training.symmetries
-        return SelfPlay(agent.game, agent.freeze(self.selfplay.quantize), *settings, starts)
+        predict, cores = agent.freeze(self.selfplay.quantize), min(self.workers, core_count())
+        in_processes = self.device == "cpu" and cores > _MOST_THREADS
+        return SelfPlay(agent.game, predict, *settings, starts, in_processes)
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}

@@ -73,6 +73,7 @@ class SelfPlay:
     seed: int
     symmetries: bool = True  # whether symmetric positions share an entry of the cache
     starts: Sequence[History] = ()
+    in_processes: bool = False  # whether local workers are processes even for compiled rules
 
     def play(
         self,
@@ -87,7 +88,8 @@ class SelfPlay:
             min(self.settings.parallel, even_share(len(ids), workers)),
         )
         job = partial(self._work, derive_all(self.seed, ids), in_flight)
-        threads = not self.game.execution.holds_gil
+        is_local = isinstance(workers, int)
+        threads = not (self.game.execution.holds_gil or (self.in_processes and is_local))
         shares = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
         if not (steps := list(chain(*shares))):
             raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")

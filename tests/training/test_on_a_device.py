@@ -127,7 +127,9 @@ def test_defaults_follow_the_device_and_settings_win():
     assert there.training.batch_size > here.training.batch_size
     assert there.selfplay.parallel > here.selfplay.parallel
     assert there.selfplay.games > here.selfplay.games
-    assert there.split_cores(has_cluster=False)[1] == 2 * there.workers
+    for game, workers, expected in [(GAME, 2, 4), (GAME, 16, 6), ("tests.odd_games:Locks", 16, 32)]:
+        config = load_config(game, {"device": "cuda", "workers": workers})
+        assert config.split_cores(has_cluster=False)[1] == expected
     assert load_config(GAME, TINY | {"device": "cuda"}).training.batch_size == 16
 
 

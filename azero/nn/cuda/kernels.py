@@ -14,7 +14,7 @@ from azero.nn.window import Pair
 MOST_NUMBERS = 2**30  # in an array, since indices have 32 bits
 
 _THREADS, _DEPTH = 128, 16  # as in `convolution.cu`
-_TILE_ROWS, _TILE_COLUMNS = 128, (32, 64, 128)
+_TILE_ROWS, _GRADIENT_TILE_ROWS, _TILE_COLUMNS = 64, 128, (32, 64, 128)  # the fastest on an H100
 _BLOCKS = 512  # enough to fill a large card
 _FEWEST_TERMS = 128  # for a block of a kernel's gradient
 _SMALLEST_TF32_KERNEL = 128, 16  # rows and columns; a smaller one gains little from it
@@ -64,7 +64,8 @@ def _convolution(
     sizes = {"height": height, "width": width, "channels": channels, "filters": filters}
     sizes |= {"window_height": window[0], "window_width": window[1]}
     sizes |= {"out_height": out[0], "out_width": out[1], "top": padding[0], "left": padding[1]}
-    sizes |= {"tile_rows": _TILE_ROWS, "tile_columns": columns, "kernel_gradient": kernel_gradient}
+    rows = _GRADIENT_TILE_ROWS if kernel_gradient else _TILE_ROWS
+    sizes |= {"tile_rows": rows, "tile_columns": columns, "kernel_gradient": kernel_gradient}
     sizes["tf32"] = math.prod(kernel_shape[:3]) >= fewest_rows and filters >= fewest_columns
     return _compile(_source("convolution.cu", **sizes), "convolve"), math.ceil(filters / columns)
 
@@ -89,7 +90,7 @@ def kernel_gradient(x: Array, dy: Array, window: Pair, padding: Pair) -> Array:
     """Blocks take a stretch of the pixels each. Their sums are added in a fixed order."""
     shape, pixels = (*window, x.shape[-1], dy.shape[-1]), math.prod(dy.shape[:3])
     compiled, across = _convolution(x, shape, dy.shape[1:3], padding, True)
-    down = math.ceil(math.prod(shape[:3]) / _TILE_ROWS)
+    down = math.ceil(math.prod(shape[:3]) / _GRADIENT_TILE_ROWS)
     terms = max(_FEWEST_TERMS, _DEPTH * math.ceil(pixels * down * across / (_BLOCKS * _DEPTH)))
     parts, arrays = _empty(x, math.ceil(pixels / terms), *shape), map(_packed, (x, dy))
     grid = down, across, len(parts)
