@@ -40,7 +40,7 @@ def arena(options: Namespace) -> None:
     cores = options.workers or core_count()
     rules = {"margin": options.stop_early, "opening": options.opening, "seed": options.seed}
     with ExitStack() as stack:
-        workers = stack.enter_context(playing_on(options, cores, device))
+        workers = stack.enter_context(playing_on(options, game, cores, device))
         advance = stack.enter_context(counting_games(total))
         if log:
             rules["on_game"] = stack.enter_context(log).add

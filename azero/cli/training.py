@@ -185,7 +185,7 @@ def selfplay(options: Namespace) -> None:
             "Write several files, each with its own --seed."
         )
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    machines = playing_on(options, config.workers, config.device)
+    machines = playing_on(options, agent.game, config.workers, config.device)
     with machines as workers, counting_games(options.games) as advance:
         ids = np.arange(options.games)
         played = config.selfplay_of(agent).play(ids, workers, on_finished=advance)

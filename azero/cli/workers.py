@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from azero.errors import InputError
+from azero.game.base import Game
 from azero.nn import devices
 from azero.parallel.cluster.connection import connect
 from azero.parallel.workers import Cluster, Workers
@@ -20,10 +21,10 @@ def cluster_of(options: Namespace) -> Iterator[Cluster | None]:
 
 
 @contextmanager
-def playing_on(options: Namespace, cores: int, device: str) -> Iterator[Workers]:
+def playing_on(options: Namespace, game: Game, cores: int, device: str) -> Iterator[Workers]:
     """Yield the workers for a command that plays games and does not train."""
     if options.ray and device != "cpu":
         raise InputError("A cluster plays on its CPUs. Give --device cpu, or leave out --ray.")
     devices.resolve(device)
     with cluster_of(options) as cluster:
-        yield cluster or searchers(cores, device)
+        yield cluster or searchers(cores, device, game.execution.holds_gil)

@@ -16,9 +16,8 @@ _server = ThreadPoolExecutor(1, "azero-inference")  # for all networks, as they 
 
 def searchers(cores: int, device: str, in_processes: bool = False) -> int:
     """With a GPU, two share a core: one searches while the other's leaves are evaluated."""
-    return (
-        cores if device == "cpu" else min(2 * cores, MAX_WORKERS if in_processes else _MOST_THREADS)
-    )
+    most = MAX_WORKERS if in_processes else _MOST_THREADS
+    return cores if device == "cpu" else min(2 * cores, most)
 
 
 class BatchingServer:
