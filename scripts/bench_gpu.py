@@ -61,9 +61,9 @@ def check(options: argparse.Namespace) -> None:
     models = [network(options, device) for device in ("cuda", "cpu")]
     boards, targets = examples(CHECKED_BOARDS)
     found, expected = (model.freeze(["logits", "value"])(boards) for model in models)
-    require_close("outputs against the CPU", found, expected, 5e-3)  # TF32 keeps 3 digits
+    require_close("outputs against the CPU", found, expected, 1e-3)
     found, expected = (model.compute_gradients(boards, targets)[1].values() for model in models)
-    require_close("gradients against the CPU", found, expected, 1e-1)  # some ReLUs tip over
+    require_close("gradients against the CPU", found, expected, 2e-2)  # a ReLU may tip over
 
 
 def torch_runs(options: argparse.Namespace) -> tuple[Callable[[], Any], Callable[[], Any]]:

@@ -1,6 +1,5 @@
 """A network as search calls it: with fixed weights, and ready to be sent to workers."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -47,8 +46,7 @@ class FrozenOnDevice(FrozenNetwork, StaysInParent):
     """All local workers share it through a batching server. A cluster gets a copy for its CPUs."""
 
     def _compile(self, program: Program, quantize: bool) -> Infer:
-        frozen, widest = Frozen(program), max(math.prod(s[1:]) for s in program.shapes.values())
-        most_boards = max(1, _NUMBERS_IN_A_LAYER // widest)
+        frozen, most_boards = Frozen(program), max(1, _NUMBERS_IN_A_LAYER // program.widest)
         server = BatchingServer(lambda boards: frozen(Batch.whole([boards])).arrays, most_boards)
         return lambda inputs: server(*inputs)
 

@@ -1,5 +1,6 @@
 """A graph as a flat list of steps on numbered slots. Nested models are written out."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -83,6 +84,11 @@ class Program:
     @property
     def has_unknown_sizes(self) -> bool:
         return any(None in self.shapes[slot][1:] for slot in self.inputs)
+
+    @property
+    def widest(self) -> int:
+        """The most numbers that one example has in any slot. All sizes must be known."""
+        return max(math.prod(shape[1:]) for shape in self.shapes.values())
 
     @property
     def weights(self) -> list[Weight]:

@@ -23,11 +23,7 @@ _SIZES_AN_OCTAVE = 4
 
 
 def fits_kernels(program: Program, batch: int) -> bool:
-    return batch * _widest(program) <= MOST_NUMBERS
-
-
-def _widest(program: Program) -> int:
-    return max(math.prod(shape[1:]) for shape in program.shapes.values())
+    return batch * program.widest <= MOST_NUMBERS
 
 
 def _zeros(program: Program, slots: list[int], batch: int) -> list[Array]:
@@ -50,7 +46,7 @@ class GpuInferencePlan:
 
     def __init__(self, program: Program) -> None:
         self._program, self._graphs = with_kernels(program, training=False), Graphs()
-        self._capacity = min(_MOST_BOARDS, max(1, _NUMBERS_IN_A_LAYER // _widest(program)))
+        self._capacity = min(_MOST_BOARDS, max(1, _NUMBERS_IN_A_LAYER // program.widest))
         self._inputs = _zeros(program, program.inputs, self._capacity)
         self._recordings, self._lock = dict[int, _Recording](), threading.Lock()
         self._recording_for(self._capacity)  # the smaller ones then fit in its memory

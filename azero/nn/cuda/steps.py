@@ -68,11 +68,8 @@ class _Fused(Layer):
     def __init__(self, step: Step) -> None:
         super().__init__(name=step.layer.name)
         self.layer: Any = step.layer
-        self._weights, self.relu, self.has_skip = (
-            step.layer.weights,
-            step.relu,
-            step.skip is not None,
-        )
+        self._weights = step.layer.weights
+        self.relu, self.has_skip = step.relu, step.skip is not None
 
     def skip_of(self, x: list[Array]) -> Array | None:
         return x[1] if self.has_skip else None
