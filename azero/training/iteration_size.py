@@ -5,9 +5,11 @@ import time
 import numpy as np
 
 from azero.agent.agent import Agent
+from azero.game.base import Game
 from azero.game.positions import random_openings
 from azero.game.survey import survey
 from azero.players.search import model_player
+from azero.search.search import Search
 from azero.training.config import Config
 
 # Shares of the budget for the self-play of one iteration.
@@ -28,17 +30,23 @@ def games_that_fit(agent: Agent, config: Config, workers: int) -> int:
     player, count = model_player(agent, config.search.sims, frozen=predict), _FEWEST_GAMES
     player.settings = config.search  # a player with that many simulations might use PUCT
     player.warm_up()
-    search = player.new_search()  # its first rounds pay for the fresh memory of its cache
+    search = player.new_search()
     while True:
-        seeds, plies = count + np.arange(count), (np.arange(count) + 0.5) * length / count
-        positions = random_openings(agent.game, plies.astype(int), seeds)
-        started = time.perf_counter()
-        if positions.live.any():
-            search(positions[positions.live], seeds[positions.live])
-        seconds = time.perf_counter() - started
+        # One stall, as for fresh memory or a busy machine, must not shrink every iteration.
+        seconds = min(_time_a_move(search, agent.game, length, count, trial) for trial in (1, 2))
         a_second, budget = workers * count / (seconds * _SEARCHED * length), 60 * config.minutes
         usual = a_second * max(_USUAL_SHARE * budget, _EFFICIENT_SECONDS)
         fitting = min(a_second * _MOST_SHARE * budget, max(usual, _EFFICIENT_GAMES * workers))
         if max(fitting, count) >= games or seconds > _LONG_ENOUGH:
             return min(games, max(_FEWEST_GAMES, workers, int(fitting)))
         count *= 4
+
+
+def _time_a_move(search: Search, game: Game, length: float, count: int, trial: int) -> float:
+    """The positions are from all stages of the game, and are new to the cache."""
+    seeds, plies = trial * count + np.arange(count), (np.arange(count) + 0.5) * length / count
+    positions = random_openings(game, plies.astype(int), seeds)
+    started = time.perf_counter()
+    if positions.live.any():
+        search(positions[positions.live], seeds[positions.live])
+    return time.perf_counter() - started

@@ -1,12 +1,16 @@
 import shutil
 import time
+from itertools import count
 
 import numpy as np
 import pytest
 
 import azero
 from azero.cli import main
+from azero.search.search import Search
 from azero.training.config import load_config
+from azero.training.iteration_size import games_that_fit
+from azero.training.run import untrained_agent
 from azero.training.storage.metrics_log import read_metrics
 from tests.odd_games import SlowNim
 from tests.training.test_loop import SMALL
@@ -29,6 +33,18 @@ def test_slow_rules_get_small_iterations_and_five_ratings(tmp_path):
     assert len(metrics) >= 8
     assert sum("elo" in line for line in metrics) >= 5
     assert "elo" in metrics[-1]
+
+
+@pytest.mark.usefixtures("slow_clock")
+@pytest.mark.parametrize("stalled", [1, 2])  # the first search only warms up
+def test_one_stall_does_not_shrink_the_iterations(monkeypatch, stalled):
+    def search(self, positions, seeds):
+        time.sleep(1 if next(calls) == stalled else 1e-5 * len(seeds))
+        return real(self, positions, seeds)
+
+    config, real, calls = load_config("connect4", {"minutes": 0.3}), Search.__call__, count()
+    monkeypatch.setattr(Search, "__call__", search)
+    assert games_that_fit(untrained_agent(config), config, 2) == config.selfplay.games
 
 
 @pytest.mark.usefixtures("slow_clock")
