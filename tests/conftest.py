@@ -7,19 +7,28 @@ import azero
 from azero.game.loading.registry import load_game
 from azero.nn import devices
 from azero.nn.arrays import Device
+from azero.training.config import Config
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+# So that threads really race, and the commands that a test starts have two workers.
+ON_REAL_CORES = "test_cores.py", "test_signals.py", "test_system.py", "test_tuned.py"
 
 
 @pytest.fixture(autouse=True, scope="module")
 def own_core(request):
-    """Training threads spin at barriers, and crawl if another test process takes one's core.
-
-    The tests of the kernels keep every core, so that their threads really race.
-    """
+    """Training threads spin at barriers, and crawl if another test process takes one's core."""
     if CORES and (worker := os.environ.get("PYTEST_XDIST_WORKER")):
         own = [CORES[int(worker.removeprefix("gw")) % len(CORES)]]
-        os.sched_setaffinity(0, CORES if request.path.name == "test_tuned.py" else own)
+        os.sched_setaffinity(0, CORES if request.path.name in ON_REAL_CORES else own)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def every_worker(request):
+    """A run gets the workers that its test asks for, even on one core."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.name not in ON_REAL_CORES:
+            patch.setattr(Config, "cores", property(lambda config: config.workers))
+        yield
 
 
 @pytest.fixture(autouse=True)

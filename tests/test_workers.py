@@ -1,5 +1,5 @@
 import os
-import signal
+import re
 import time
 from contextlib import suppress
 
@@ -91,12 +91,12 @@ def test_the_games_of_a_process_that_dies_are_played_again(tmp_path, caplog):
             with suppress(FileNotFoundError):
                 if turns:
                     last_straw.unlink()
-                    os.kill(os.getpid(), signal.SIGKILL)
+                    os.kill(os.getpid(), 9)
             return turns
 
     parts = dice, fake_network(dice), SearchSettings(), SelfPlaySettings(parallel=2), 3
     finished = []
     survived = Mortal(*parts).play(np.arange(9), 2, on_finished=finished.append)
-    assert "died, with status -9" in caplog.text
+    assert re.search("died, with status -?9", caplog.text)
     assert same(survived.examples, SelfPlay(*parts).play(np.arange(9), 1).examples)
     assert sum(finished) == len(survived.endings)

@@ -16,11 +16,11 @@ GAMES = 20
 
 def climb_ladder(agent: Agent, seconds: float, workers: int) -> Iterator[Match]:
     """Yield the matches that finish in time. Part of a match would favour short games."""
-    deadline, game = time.monotonic() + seconds, agent.game
+    deadline, game = time.perf_counter() + seconds, agent.game
     model = model_player(agent, DEFAULT_SIMS)
 
     def is_late() -> bool:
-        return time.monotonic() > deadline
+        return time.perf_counter() > deadline
 
     with suppress(Stopped):
         for baseline in RandomPlayer(game), rollout_player(game, 100), rollout_player(game, 1000):

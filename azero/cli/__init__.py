@@ -16,7 +16,9 @@ _WRONG_PATH = FileExistsError, FileNotFoundError, IsADirectoryError, NotADirecto
 
 def program() -> NoReturn:
     stopping.watch_signals()
-    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]  # for file names
+    # A file name may not be UTF-8, and a legacy encoding lacks most letters.
+    errors = "surrogateescape" if sys.stdout.encoding == "utf-8" else "backslashreplace"
+    sys.stdout.reconfigure(errors=errors)  # type: ignore[union-attr]
     sys.exit(main(sys.argv[1:]))
 
 

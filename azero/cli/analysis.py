@@ -11,7 +11,7 @@ from azero.cli.output import note, number, show, table
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.positions import Positions, position_after
-from azero.parallel.threads import core_count
+from azero.parallel.threads import usable_cores
 from azero.players.analysis import analyze_position
 from azero.players.review import review_game
 from azero.players.search import SearchPlayer, model_player
@@ -23,7 +23,7 @@ _NOISE = 0.01  # of the range of results: a smaller loss is no mistake
 def score(options: Namespace) -> None:
     agent = load_agent(options.model, options.game)
     labelled = read_labelled(options.positions, agent.game)
-    share = accuracy(model_player(agent, options.sims), labelled, options.workers or core_count())
+    share = accuracy(model_player(agent, options.sims), labelled, usable_cores(options.workers))
     count = len(labelled.best)
     line = f"{share:.2%} of {count} positions answered right, at {options.sims} simulations"
     show(options, {"positions": count, "accuracy": share}, [line])

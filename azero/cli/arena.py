@@ -19,7 +19,7 @@ from azero.core.limits import MAX_ENTRANTS
 from azero.errors import InputError
 from azero.game.loading.registry import load_game
 from azero.game.positions import place
-from azero.parallel.threads import core_count
+from azero.parallel.threads import usable_cores
 from azero.players.registry import load_player
 
 _FORFEITS_SHOWN = 3  # for each player, each with another reason
@@ -37,7 +37,7 @@ def arena(options: Namespace) -> None:
     log = GameLog(options.save, game, names) if options.save else None
     players = [load_player(text, game, device, options.timeout) for text in names]
     total = options.games * math.comb(len(names), 2)
-    cores = options.workers or core_count()
+    cores = usable_cores(options.workers)
     rules = {"margin": options.stop_early, "opening": options.opening, "seed": options.seed}
     with ExitStack() as stack:
         workers = stack.enter_context(playing_on(options, game, cores, device))

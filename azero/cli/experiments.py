@@ -1,12 +1,12 @@
 """The commands `sweep` and `report`."""
 
-import shlex
 from argparse import Namespace
 
 from azero.cli.output import PROGRAM, counting_games, note, show, table
 from azero.cli.stopping import advise
 from azero.cli.workers import cluster_of
 from azero.core import files
+from azero.core.system import quote
 from azero.core.tables import write_table
 from azero.errors import InputError
 from azero.experiments.plan import plan_sweep
@@ -14,7 +14,7 @@ from azero.experiments.ranking import COLUMNS, RANKING_NAME, Standing, pairs_amo
 from azero.experiments.record import read_records
 from azero.experiments.report import render_report
 from azero.experiments.sweep import FINISHED, SKIPPED, train_all
-from azero.parallel.threads import core_count
+from azero.parallel.threads import usable_cores
 from azero.training.diagnosis.verdict import diagnose
 
 
@@ -23,7 +23,7 @@ def sweep(options: Namespace) -> int:
     if options.ray and any(trial.config.device != "cpu" for trial in trials):
         raise InputError("A sweep on a cluster trains on CPUs, so 'device' must be \"cpu\".")
     with cluster_of(options) as cluster:
-        workers = cluster or options.workers or core_count()
+        workers = cluster or usable_cores(options.workers)
         note(f"Training {len(trials)} runs into {options.out}.")
         advise("Stopped. The same command carries on.")
         outcomes = train_all(trials, workers, lambda trial, text: note(f"{trial.folder} {text}"))
@@ -45,7 +45,7 @@ def sweep(options: Namespace) -> int:
         write_table(saved := options.out / RANKING_NAME, rows)
         text = files.readable("".join(f"{line}\n" for line in lines))
         files.write(options.out / "ranking.txt", text.encode())
-        lines.append(f"Saved as {saved}. Next: {PROGRAM} report {shlex.quote(str(options.out))}")
+        lines.append(f"Saved as {saved}. Next: {PROGRAM} report {quote(str(options.out))}")
     show(options, {"runs": runs, "ranking": [row._asdict() for row in ranking]}, lines)
     return 0 if len(done) == len(trials) else 1
 

@@ -10,6 +10,7 @@ from azero.agent.agent import load_agent
 from azero.cli.output import note, show
 from azero.cli.stopping import survive_ctrl_c
 from azero.core.limits import MAX_SEED, MAX_SIMS
+from azero.core.system import take_standard_input
 from azero.errors import InputError, import_extra
 from azero.export.onnx import export_agent
 from azero.play.catalogue import ModelCatalogue
@@ -50,7 +51,7 @@ def serve(options: Namespace) -> None:
 
 
 def engine(options: Namespace) -> None:
-    console = Console(sys.stdin.fileno(), sys.stdout.buffer)
+    console = Console(take_standard_input(), sys.stdout.buffer)
     with redirect_stdout(sys.stderr):  # what a user's rules print is no part of the protocol
         agent = load_agent(options.model, options.game)
         usual = "gomocup" if agent.game.rules.engine_game == "Gomoku" else "gtp"

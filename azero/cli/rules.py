@@ -2,7 +2,6 @@
 
 import keyword
 import re
-import shlex
 from argparse import Namespace
 from importlib import resources
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from azero.cli.output import PROGRAM, show, table
+from azero.core.system import quote
 from azero.errors import InputError, RulesError
 from azero.game.base import GameSpec
 from azero.game.check.checker import Verdict, check_rules
@@ -43,8 +43,8 @@ def new(options: Namespace) -> None:
         file.write_text(text.replace("NewGame", title), "utf-8")
     game = f"{rules}:{title}"
     steps = [
-        f"  {PROGRAM} check {shlex.quote(game)}",
-        f"  {PROGRAM} train {shlex.quote(str(config))}",
+        f"  {PROGRAM} check {quote(game)}",
+        f"  {PROGRAM} train {quote(str(config))}",
     ]
     result = {"game": game, "rules": str(rules), "config": str(config)}
     show(options, result, [f"Wrote {rules} and {config}. Next:", *steps])

@@ -1,6 +1,5 @@
 """The commands `train`, `resume` and `selfplay`."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from azero.cli.output import PROGRAM, counting_games, note, show
 from azero.cli.stopping import advise
 from azero.cli.workers import cluster_of, playing_on
 from azero.core.limits import DEFAULT_SIMS
+from azero.core.system import quote
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.positions import move_names, sample_start
@@ -65,18 +65,18 @@ def _overrides(options: Namespace) -> dict[str, Any]:
 
 
 def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
-    config, folder = run.config, shlex.quote(str(run.folder))
-    flags = f" --ray {shlex.quote(options.ray)}" if options.ray else ""
+    config, folder = run.config, quote(str(run.folder))
+    flags = f" --ray {quote(options.ray)}" if options.ray else ""
     advise(f"Stopped. Carry on with: {PROGRAM} resume {folder}{flags}")
     warm_up(run)
     _learn_with_progress(run, Budget(run, config.closing_seconds))
     least, most = _LADDER_SECONDS
     seconds = max(least, config.closing_seconds) if config.minutes else most
-    matches = list(climb_ladder(run.best, seconds, config.workers))
+    matches = list(climb_ladder(run.best, seconds, config.cores))
     metrics = read_metrics(run.folder)
     diagnosis, curve = diagnose(config, metrics), fit_curve(metrics)
     rated = curve if curve and curve.points[-1]["iteration"] == run.iteration else None
-    player = shlex.quote(f"{run.folder}@{DEFAULT_SIMS}")
+    player = quote(f"{run.folder}@{DEFAULT_SIMS}")
     doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
     lines = [
         f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
@@ -88,7 +88,7 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
         diagnosis.summary,
         *(f"  {problem}" for problem in diagnosis.problems.values()),
         "Next:",
-        f"  {PROGRAM} arena {shlex.quote(config.game)} {player} mcts@1000 --games 200",
+        f"  {PROGRAM} arena {quote(config.game)} {player} mcts@1000 --games 200",
         f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
         f"  {PROGRAM} report {folder}",
         *[f"  {PROGRAM} resume {folder} {doubled}{flags}"] * (not run.has_stopped_improving),
@@ -119,7 +119,7 @@ def _held_out_lines(run: Run) -> Iterator[str]:
 def _first_rolls(game: Game) -> str:
     """Return the flag that leads past any chance at the start of the game."""
     names = move_names(game, sample_start(game).histories[0])
-    return f" --moves={shlex.quote(' '.join(names))}" if names else ""
+    return f" --moves={quote(' '.join(names))}" if names else ""
 
 
 def _limits(config: Config) -> dict[str, float]:
@@ -136,7 +136,7 @@ def _learn_with_progress(run: Run, budget: Budget) -> None:
         return
     config = run.config
     length = " or ".join(f"{amount:g} {unit}" for unit, amount in _limits(config).items())
-    team = f"{run.cluster.cores} cluster cores" if run.cluster else f"{config.workers} workers"
+    team = f"{run.cluster.cores} cluster cores" if run.cluster else f"{config.cores} workers"
     note(
         f"Training {run.agent.game.spec.name} into {run.folder} for {length}: "
         f"{config.network.kind} with {run.agent.network.count_params():,} weights, {team}"
@@ -185,7 +185,7 @@ def selfplay(options: Namespace) -> None:
             "Write several files, each with its own --seed."
         )
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    machines = playing_on(options, agent.game, config.workers, config.device)
+    machines = playing_on(options, agent.game, config.cores, config.device)
     with machines as workers, counting_games(options.games) as advance:
         ids = np.arange(options.games)
         played = config.selfplay_of(agent).play(ids, workers, on_finished=advance)

@@ -13,6 +13,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from azero.core.limits import MAX_ARRAY_BYTES, MAX_CONFIG_BYTES, MAX_TEXT_BYTES
+from azero.core.system import flush_to_disk, when_unlocked
 from azero.errors import DamagedError, InputError, similar_path
 
 FORMAT_VERSION = 1
@@ -31,7 +32,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             with partial.open("wb") as file:
                 yield file
                 _sync(file)
-            partial.replace(path)
+            when_unlocked(lambda: partial.replace(path))
         finally:
             partial.unlink(missing_ok=True)
     _sync_folder(path.parent)
@@ -46,6 +47,10 @@ def append(path: Path, data: bytes) -> None:
     with _naming(path), path.open("ab") as file:
         file.write(data)
         _sync(file)
+
+
+def remove(path: Path) -> None:
+    when_unlocked(lambda: path.unlink(missing_ok=True))
 
 
 def exists(path: str | Path) -> bool:
@@ -74,7 +79,7 @@ def _naming(path: Path) -> Iterator[None]:
 
 def _sync(file: IO[bytes]) -> None:
     file.flush()
-    os.fsync(file.fileno())
+    flush_to_disk(file.fileno())
 
 
 def _sync_folder(folder: Path) -> None:

@@ -76,7 +76,7 @@ def _apply(changes: Changes, folder: Path) -> None:
 
     for path in sorted(changes, key=rank):
         if (content := changes[path]) is None:
-            (folder / path).unlink(missing_ok=True)
+            files.remove(folder / path)
         else:
             (folder / path).parent.mkdir(exist_ok=True)
             files.write(folder / path, content)

@@ -20,6 +20,7 @@ from typing import IO, Any, TypeVar, cast
 
 import cloudpickle
 
+from azero.core.system import take_standard_input
 from azero.parallel import pickling
 
 Result = TypeVar("Result")
@@ -79,20 +80,23 @@ def _attempt(helper: "subprocess.Popen[bytes]", request: Request, answer: Ask) -
 
 def _exchange(helper: "subprocess.Popen[bytes]", message: Any) -> Any:
     assert helper.stdin and helper.stdout
+    _send(helper.stdin, message)
     try:
-        _send(helper.stdin, message)
         return pickle.load(helper.stdout)
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+    except (EOFError, pickle.UnpicklingError):
         raise ChildProcessError(f"A worker process died, with status {helper.wait()}.") from None
 
 
 def _send(stream: IO[bytes], message: Any) -> None:
-    stream.write(cloudpickle.dumps(message))
-    stream.flush()
+    """If the other end has gone, the next read tells. Windows reports that as EINVAL."""
+    data = cloudpickle.dumps(message)
+    with suppress(OSError):
+        stream.write(data)
+        stream.flush()
 
 
 def _dismiss(helper: "subprocess.Popen[bytes]") -> None:
-    with suppress(BrokenPipeError), helper:
+    with suppress(OSError), helper:
         helper.kill()
 
 
@@ -104,7 +108,7 @@ def dismiss_helpers() -> None:
 
 def serve() -> None:
     """Run the jobs that arrive. A helper ends when the parent does, even in the middle of a job."""
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    incoming, outgoing = os.fdopen(take_standard_input(), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a user's game prints must not get into the messages
     messages = SimpleQueue[Any]()
 
@@ -116,8 +120,7 @@ def serve() -> None:
             os._exit(0)
 
     def exchange(message: Any) -> Any:
-        with suppress(BrokenPipeError):
-            _send(outgoing, message)
+        _send(outgoing, message)
         return messages.get()
 
     def ask(kind: int, *words: Any) -> Any:

@@ -1,10 +1,11 @@
 """The one thread pool. Kernels are serial and release the GIL; this is what spreads them."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
+
+import loky
 
 from azero.core.limits import MAX_WORKERS
 
@@ -15,10 +16,13 @@ _pool = ThreadPoolExecutor(MAX_WORKERS, "azero")  # a thread starts only when no
 
 
 def core_count() -> int:
-    """Return the cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Return the cores that this process may use, within its affinity and its container's quota."""
+    return min(int(loky.cpu_count()), MAX_WORKERS)
+
+
+def usable_cores(asked: int | None) -> int:
+    """More workers than cores would only make each other wait."""
+    return min(asked or MAX_WORKERS, core_count())
 
 
 @contextmanager

@@ -17,10 +17,10 @@ def time_limit(seconds: float) -> Iterator[None]:
 
     Only the main thread of a POSIX system can be interrupted. Elsewhere the block has to end first.
     """
-    started, is_main = time.monotonic(), threading.current_thread() is threading.main_thread()
+    started, is_main = time.perf_counter(), threading.current_thread() is threading.main_thread()
     with _interrupted(seconds) if is_main and hasattr(signal, "pthread_kill") else nullcontext():
         yield
-    if time.monotonic() - started > seconds:
+    if time.perf_counter() - started > seconds:
         raise TimedOut
 
 

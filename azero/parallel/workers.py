@@ -174,7 +174,7 @@ class _RemoteQueue:
         self._ask("deliver", part)
 
     def should_stop(self) -> bool:
-        if time.monotonic() < self._next_question:
+        if time.perf_counter() < self._next_question:
             return False
-        self._next_question = time.monotonic() + _SECONDS_BETWEEN_QUESTIONS
+        self._next_question = time.perf_counter() + _SECONDS_BETWEEN_QUESTIONS
         return bool(self._ask("should_stop"))

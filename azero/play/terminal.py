@@ -1,12 +1,11 @@
 """A game at a prompt."""
 
-import os
-import sys
 from collections.abc import Callable
 
 from azero.agent.agent import Agent
 from azero.core.limits import MAX_SIMS
 from azero.core.seeds import derive_all
+from azero.core.system import shows_colour
 from azero.errors import InputError, Terminated, suggestion
 from azero.game.base import CHANCE, OVER
 from azero.game.positions import choices
@@ -90,7 +89,7 @@ class Terminal:
             self._show()
 
     def _show(self) -> None:
-        record, in_colour = self._record, sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        record, in_colour = self._record, shows_colour()
         print(f"\n{draw(self._renderer, self._renderer.scene(record), in_colour)}\n")
         options = self._renderer.options(record)
         off_board = [option.name for option in options if not option.path]

@@ -68,7 +68,7 @@ class Search:
         return SearchResult.join(parts)
 
     def _search(self, positions: Positions, seeds: Seeds) -> SearchResult:
-        pool, self._started = self.pool, time.monotonic()
+        pool, self._started = self.pool, time.perf_counter()
         new, rolls = self._start(positions, seeds), 0
         while new:
             first = pool.used_nodes
@@ -100,7 +100,7 @@ class Search:
         """Choose the next leaves of every tree, or return None when the search is over."""
         pool = self.pool
         if self.seconds and (made := pool.tree.roots["simulations"].max()):
-            spent = (time.monotonic() - self._started) / (self.seconds * len(pool.tree.roots))
+            spent = (time.perf_counter() - self._started) / (self.seconds * len(pool.tree.roots))
             sims = min(self._settings.sims, math.ceil(made / max(spent, 1e-9)))
             self._params = self._params._replace(sims=sims)
         table = np.empty((4, len(pool.tree.roots) * self._params.leaves + phases.EXTRA), np.int64)

@@ -30,11 +30,11 @@ class Actors:
 
     def play(self) -> tuple[SelfPlayResult, Metrics]:
         """Return this iteration's games, with their speed and the time spent waiting for them."""
-        run, started = self._run, time.monotonic()
+        run, started = self._run, time.perf_counter()
         self._frozen = None
         if run.config != self._config:  # it has grown, and a resumed run would not have these games
             self._config, self._ahead = run.config, {}
-        if run.config.selfplay.overlap and (run.cluster or run.config.workers > 1):
+        if run.config.selfplay.overlap and (run.cluster or run.config.cores > 1):
             for number in range(run.iteration, run.iteration + len(run.selfplay_agents)):
                 if number not in self._ahead and number < (run.config.iterations or math.inf):
                     self._ahead[number] = self._background.submit(self._job(number))
@@ -44,7 +44,7 @@ class Actors:
         run.pass_weights_on()
         run.starts = [*run.starts[1:], games.starts]
         busy = max(1e-6, games.finished - max(games.started, self._last_finish))
-        self._last_finish, waited = games.finished, time.monotonic() - started
+        self._last_finish, waited = games.finished, time.perf_counter() - started
         return games, {"selfplay_seconds": waited, "sims_per_second": games.simulations / busy}
 
     def freeze(self, agent: Agent) -> Predictor:

@@ -15,12 +15,12 @@ class Budget:
     """Its clock starts when it is made. Given iterations, the clock decides only a cut-off."""
 
     def __init__(self, run: Run, reserved_seconds: float = 0.0) -> None:
-        self._run, self._origin = run, time.monotonic() - run.seconds
+        self._run, self._origin = run, time.perf_counter() - run.seconds
         self._seconds = (run.config.minutes or math.inf) * 60 - reserved_seconds
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self._origin
+        return time.perf_counter() - self._origin
 
     @property
     def progress(self) -> float:

@@ -22,7 +22,7 @@ from azero.errors import InputError, suggestion
 from azero.game.base import Game
 from azero.game.loading.registry import anchored, installed_games, is_game, load_game
 from azero.game.positions import History
-from azero.parallel.threads import core_count
+from azero.parallel.threads import core_count, usable_cores
 from azero.players.registry import anchored_player
 from azero.search.batching import searchers
 from azero.search.settings import SearchSettings
@@ -70,6 +70,11 @@ class Config(Settings, frozen=True, kw_only=True):
     growth: tuple[Stage, ...] = ()
 
     @property
+    def cores(self) -> int:
+        """The workers that this machine has cores for."""
+        return usable_cores(self.workers)
+
+    @property
     def closing_seconds(self) -> float:
         """The part of the budget that is kept for the matches with which the command ends."""
         return min(_MOST_CLOSING_SECONDS, _CLOSING_SHARE * 60 * (self.minutes or 0))
@@ -84,12 +89,13 @@ class Config(Settings, frozen=True, kw_only=True):
 
         Several threads of the learner wait for each other by spinning, so they share no core.
         """
+        cores = self.cores
         if has_cluster or self.device != "cpu" or not self.selfplay.overlap:
             holds_gil = load_game(self.game).execution.holds_gil
-            return self.workers, searchers(self.workers, self.device, holds_gil)
-        learning = max(1, self.workers // 3)
+            return cores, searchers(cores, self.device, holds_gil)
+        learning = max(1, cores // 3)
         shares_a_core = learning == 1 and self.training.reuse_range == 1  # it often waits for games
-        return learning, self.workers if shares_a_core else max(1, self.workers - learning)
+        return learning, cores if shares_a_core else max(1, cores - learning)
 
     def grown(self, examples: int) -> "Config":
         """Return the settings of a run that has made that many examples."""
@@ -104,8 +110,8 @@ class Config(Settings, frozen=True, kw_only=True):
 
     def selfplay_of(self, agent: Agent, starts: Sequence[History] = ()) -> SelfPlay:
         settings = self.search, self.selfplay, self.seed, self.training.symmetries
-        predict, cores = agent.freeze(self.selfplay.quantize), min(self.workers, core_count())
-        in_processes = self.device == "cpu" and cores > _MOST_THREADS
+        predict = agent.freeze(self.selfplay.quantize)
+        in_processes = self.device == "cpu" and self.cores > _MOST_THREADS
         return SelfPlay(agent.game, predict, *settings, starts, in_processes)
 
     def as_dict(self) -> dict[str, Any]:
@@ -226,12 +232,12 @@ def make_config(values: Mapping[str, Any], overrides: Mapping[str, Any] | None =
 def _with_fitted(given: dict[str, Any], config: Config, game: Game) -> dict[str, Any]:
     if given.keys() >= FITTED:
         return _overlay({}, given)
-    budget = core_minutes(config.minutes, config.iterations, config.workers)
+    budget = core_minutes(config.minutes, config.iterations, config.cores)
     may_grow = bool(config.selfplay.games and given.get("growth", True))
     may_grow &= config.network.kind == "resnet"
     fitted = fitted_settings(game, budget, config.device, given, may_grow)
     is_timed = not config.iterations and bool(config.selfplay.games) and config.device == "cpu"
-    fitted |= fitted_overlap(game, config.workers if is_timed else 1, given.get("selfplay.overlap"))
+    fitted |= fitted_overlap(game, config.cores if is_timed else 1, given.get("selfplay.overlap"))
     stages, fitted["growth"] = fitted["growth"], []
     with suppress(InputError):  # on a huge board, growth ends at the limits
         for stage in stages:

@@ -114,7 +114,7 @@ class Run:
         run, selfplay = cls(folder, config, start, cluster), config.selfplay
         warnings, cores = (
             require_sound(run.agent.game),
-            cluster.cores if cluster else min(config.workers, config.split_cores(False)[1]),
+            cluster.cores if cluster else min(config.cores, config.split_cores(False)[1]),
         )
         if fit_games and (games := games_that_fit(run.agent, config, cores)) < selfplay.games:
             config = replace(config, selfplay=replace(selfplay, games=games))
@@ -169,7 +169,7 @@ class Run:
         """Refuse to pass an untrained network off as the model of a finished run."""
         if self.iteration:
             return
-        (self.folder / MODEL_NAME).unlink(missing_ok=True)
+        files.remove(self.folder / MODEL_NAME)
         games, sims = self.config.selfplay.games, self.config.search.sims
         raise InputError(
             f"The time ran out in the first iteration, so nothing was learnt and {self.folder} has "

@@ -58,7 +58,7 @@ class SelfPlayResult:
     moves: int  # the examples that were played
     endings: list[Ending]
     starts: list[History]  # positions of these games, for later ones to start from
-    started: float  # on the monotonic clock
+    started: float  # by `perf_counter`
     finished: float
 
 
@@ -84,7 +84,7 @@ class SelfPlay:
     ) -> SelfPlayResult:
         """Play the games of these ids. Workers share one queue, so a slow core holds nobody up."""
         started, in_flight = (
-            time.monotonic(),
+            time.perf_counter(),
             min(self.settings.parallel, even_share(len(ids), workers)),
         )
         job = partial(self._work, derive_all(self.seed, ids), in_flight)
@@ -105,7 +105,7 @@ class SelfPlay:
             endings=endings,
             starts=self._next_starts(steps, endings, ids),
             started=started,
-            finished=time.monotonic(),
+            finished=time.perf_counter(),
         )
 
     def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> list["_Step"]:

@@ -25,5 +25,5 @@ def warm_up(run: Run) -> None:
     movers, legal, returns = start.status
     values, pi = game.spec.from_mover(returns, movers), legal.astype(np.float32)
     replay.add(0, Examples.from_dense(start.observe(), movers, values, pi, legal))
-    learner = Learner(agent, config.training, config.workers)
+    learner = Learner(agent, config.training, config.cores)
     learner.train(replay, 1, 0.0, np.random.default_rng(0), lambda: False)

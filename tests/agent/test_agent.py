@@ -91,7 +91,7 @@ def with_header(data, **changes):
             lambda data: with_header(data, network=[{"class": "system"}]),
             "does not describe a model",
         ),
-        (lambda data: files.pack("replay", {}, {}), "is a replay file"),
+        (lambda data: files.pack("replay", {"boards": np.zeros(1)}, {}), "is a replay file"),
     ],
 )
 def test_a_damaged_model_is_named(trained_run, tmp_path, damage, message):

@@ -1,5 +1,5 @@
 import json
-import shlex
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from azero.cli import main
+from azero.core.system import IS_WINDOWS, quote, split_command
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def run(capsys, tmp_path, monkeypatch, trained_run):
 
     def call(line):
         try:
-            status = main(shlex.split(line.replace("MODEL", str(trained_run))))
+            status = main(split_command(line.replace("MODEL", quote(str(trained_run)))))
         except SystemExit as stop:
             status = stop.code
         return status, *capsys.readouterr()
@@ -37,7 +38,7 @@ def test_train_then_follow_its_advice(run, tmp_path):
     assert err.count("policy loss") == 2
     folder = tmp_path / "runs" / "xo-3-3-3"
     names = {path.name for path in folder.iterdir()}
-    assert names == {".lock", "config.toml", "metrics.jsonl", "model.safetensors", "checkpoints"}
+    assert names - {".lock"} == {"config.toml", "metrics.jsonl", "model.safetensors", "checkpoints"}
     assert "seed = 4" in (folder / "config.toml").read_text()
     advice = [line.strip().removeprefix("azero ") for line in out.split("Next:\n")[1].splitlines()]
     assert [run(line)[0] for line in advice] == [0, 0, 0, 0]
@@ -115,7 +116,7 @@ def test_broken_rules_fail_the_check_and_stop_training_before_it_writes(run, tmp
 @pytest.mark.parametrize("flag", ["", "--fast"])
 def test_a_new_game_trains_and_its_model_is_found_again(run, tmp_path, monkeypatch, flag):
     made = as_json(run, f"new games/my-game {flag}")
-    assert made["game"] == "games/my-game.py:MyGame"
+    assert made["game"] == f"games{os.sep}my-game.py:MyGame"
     assert run("new games/my-game")[0] == 2
     assert run(f"train {made['config']} --iterations 1 --workers 1 --set selfplay.games=4")[0] == 0
     monkeypatch.chdir("runs")
@@ -181,13 +182,13 @@ def test_chance_at_the_start_in_every_command(run, tmp_path):
         ("sweep missing.toml --out out", "missing.toml"),
         ("report nowhere", "nowhere"),
         ("report MODEL --out a.txt", ".html"),
-        ("report MODEL --out MODEL/config.toml/a.html", "config.toml: File exists"),
+        ("report MODEL --out MODEL/config.toml/a.html", "config.toml: File "),
         ("trian xo7", "Did you mean 'train'?"),
         ("train xo7 --minuets 3", "Did you mean '--minutes'?"),
         ("train xo7 3", "one argument too many: '3'"),
         ("arena xo7 random mtcs@5", "Did you mean 'mcts'?"),
-        ("analyze MODEL/model.safetensor", "/model.safetensors?"),
-        (f"resume {'long' * 100}", "too long"),
+        ("analyze MODEL/model.safetensor", f"{os.sep}model.safetensors?"),
+        (f"resume {'long' * 100}", "longlong" if IS_WINDOWS else "too long"),
         ("train connect4 --from MODEL", "is for the game"),
         ("train tictactoe --from MODEL --set network.channels=1", "must be at least"),
         ("train xo7 --set network.blocks=40 --set network.channels=512", "limit is 100,000,000"),
@@ -212,7 +213,7 @@ def test_help_does_not_import_numpy():
 
 def test_a_run_is_suggested_by_its_name_and_a_config_by_its_stem(run, tmp_path, trained_run):
     shutil.copytree(trained_run, tmp_path / "runs" / "mine")
-    assert run("resume Mine")[2].endswith("Did you mean runs/mine?\n")
+    assert run("resume Mine")[2].endswith(f"Did you mean runs{os.sep}mine?\n")
     (tmp_path / "settings.toml").touch()
     assert run("train settings")[2].endswith("Did you mean 'settings.toml'?\n")
 

@@ -7,16 +7,18 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
+import psutil
 import pytest
 
 import azero
 from azero.cli import main
+from azero.parallel.threads import core_count
 from tests.training.test_loop import metrics
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+if sys.platform == "win32":
+    pytest.skip("sends POSIX signals", allow_module_level=True)
 
 
 @contextmanager
@@ -39,11 +41,6 @@ def started(*arguments):
 
 def wait_for(process, words):
     assert any(words in line for line in process.stderr)
-
-
-def helpers_of(process):
-    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
-    return [child for path in lists for child in path.read_text().split()]
 
 
 def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(tmp_path):
@@ -69,7 +66,7 @@ def test_a_stop_leaves_no_process_and_says_how_to_carry_on(tmp_path, capsys, sen
     game, flags = "tests.toy_games:Nim", ["--minutes=5", "--workers=2", "--set=selfplay.games=8"]
     with started("-m", "azero", "train", game, "--out", tmp_path, *flags) as process:
         wait_for(process, "policy loss")
-        assert len(helpers_of(process)) == 2
+        assert len(psutil.Process(process.pid).children()) == (2 if core_count() > 1 else 0)
         assert main(["resume", str(tmp_path)]) == 2
         assert "another process is training in it" in capsys.readouterr().err
         send(process.pid, number)

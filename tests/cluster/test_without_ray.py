@@ -4,6 +4,7 @@ import pickle
 import shutil
 import socket
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 from itertools import islice
 from pathlib import Path
 
@@ -111,7 +112,7 @@ def test_a_run_of_a_sweep_goes_on_from_its_last_iteration(tmp_path, monkeypatch)
 def write(folder, texts):
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text.encode())
 
 
 def test_only_files_that_the_users_code_needs_travel(tmp_path, monkeypatch):
@@ -124,7 +125,8 @@ def test_only_files_that_the_users_code_needs_travel(tmp_path, monkeypatch):
         "lazy_bot.py": "def move():\n    import helper",
         "helper.py": "",
     }
-    others = "secret.txt", "unused.py", "needy/data/other.txt", "built/__init__.py", "built/part.so"
+    others = "secret.txt", "unused.py", "needy/data/other.txt", "built/__init__.py"
+    others += (f"built/part{EXTENSION_SUFFIXES[-1]}",)
     write(tmp_path, needed | dict.fromkeys(others, ""))
     monkeypatch.syspath_prepend(tmp_path)
     list(map(__import__, ["needy", "built", "lazy_bot"]))

@@ -38,6 +38,7 @@ def report(tmp_path):
     return write
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no folder there can be named <script>")
 def test_a_page_needs_nothing_else_and_names_stay_text(report, trained_run, tmp_path):
     runs = [shutil.copytree(trained_run, tmp_path / name) for name in ("<script>", "=1+1 $x$ BODY")]
     config = runs[1] / "config.toml"
@@ -88,7 +89,8 @@ def test_without_matplotlib_the_install_command_is_given(
 def test_runs_are_found_at_any_depth_with_short_names_and_their_own_colours(
     report, trained_run, tmp_path
 ):
-    odd = os.fsdecode(b"caf\xe9")
+    # Only Linux allows a name that is not Unicode.
+    odd, shown = (os.fsdecode(b"caf\xe9"), "caf?") if sys.platform == "linux" else ("caf", "caf")
     for path in ["a/same", "b/same", odd, *(f"sweep/seed{n}" for n in range(8))]:
         shutil.copytree(trained_run, tmp_path / "runs" / path)
     report(tmp_path / "runs")
@@ -96,7 +98,7 @@ def test_runs_are_found_at_any_depth_with_short_names_and_their_own_colours(
         0
     ]
     colours, names = zip(*re.findall(r'background:(#\w+)"></span>(.*?)</li>', legend), strict=True)
-    assert names == ("a/same", "b/same", "caf?", *(f"seed{n}" for n in range(8)))
+    assert names == (f"a{os.sep}same", f"b{os.sep}same", shown, *(f"seed{n}" for n in range(8)))
     assert len(set(colours)) == 11
     assert "azero: a, b " in report(tmp_path / "runs/a/same", tmp_path / "runs/b/same").text
 

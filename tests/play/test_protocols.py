@@ -146,7 +146,7 @@ def test_it_keeps_to_its_clock(settings, monkeypatch):
         now[0] += 1e-3 * len(boards)
         return predict(boards)
 
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     session._player.keywords["frozen"] = timed
     gtp(session, f"time_settings {settings};" + "genmove b;genmove w;" * 5)
     main_time, period, stones = map(int, settings.split())

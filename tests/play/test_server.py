@@ -136,10 +136,10 @@ def test_the_command(trained_run, capsys):
             port = process.stdout.readline().split("http://127.0.0.1:")[1].split("/")[0]
             assert b"<title>" in request(int(port), "/")[1]
             assert main(["serve", str(trained_run), "--port", port]) == 2
-            assert "Address already in use" in capsys.readouterr().err
+            assert f"Cannot listen on 127.0.0.1, port {port}" in capsys.readouterr().err
         finally:
             process.terminate()
-    assert process.returncode == 143
+    assert process.returncode == (1 if sys.platform == "win32" else 143)
 
 
 def test_an_analysis_is_that_of_the_command_however_the_game_got_there(tmp_path, capsys):

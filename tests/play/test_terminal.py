@@ -81,6 +81,7 @@ def test_ctrl_c_while_it_thinks_makes_it_move(play, monkeypatch):
     assert (status, "Ctrl-C again.\nO plays" in out) == (0, True)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_one_ctrl_c_leaves_the_game_running_and_two_end_it(trained_run):
     with subprocess.Popen(
         [sys.executable, "-u", "-m", "azero", "play", trained_run],

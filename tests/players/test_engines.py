@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -12,12 +11,14 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from azero_games.xo import XO
 
 import azero
 from azero.arena.match import play_match
 from azero.cli import main
+from azero.core.system import IS_WINDOWS, quote
 from azero.players.registry import load_player
 from azero.training.storage.metrics_log import read_metrics
 from tests.arena.test_match import FirstMove
@@ -36,26 +37,24 @@ def log(tmp_path):
 
 def fake(log, *fault, protocol="gtp"):
     script = Path(__file__).with_name("fake_engine.py")
-    return f"{protocol}:" + shlex.join(
-        [sys.executable, "-IS", str(script), protocol, str(log), *fault]
-    )
+    words = sys.executable, "-IS", str(script), protocol, str(log), *fault
+    return f"{protocol}:" + " ".join(map(quote, words))
 
 
 def survivors(log):
     """Wait a little for the processes that wrote their ids to end."""
     for _ in range(200):
-        stats = (Path(f"/proc/{pid}/stat") for pid in re.findall(r"pid (\d+)", log.read_text()))
-        if not (alive := [stat for stat in stats if state(stat) not in "ZX"]):
+        if not (alive := list(filter(is_alive, re.findall(r"pid (\d+)", log.read_text())))):
             break
         time.sleep(0.05)
     return alive
 
 
-def state(stat):
+def is_alive(pid):
     try:
-        return stat.read_text().rpartition(")")[2].split()[0]
-    except OSError:
-        return "X"
+        return psutil.Process(int(pid)).status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    except psutil.NoSuchProcess:
+        return False
 
 
 def arena(capsys, *arguments):
@@ -111,10 +110,11 @@ def test_a_player_that_cannot_work_names_the_cause(game, player, message):
 
 def test_a_command_is_never_given_to_a_shell(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    echo = f"{quote(sys.executable)} -c 'import sys; print(*sys.argv[1:])'"
     with pytest.raises(
         azero.InputError, match=r"(?s)exited with status 0.*> a; touch b > c \$HOME"
     ):
-        azero.load_player("gtp:echo a; touch b > c $HOME", "go")
+        azero.load_player(f"gtp:{echo} a; touch b > c $HOME", "go")
     assert not list(tmp_path.iterdir())
 
 
@@ -197,7 +197,7 @@ def test_a_match_of_forfeits_stops_and_keeps_its_games(log, capsys, tmp_path):
     assert saved.read_text().count(",forfeit") == 4
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", [9, signal.SIGINT])  # on Windows, both kill
 def test_no_engine_outlives_a_match_and_finished_games_are_kept(log, tmp_path, stop):
     saved, players = tmp_path / "games.csv", [f"{__name__}:first_legal", fake(log, "hang", "c2")]
     command = [sys.executable, "-m", "azero", "arena", "tictactoe", *players, "--opening=0"]
@@ -221,7 +221,7 @@ def raising(position):
 
 
 def sleeping(position):
-    time.sleep(600 * ("c2" in position.moves))
+    time.sleep((1 if IS_WINDOWS else 600) * ("c2" in position.moves))
     return position.legal[0]
 
 
@@ -233,7 +233,7 @@ def test_a_python_player_forfeits_with_its_traceback(capsys, name, line):
     out = capsys.readouterr().out
     assert "lost 1 of its games by forfeit" in out
     assert "Traceback" in out
-    assert line in out
+    assert line in out or (IS_WINDOWS and name == "sleeping")  # which is not interrupted there
     assert "time a move" in out
 
 

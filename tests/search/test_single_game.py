@@ -114,7 +114,7 @@ def test_the_principal_variation_plays_out_a_forced_win():
 def test_sequential_halving_follows_the_clock(monkeypatch):
     """On a clock that moves a second for each evaluated position."""
     search, batches = single(connect4, 100_000, seconds=900)
-    monkeypatch.setattr(time, "monotonic", lambda: sum(batches))
+    monkeypatch.setattr(time, "perf_counter", lambda: sum(batches))
     visits = np.sort(search(Positions.initial(connect4, 1), SEED).edges["visits"])
     assert 900 <= sum(batches) <= 916
     assert [later > 1.5 * earlier for earlier, later in pairwise(visits)].count(True) == 2

@@ -21,8 +21,7 @@ def slow_clock(monkeypatch):
     """Time passes only in the rules, 10 times as fast as they ask."""
     now = np.zeros(1)
     monkeypatch.setattr(time, "sleep", lambda seconds: np.add(now, 10 * seconds, out=now))
-    for name in "monotonic", "perf_counter":
-        monkeypatch.setattr(time, name, lambda: np.add(now, 1e-6, out=now).item())
+    monkeypatch.setattr(time, "perf_counter", lambda: np.add(now, 1e-6, out=now).item())
 
 
 @pytest.mark.usefixtures("slow_clock")

@@ -162,7 +162,7 @@ def test_no_setting_is_left_out_of_that():
 
 def test_a_budget_in_minutes_follows_the_clock(tmp_path, monkeypatch):
     ticks = iter(np.arange(0, 1e3, 0.01))
-    monkeypatch.setattr(time, "monotonic", lambda: float(next(ticks)))
+    monkeypatch.setattr(time, "perf_counter", lambda: float(next(ticks)))
     azero.train("tictactoe", out=tmp_path, minutes=0.5, workers=1, overrides=SMALL)
     lines = metrics(tmp_path)
     with Run.open(tmp_path, {}) as run:

@@ -80,7 +80,7 @@ def test_a_full_disk_is_named_and_loses_nothing(
         fill_the_disk(patch, writes)
         assert main(["resume", str(halfway)]) == 1
     message, advice = capsys.readouterr().err.splitlines()[-2:]
-    assert f"/{name}" in message
+    assert f"{os.sep}{name}" in message
     assert message.endswith(": No space left on device.")
     assert advice.endswith(f"resume {halfway}")
     assert not list(halfway.rglob("*.partial"))

@@ -124,11 +124,10 @@ def test_8_bit_arithmetic_changes_the_network_a_little_and_only_if_asked(quantiz
         np.testing.assert_allclose(used, exact, atol=0.02 * np.abs(exact).max())
 
 
-def test_many_cores_play_the_same_games_in_processes(monkeypatch):
+def test_many_cores_play_the_same_games_in_processes():
     played = []
     for cores in 2, 4:
-        monkeypatch.setattr("azero.training.config.core_count", lambda cores=cores: cores)
-        config = load_config("tictactoe", {"workers": 4, "iterations": 1})
+        config = load_config("tictactoe", {"workers": cores, "iterations": 1})
         selfplay = config.selfplay_of(untrained_agent(config))
         assert selfplay.in_processes == (cores == 4)
         played.append(selfplay.play(np.arange(12), 2))

@@ -36,7 +36,7 @@ class GameLog(ExitStack):
     def _finish(self) -> None:
         self._file.close()
         if not self._games:
-            self._path.unlink()
+            files.remove(self._path)
             return
         games = (self._games[key] for key in sorted(self._games))
         records = (self._writer.record(number, *game) for number, game in enumerate(games, 1))

@@ -180,14 +180,14 @@ class GtpServer:
         return self._make_move(seat_of(colour))[0]
 
     def _make_move(self, seat: int) -> tuple[str, Analysis | None]:
-        session, started = self._session, time.monotonic()
+        session, started = self._session, time.perf_counter()
         if not session.position.live[0] or not (position := session.with_turn(seat)).live[0]:
             return "resign" if notation.pass_move(self._game) is None else "pass", None
         clock = self._clocks.get(seat)
         seconds = clock.seconds_for_move(session.most_moves_left) if clock else None
         choice = session.choose(position, seconds)
         if clock:
-            clock.charge(time.monotonic() - started)
+            clock.charge(time.perf_counter() - started)
         if choice.is_clearly_lost:
             return "resign", choice.analysis
         session.play(position, choice.move)

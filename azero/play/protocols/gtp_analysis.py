@@ -32,9 +32,9 @@ def report_until_input(
 
     def should_stop() -> bool:
         nonlocal unsent, due
-        if unsent and time.monotonic() >= due:
+        if unsent and time.perf_counter() >= due:
             console.write(unsent)
-            unsent, due = "", time.monotonic() + seconds
+            unsent, due = "", time.perf_counter() + seconds
         return console.has_input()
 
     with suppress(Stopped):

@@ -1,25 +1,19 @@
 """An engine's process: lines in, lines out, a time limit, and a sure end."""
 
 import os
-import shlex
 import subprocess
-import sys
 import threading
 import time
 from collections import deque
 from contextlib import ExitStack, suppress
 from queue import Empty, Queue, SimpleQueue
-from subprocess import PIPE
 from typing import IO
 
+from azero.core.system import split_command
 from azero.errors import InputError, Stopped
 from azero.parallel.workers import ShouldStop
+from azero.players.engines.lifetime import launch
 
-# The guard leads the engine's process group. When our end of its pipe closes, as it does even if
-# this process is killed, the guard kills the group, with any children of the engine.
-_GUARD = """import os, sys
-engine = sys.stdin.read()
-os.killpg(0, 9) if hasattr(os, "killpg") else os.kill(int(engine), 9)"""
 _LAST_LINES, _LONGEST_LINE, _SHOWN_OF_A_LINE = 8, 65_536, 200
 _UNREAD_LINES = 1000  # an engine that floods us has to wait
 _POLL, _PATIENCE = 0.05, 0.5  # seconds
@@ -56,14 +50,14 @@ class EngineProcess(ExitStack):
 
     def allow(self, seconds: float) -> None:
         """Start the time within which the next answers must come."""
-        self._allowed, self._deadline = seconds, time.monotonic() + seconds
+        self._allowed, self._deadline = seconds, time.perf_counter() + seconds
 
     def send(self, text: str) -> None:
         self._outgoing.put(text.encode())
 
     def read_line(self) -> str:
         while not self._should_stop():
-            if time.monotonic() > self._deadline:
+            if time.perf_counter() > self._deadline:
                 raise EngineError(f"gave no answer for {self._allowed:g} seconds")
             try:
                 line = self._incoming.get(timeout=_POLL)
@@ -84,18 +78,13 @@ class EngineProcess(ExitStack):
 
     @staticmethod
     def _launch(words: list[str], stack: ExitStack) -> "subprocess.Popen[bytes]":
-        guard = subprocess.Popen([sys.executable, "-ISc", _GUARD], 0, stdin=PIPE, process_group=0)
-        assert stack.enter_context(guard).stdin and guard.stdin
         try:
-            engine = subprocess.Popen(
-                words, stdin=PIPE, stdout=PIPE, stderr=PIPE, process_group=guard.pid
-            )
+            engine = launch(words, stack)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise InputError(f"Cannot run '{words[0]}': {cause}.{_hint(words[0])}") from None
         stack.callback(engine.wait)
         stack.callback(engine.kill)
-        guard.stdin.write(b"%d" % engine.pid)
         return engine
 
     def _release_threads(self) -> None:
@@ -130,7 +119,7 @@ def printable(text: str) -> str:
 
 def _split(command: str) -> list[str]:
     try:
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        words = split_command(command)
     except ValueError as error:
         raise InputError(f"Cannot split the command `{command}` into words: {error}.") from None
     if not words:

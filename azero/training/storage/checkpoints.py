@@ -50,7 +50,8 @@ class Checkpoints:
                 *all_numbered(self.folder, "iteration"),
                 *all_numbered(self.folder, "replay"),
             } - keep:
-                path.unlink()
+                with suppress(PermissionError):  # open in a reader on Windows; the next save tries
+                    path.unlink()
         self._saved_parts = list(parts)
 
     def save_held_out(self, examples: Examples) -> None:

@@ -1,6 +1,5 @@
 """Who may write in a run folder: one process, and only into a folder that is free or its own."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ import filelock
 
 from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, numbered
 from azero.core import files
+from azero.core.system import quote
 from azero.errors import InputError, similar_path
 from azero.training.storage.checkpoints import HELD_OUT_NAME
 
@@ -31,7 +31,7 @@ def locked(folder: Path) -> Iterator[None]:
         raise InputError(f"{folder} is in use: another process is training in it.") from None
     with held:
         for path in (*files.unfinished(folder), *files.unfinished(folder / CHECKPOINTS_NAME)):
-            path.unlink()
+            files.remove(path)
         yield
 
 
@@ -47,7 +47,7 @@ def refuse_used_folder(folder: Path) -> None:
     if (folder / CONFIG_NAME).exists():
         raise InputError(
             f"{folder} already holds a run. Carry it on with "
-            f"`azero resume {shlex.quote(str(folder))}`, or name another folder with --out."
+            f"`azero resume {quote(str(folder))}`, or name another folder with --out."
         )
     if folder.is_file() or any(
         path.name not in _BEFORE_THE_CONFIG and not path.match(files.UNFINISHED)
