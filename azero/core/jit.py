@@ -26,6 +26,8 @@ def _host_lanes() -> int:
 
 
 LANES = int(os.environ.get("AZERO_LANES") or _host_lanes())  # float32 values in a SIMD register
+_IS_ARM = binding.get_process_triple().startswith(("aarch64", "arm64"))
+REGISTERS = 32 if LANES == 16 or _IS_ARM else 16
 
 
 def _has_byte_products() -> bool:

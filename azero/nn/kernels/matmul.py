@@ -6,14 +6,14 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from azero.core.jit import LANES, intrinsic, kernel
+from azero.core.jit import LANES, REGISTERS, intrinsic, kernel
 from azero.nn.kernels import memory, simd
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.simd import REGISTER, Pointer, load, on_stack, pointer, prefetch, store
 
 PANEL = 2 * LANES  # columns of the right-hand matrix that are multiplied at once
 DEPTH = 256  # rows of a panel that stay in the first-level cache
-_TALL = 8 if LANES == 16 else 6  # rows multiplied at once; AVX-512 has twice the registers
+_TALL = 8 if REGISTERS == 32 else 6  # rows multiplied at once
 _DEEP = 48  # from this depth on, the hardware's own prefetching falls behind
 _PANEL_VECTORS = 2 * DEPTH
 
