@@ -29,7 +29,7 @@ def megabytes(process: psutil.Process) -> float:
 
 
 def trains(name: str) -> bool:
-    started, peak = time.monotonic(), 0.0
+    started, peak = time.perf_counter(), 0.0
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-c", TRAIN, f"openspiel:{name}", folder]
         with subprocess.Popen(command, stderr=log) as process:
@@ -41,7 +41,7 @@ def trains(name: str) -> bool:
         lines = [] if process.returncode else Path(folder, "metrics.jsonl").read_text().splitlines()
     summary = "{games} games, {sims_per_second:,.0f} simulations/s"
     outcome = summary.format(**json.loads(lines[0])) if lines else f"FAILED {failure or 'in time'}"
-    print(f"{name:24} {time.monotonic() - started:4.0f} s {peak:5.0f} MB  {outcome}", flush=True)
+    print(f"{name:24} {time.perf_counter() - started:4.0f} s {peak:5.0f} MB  {outcome}", flush=True)
     return bool(lines) and peak <= LIMIT_MB
 
 
