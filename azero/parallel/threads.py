@@ -25,6 +25,10 @@ def usable_cores(asked: int | None) -> int:
     return min(asked or MAX_WORKERS, core_count())
 
 
+def start_thread(work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    return _pool.submit(work, item)
+
+
 @contextmanager
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], abort: Callable[[BaseException], None]

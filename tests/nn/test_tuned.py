@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -157,6 +159,51 @@ def test_an_error_in_a_loss_reaches_the_caller_and_frees_the_other_threads():
     model.compile("adam", Broken(), threads=2)
     with pytest.raises(ZeroDivisionError):
         model.train_on_batch(np.ones((64, 3)), np.ones((64, 3)))
+
+
+def test_threads_that_wait_leave_or_follow_an_error_train_as_one_thread_does():
+    class Fussy(nn.MeanSquaredError):
+        def terms(self, target, output):
+            if np.isnan(target).any():
+                raise ZeroDivisionError
+            return super().terms(target, output)
+
+    rng, weights = np.random.default_rng(0), []
+    data, targets = rng.normal(size=(2, 60, 64, 3))
+    for threads in 1, 3:
+        x = nn.Input((3,))
+        model = nn.Model(x, nn.BatchNormalization()(nn.Dense(3, use_bias=False)(x)))
+        model.compile("sgd", Fussy(), threads=threads)
+        randomize(model, np.random.default_rng(1))
+        for step in range(60):
+            if step % 20 == 5:
+                with pytest.raises(ZeroDivisionError):
+                    model.train_on_batch(data[step], np.nan * targets[step])
+            time.sleep(rng.choice([0, 0, 0.003, 0.02]))  # before, as and after threads leave
+            model.train_on_batch(data[step], targets[step])
+        weights.append(model.get_weights())
+    for alone, together in zip(*weights, strict=True):
+        assert_close(together, alone, 1e-4)
+
+
+def test_an_error_on_another_thread_reaches_the_caller():
+    class Homesick(nn.Layer):
+        is_built_in = True  # so that threads split its batch
+
+        def forward(self, x, training):
+            if threading.current_thread() is not threading.main_thread():
+                raise ZeroDivisionError
+            return x, None
+
+        def backward(self, saved, dy):
+            return dy, []
+
+    x = nn.Input((3,))
+    model = nn.Model(x, Homesick()(nn.Dense(3)(x)))
+    model.compile("adam", "mse", threads=2)
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            model.train_on_batch(np.ones((64, 3)), np.ones((64, 3)))
 
 
 def test_a_layer_without_a_backward_pass_is_named():

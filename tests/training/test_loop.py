@@ -65,7 +65,7 @@ def test_the_classic_preset_runs_and_its_losses_fall(tmp_path):
 
 
 def test_a_move_is_at_most_twelve_frames_from_the_loop_to_a_kernel(tmp_path, monkeypatch):
-    stacks, replay = [], tape._replay
+    stacks, replay = [], tape.replay
 
     def watched(*arguments):
         names = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
@@ -73,7 +73,7 @@ def test_a_move_is_at_most_twelve_frames_from_the_loop_to_a_kernel(tmp_path, mon
             stacks.append(names[: names.index("learn") + 1])
         replay(*arguments)
 
-    monkeypatch.setattr(tape, "_replay", watched)
+    monkeypatch.setattr(tape, "replay", watched)
     train(tmp_path, 1)
     assert max(map(len, stacks)) <= 12
 

@@ -13,8 +13,8 @@ from azero.core.jit import Callback, intrinsic, kernel
 from azero.nn.kernels.simd import pointer
 
 # Each argument is a machine word. Every kernel is called with this many, and ignores the rest.
-_WORDS = 32
-_call = Callback(types.none, *[types.intp] * _WORDS).call
+WORDS = 32
+_call = Callback(types.none, *[types.intp] * WORDS).call
 _BASE, _PER_FIRST, _PER_COUNT = range(3)
 
 
@@ -40,7 +40,7 @@ class Tape:
         """Arguments are integers, contiguous arrays (passed as pointers) and tuples of those."""
         words = [(_address(function, tuple(map(_type_of, arguments))), 0, 0)]
         words += self._words(arguments)
-        row = np.zeros((3, 1 + _WORDS), np.int64)
+        row = np.zeros((3, 1 + WORDS), np.int64)
         row[:, : len(words)] = np.transpose(words)
         self._calls.append(row)
 
@@ -60,7 +60,13 @@ class Tape:
                 if callable(segment):
                     segment(end - first)
                 else:
-                    _replay(segment, first, end, group, np.empty(_WORDS, np.int64))
+                    replay(segment, first, end, group, np.empty(WORDS, np.int64))
+
+    def kernel_calls(self) -> NDArray[np.int64] | None:
+        """Return the whole tape as `replay` takes it, or None if it has a step in Python."""
+        self._close_segment()
+        first, *others = self._segments
+        return None if others or callable(first) else first
 
     def _close_segment(self) -> None:
         if self._calls:
@@ -104,7 +110,7 @@ def _address(function: Callable[..., None], argument_types: tuple[Any, ...]) -> 
 @intrinsic
 def _as_tuple(_: Any, words: Any) -> Any:
     """numba's `to_fixed_tuple` copies the whole tuple for each item."""
-    result = types.UniTuple(types.intp, _WORDS)
+    result = types.UniTuple(types.intp, WORDS)
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         start = context.make_array(words)(context, builder, values[0]).data
@@ -114,13 +120,13 @@ def _as_tuple(_: Any, words: Any) -> Any:
 
 
 @kernel
-def _replay(
+def replay(
     calls: NDArray[np.int64], start: int, end: int, group: int, words: NDArray[np.int64]
 ) -> None:
     for first in range(start, end, group):
         count = min(group, end - first)
         for call in calls:
-            for i in range(_WORDS):
+            for i in range(WORDS):
                 words[i] = call[_BASE, i + 1]
                 words[i] += first * call[_PER_FIRST, i + 1] + count * call[_PER_COUNT, i + 1]
             _call(call[_BASE, 0], _as_tuple(words))

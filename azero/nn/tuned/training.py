@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from azero.nn.arrays import Array
 from azero.nn.kernels import channelwise, memory
+from azero.nn.kernels.lockstep import Lockstep
 from azero.nn.kernels.memory import Floats
 from azero.nn.layer import Weight
 from azero.nn.program import Program
 from azero.nn.tuned.recorder import Recorder, Team
 from azero.nn.tuned.steps import can_share_batch, record_forward
-from azero.parallel.threads import in_threads
 
 SMALLEST_SHARD = 16  # examples; with fewer, a thread costs more than it gives
 
@@ -29,12 +29,13 @@ class TrainingPlan:
             for slots in (program.inputs, program.outputs, program.outputs)
         )
         self._pending: list[Differentiate] = []
-        self._recorders = [
+        recorders = [
             self._record(program, thread, slice(*bounds))
             for thread, bounds in enumerate(self._shares(batch))
         ]
-        for recorder in self._recorders:
+        for recorder in recorders:
             self._record_sums(recorder)
+        self._threads = Lockstep([(r.tape, r.boards) for r in recorders], self._team.barrier)
 
     def _shares(self, total: int) -> list[tuple[int, int]]:
         threads = self._team.size
@@ -69,11 +70,7 @@ class TrainingPlan:
         for prepare in self._team.before_each_pass:
             prepare()
         self._pending[:] = [differentiate]
-        barrier = self._team.barrier
-        barrier.reset()
-        first, *others = self._recorders
-        with in_threads(lambda one: one.tape.run(one.boards), others, barrier.open):
-            first.tape.run(first.boards)
+        self._threads.run()
         return {weight: parts[0] for weight, parts in self._team.gradient_parts.items()}
 
 
