@@ -38,23 +38,29 @@ _ATTEMPTS = 3
 _idle: SimpleQueue["subprocess.Popen[bytes]"] = SimpleQueue()
 
 
-def run_in_helper(
-    job: Callable[[Ask], Result], answer: Ask, before_retry: Callable[[], object] = lambda: None
-) -> Result:
+def run_in_helper(job: Callable[[Ask], Result], answer: Ask) -> Result:
     """Return `job(ask)` from a helper, where `ask` calls `answer` here. Start over if it dies."""
-    request = pickling.split(job, pickling.StaysInParent)
+    return cast(Result, run_request(as_request(job), answer, lambda: None))
+
+
+def as_request(job: Callable[[Ask], Any]) -> Request:
+    """Pickle a job once, for any number of helpers."""
+    return pickling.split(job, pickling.StaysInParent)
+
+
+def run_request(request: Request, answer: Ask, before_retry: Callable[[], object]) -> Any:
     try:
         helper = _idle.get_nowait()
     except Empty:
         helper = _new_helper()
     for _ in range(_ATTEMPTS - 1):
         try:
-            return cast(Result, _attempt(helper, request, answer))
+            return _attempt(helper, request, answer)
         except ChildProcessError as error:
             logging.getLogger("azero").warning("%s A new one does its work again.", error)
         before_retry()
         helper = _new_helper()
-    return cast(Result, _attempt(helper, request, answer))
+    return _attempt(helper, request, answer)
 
 
 def _new_helper() -> "subprocess.Popen[bytes]":

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.parallel.processes import Ask, run_in_helper
+from azero.parallel.processes import Ask, Request, as_request, run_request
 from azero.parallel.threads import in_threads
 
 Item = TypeVar("Item")
@@ -86,7 +86,9 @@ def run_on_workers(
             on_finished(len(share))
         return [results[share] for share in shares]
     queue = _LocalQueue(range(items), should_stop, on_finished, on_delivered)
-    work = job if threads or workers == 1 else partial(_run_in_process, job)
+    work: Callable[[Any], Result] = job
+    if not threads and workers > 1:
+        work = partial(_run_in_process, as_request(partial(_run_remotely, job)))
     try:
         with in_threads(work, [queue] * (min(workers, items) - 1), queue.errors.append) as others:
             first = work(queue)
@@ -134,15 +136,15 @@ def _run_task(job: Callable[[WorkQueue], Result], share: range) -> tuple[Result,
     return job(_LocalQueue(share, lambda: False, lambda count: None, parts.append)), parts
 
 
-def _run_in_process(job: Callable[[WorkQueue], Result], queue: _LocalQueue) -> Result:
+def _run_in_process(request: Request, queue: _LocalQueue) -> Any:
     """A process returns its results at its end. If it dies, all its work goes back to the queue."""
     taken, reported = list[int](), list[int]()
 
-    def answer(question: str, content: Any = None) -> object:
+    def answer(question: str, content: Any) -> object:
         if question == "take":
             taken.extend(numbers := queue.take(content).tolist())
             return numbers
-        if question == "report":
+        if question == "report" and content:
             reported.append(content)
             queue.report(content)
         if question == "deliver":
@@ -154,27 +156,39 @@ def _run_in_process(job: Callable[[WorkQueue], Result], queue: _LocalQueue) -> R
         queue.report(-sum(reported))
         del taken[:], reported[:]
 
-    return run_in_helper(lambda ask: job(_RemoteQueue(ask)), answer, undo)
+    return run_request(request, answer, undo)
+
+
+def _run_remotely(job: Callable[[WorkQueue], Result], ask: Ask) -> Result:
+    result = job(queue := _RemoteQueue(ask))
+    queue.send_report()
+    return result
 
 
 class _RemoteQueue:
-    """The queue as a helper process sees it."""
+    """The queue as a helper process sees it. It asks seldom, since each answer needs the GIL."""
 
     def __init__(self, ask: Ask) -> None:
-        self._ask, self._next_question = ask, 0.0
+        self._ask, self._next_report, self._finished = ask, 0.0, 0
+        self._is_empty = self._is_stopped = False
 
     def take(self, count: int) -> NDArray[np.int64]:
-        return np.asarray(self._ask("take", count) if count else (), np.int64)
+        numbers = self._ask("take", count) if count and not self._is_empty else ()
+        self._is_empty |= len(numbers) < count
+        return np.asarray(numbers, np.int64)
 
     def report(self, finished: int) -> None:
-        if finished:
-            self._ask("report", finished)
+        self._finished += finished
+        self.should_stop()
 
     def deliver(self, part: Any) -> None:
         self._ask("deliver", part)
 
     def should_stop(self) -> bool:
-        if time.perf_counter() < self._next_question:
-            return False
-        self._next_question = time.perf_counter() + _SECONDS_BETWEEN_QUESTIONS
-        return bool(self._ask("should_stop"))
+        if time.perf_counter() >= self._next_report:
+            self.send_report()
+        return self._is_stopped
+
+    def send_report(self) -> None:
+        self._is_stopped, self._finished = bool(self._ask("report", self._finished)), 0
+        self._next_report = time.perf_counter() + _SECONDS_BETWEEN_QUESTIONS

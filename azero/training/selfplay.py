@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -27,6 +26,7 @@ from azero.training.restarts import draw_undecided
 
 # Children of a game's seed. A ply is its own.
 _OPENING_LENGTH, _OPENING_MOVES, _LUCK, _RESTART = -1, -2, -3, -4
+_EFFICIENT_BATCH = 64  # games in flight
 
 
 class SelfPlaySettings(Settings, frozen=True):
@@ -83,32 +83,43 @@ class SelfPlay:
         on_finished: Callable[[int], object] = lambda count: None,
     ) -> SelfPlayResult:
         """Play the games of these ids. Workers share one queue, so a slow core holds nobody up."""
-        started, in_flight = (
-            time.perf_counter(),
-            min(self.settings.parallel, even_share(len(ids), workers)),
-        )
-        job = partial(self._work, derive_all(self.seed, ids), in_flight)
-        is_local = isinstance(workers, int)
-        threads = not (self.game.execution.holds_gil or (self.in_processes and is_local))
-        shares = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
-        if not (steps := list(chain(*shares))):
+        started = time.perf_counter()
+        job = partial(self._work, derive_all(self.seed, ids), self._in_flight(len(ids), workers))
+        threads = self.suits_threads(workers)
+        found = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
+        if not (shares := [share for share in found if share]):
             raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
-        games = [step.games for step in steps], [step.proof_games for step in steps]
-        played = _by_game(self._with_targets(steps, len(ids)), games[0])
-        proven = _by_game([step.proofs for step in steps], games[1])
-        endings = sorted(ending for step in steps for ending in step.endings)
+        # This order does not depend on which worker played what.
+        games = np.concatenate([s.games for s in shares] + [s.proof_games for s in shares])
+        moves = sum(len(share.games) for share in shares)
+        by_game = np.argsort(games[:moves], kind="stable")
+        order = np.concatenate([by_game, moves + np.argsort(games[moves:], kind="stable")])
+        examples = Examples.join([s.examples for s in shares] + [s.proofs for s in shares])
+        endings = sorted(ending for share in shares for ending in share.endings)
         return SelfPlayResult(
-            Examples.join([played, proven]),
-            game_ids=ids[np.concatenate([np.sort(np.concatenate(each)) for each in games])],
-            simulations=sum(step.simulations for step in steps),
-            moves=len(played),
+            examples.take(order),
+            game_ids=ids[games[order]],
+            simulations=sum(share.simulations for share in shares),
+            moves=moves,
             endings=endings,
-            starts=self._next_starts(steps, endings, ids),
+            starts=self._next_starts(shares, by_game, endings, ids),
             started=started,
             finished=time.perf_counter(),
         )
 
-    def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> list["_Step"]:
+    def suits_threads(self, workers: Workers) -> bool:
+        return not (
+            self.game.execution.holds_gil or (self.in_processes and isinstance(workers, int))
+        )
+
+    def _in_flight(self, games: int, workers: Workers) -> int:
+        """Among many cores some may be slow, so half of the games wait for whichever is free."""
+        share = even_share(games, workers)
+        if self.in_processes and isinstance(workers, int):
+            share = min(share, max(_EFFICIENT_BATCH, share // 2))
+        return min(self.settings.parallel, share)
+
+    def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> "_Share | None":
         """Every game is finished, or the examples would favour short ones."""
         evaluator = NetworkEvaluator(
             self.game, self.predict, self.settings.cache_mb, self.symmetries
@@ -124,7 +135,7 @@ class SelfPlay:
                 positions = Positions.join([positions, openings[openings.live]])
                 games = np.concatenate([games, joining[openings.live]])
             if not len(games):
-                return steps
+                return _Share.of(steps, self._with_targets(steps, len(seeds))) if steps else None
             found = search(positions, derive_all(seeds[games], positions.plies))
             after = positions.after(found.actions).settled(derive_all(seeds[games], _LUCK))
             steps.append(_Step.of(games, positions, found, after))
@@ -149,19 +160,20 @@ class SelfPlay:
         return openings.replacing(rows, Positions.replay(self.game, histories))
 
     def _next_starts(
-        self, steps: list["_Step"], endings: list[Ending], ids: Integers
+        self, shares: list["_Share"], order: Integers, endings: list[Ending], ids: Integers
     ) -> list[History]:
         if not self.settings.restarts:
             return []
-        games = np.concatenate([step.games for step in steps])
-        depths = np.concatenate([step.depths for step in steps])
-        by_seat = np.concatenate([step.examples.values for step in steps])
-        movers = np.concatenate([step.examples.movers for step in steps])
+        games = np.concatenate([share.games for share in shares])
+        depths = np.concatenate([share.depths for share in shares])
+        by_seat = np.concatenate([share.search_values for share in shares])
+        movers = np.concatenate([share.examples.movers for share in shares])
         values = self.game.spec.from_mover(by_seat, movers)[:, 0]
-        order, rng = np.lexsort((depths, games)), np.random.default_rng([self.seed, ids[0]])
+        rng = np.random.default_rng([self.seed, ids[0]])
         rows = order[draw_undecided(values[order], len(ids), rng)]
         histories = {ending.game: ending.history for ending in endings}
-        return [histories[games[row]][: depths[row]] for row in rows]
+        places = zip(games[rows].tolist(), depths[rows].tolist(), strict=True)
+        return [histories[game][:depth] for game, depth in places]
 
     def _with_targets(self, steps: list["_Step"], games: int) -> list[Examples]:
         """Go back from the results, and give each position its value and auxiliary targets.
@@ -186,9 +198,31 @@ class SelfPlay:
         return parts[::-1]
 
 
-def _by_game(parts: list[Examples], games: list[Integers]) -> Examples:
-    """Join the examples in an order that does not depend on which worker played what."""
-    return Examples.join(parts).take(np.argsort(np.concatenate(games), kind="stable"))
+@dataclass(frozen=True)
+class _Share:
+    """All the games of one worker, in the order of its steps."""
+
+    games: Integers
+    depths: Integers
+    examples: Examples
+    search_values: Floats  # for each seat
+    proofs: Examples
+    proof_games: Integers
+    simulations: int
+    endings: list[Ending]
+
+    @classmethod
+    def of(cls, steps: list["_Step"], examples: list[Examples]) -> "_Share":
+        return cls(
+            np.concatenate([step.games for step in steps]),
+            np.concatenate([step.depths for step in steps]),
+            Examples.join(examples),
+            np.concatenate([step.examples.values for step in steps]),
+            Examples.join([step.proofs for step in steps]),
+            np.concatenate([step.proof_games for step in steps]),
+            sum(step.simulations for step in steps),
+            [ending for step in steps for ending in step.endings],
+        )
 
 
 @dataclass(frozen=True)
