@@ -34,6 +34,7 @@ def learn(run: Run, budget: Budget) -> Iterator[Metrics]:
                 metrics |= timing | _store(run, actors, games)
             metrics |= _train(run, budget, actors, metrics.get("positions"), rate)
             metrics |= _validate(run) | _rate(run, budget)
+            actors.play_ahead(run.iteration + 1)
             run.save_iteration(metrics, budget.elapsed)
             yield metrics
     if not was_finished and run.iteration != run.config.iterations:  # the clock has ended it
