@@ -22,11 +22,12 @@ from azero.errors import InputError, suggestion
 from azero.game.base import Game
 from azero.game.loading.registry import anchored, installed_games, is_game, load_game
 from azero.game.positions import History
+from azero.nn.tuned.training import SMALLEST_SHARD
 from azero.parallel.threads import core_count, usable_cores
 from azero.players.registry import anchored_player
 from azero.search.batching import searchers
 from azero.search.settings import SearchSettings
-from azero.training.defaults import FITTED, core_minutes, fitted_overlap, fitted_settings
+from azero.training.defaults import FITTED, core_minutes, fitted_settings, fitted_to_cores
 from azero.training.evaluation.evaluator import RatingSettings
 from azero.training.growth import Stage, reached
 from azero.training.learner import TrainingSettings
@@ -93,8 +94,10 @@ class Config(Settings, frozen=True, kw_only=True):
         if has_cluster or self.device != "cpu" or not self.selfplay.overlap:
             holds_gil = load_game(self.game).execution.holds_gil
             return cores, searchers(cores, self.device, holds_gil)
-        learning = max(1, cores // 3)
-        shares_a_core = learning == 1 and self.training.reuse_range == 1  # it often waits for games
+        waits_for_games = self.training.reuse_range == 1
+        learning = cores // 3 if waits_for_games else cores // 2
+        learning = max(1, min(learning, self.training.batch_size // SMALLEST_SHARD))
+        shares_a_core = learning == 1 and waits_for_games
         return learning, cores if shares_a_core else max(1, cores - learning)
 
     def grown(self, examples: int) -> "Config":
@@ -237,7 +240,8 @@ def _with_fitted(given: dict[str, Any], config: Config, game: Game) -> dict[str,
     may_grow &= config.network.kind == "resnet"
     fitted = fitted_settings(game, budget, config.device, given, may_grow)
     is_timed = not config.iterations and bool(config.selfplay.games) and config.device == "cpu"
-    fitted |= fitted_overlap(game, config.cores if is_timed else 1, given.get("selfplay.overlap"))
+    cores = config.cores if is_timed else 1  # otherwise the weights must not depend on them
+    fitted = fitted_to_cores(fitted, game, cores, given.get("selfplay.overlap"))
     stages, fitted["growth"] = fitted["growth"], []
     with suppress(InputError):  # on a huge board, growth ends at the limits
         for stage in stages:

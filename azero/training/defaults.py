@@ -20,9 +20,10 @@ _SIMS_WITH_CHANCE = 24  # luck takes simulations to average out
 _PUCT_FROM = 400  # simulations; with 100, Gumbel search is still the stronger
 _REPLAY_SIZE, _REPLAY_NUMBERS = 300_000, 10**8
 _MINUTES_AN_ITERATION = 0.1
-_COUNTED_WORKERS = 4  # a batch is too small to keep many busy
 _COSTLY_ROLLOUT, _CHEAP_ANCHOR = 6000, "mcts@10"  # cells times moves
-_OVERLAPPING_WORKERS, _REUSE_RANGE = (2, 3), 2.0
+_FEW_CORES, _REUSE_RANGE = 3, 2.0
+_EXAMPLES_A_THREAD = 64  # of a batch; each thread also has work that does not depend on these
+_LARGEST_BATCH, _MOST_TIMES_THE_GAMES = 1024, 8
 _CELLS_A_CORE_MINUTE = 3_000_000  # in the examples after which a network is worth enlarging
 
 
@@ -72,7 +73,7 @@ def core_minutes(minutes: float | None, iterations: int | None, workers: int) ->
     """Iterations count the same for any workers, since the weights must not depend on those."""
     if iterations or not minutes:
         return (iterations or 0) * _MINUTES_AN_ITERATION
-    return minutes * min(workers, _COUNTED_WORKERS)
+    return minutes * workers
 
 
 def fitted_settings(
@@ -120,14 +121,22 @@ def fitted_settings(
     }
 
 
-def fitted_overlap(game: Game, workers: int, given: int | None) -> dict[str, Any]:
-    """On a few cores, playing beside the learner beats splitting each job between threads.
+def fitted_to_cores(
+    fitted: dict[str, Any], game: Game, cores: int, given_overlap: int | None
+) -> dict[str, Any]:
+    """Give each pair of cores the work of a two-core machine, where one plays and one learns.
 
     Rules in Python get a worker on every core, so spare steps would take time from their games.
     """
-    overlap = given is None and workers in _OVERLAPPING_WORKERS
-    reuse_range = _REUSE_RANGE if overlap and not game.execution.holds_gil else 1.0
-    return {"selfplay.overlap": int(overlap), "training.reuse_range": reuse_range}
+    holds_gil, pairs = game.execution.holds_gil, max(1, cores // 2)
+    overlap = given_overlap is None and cores > 1 and (cores <= _FEW_CORES or not holds_gil)
+    batch_size = min(_LARGEST_BATCH, _EXAMPLES_A_THREAD * pairs)
+    return fitted | {
+        "selfplay.overlap": int(overlap),
+        "selfplay.games": fitted["selfplay.games"] * min(pairs, _MOST_TIMES_THE_GAMES),
+        "training.reuse_range": _REUSE_RANGE if overlap and not holds_gil else 1.0,
+        "training.batch_size": max(fitted["training.batch_size"], batch_size),
+    }
 
 
 def _on_shape(size: _Size, shape: tuple[int, ...]) -> _Size:

@@ -87,12 +87,13 @@ def test_a_size_that_cannot_grow_follows_the_budget():
 
     by_minutes = [size(minutes=minutes) for minutes in (10, 60, 120, 600)]
     assert by_minutes == [(3, 32, 8), (5, 32, 16), (6, 48, 24), (8, 64, 32)]
+    assert size(minutes=75, workers=16) == size(minutes=600)
     assert size("hex(19)", minutes=200) == (5, 32, 16)  # a large board learns less in that time
     assert size(iterations=400, workers=1) == size(iterations=400, workers=4) == (5, 32, 16)
     assert size(iterations=5, minutes=600) == (3, 32, 8)
 
 
-def test_only_a_timed_run_on_few_cores_overlaps_by_default():
+def test_only_a_timed_run_overlaps_by_default():
     def overlap(game="connect4", **overrides):
         config = load_config(game, {"workers": 2} | overrides)
         return config.selfplay.overlap, config.training.reuse_range, config.split_cores(False)
@@ -100,7 +101,20 @@ def test_only_a_timed_run_on_few_cores_overlaps_by_default():
     assert overlap() == (1, 2, (1, 1))
     assert overlap("tests.toy_games:Nim") == (1, 1, (1, 2))
     assert overlap(iterations=5) == overlap(**{"selfplay.overlap": 0}) == (0, 1, (2, 2))
-    assert overlap(workers=8) == (0, 1, (8, 8))
+    assert overlap(workers=8) == (1, 2, (4, 4))
+    assert overlap("tests.toy_games:Nim", workers=8) == (0, 1, (8, 8))
+    assert overlap(workers=8, **{"training.batch_size": 32}) == (1, 2, (2, 6))
+
+
+def test_the_batch_and_the_games_of_a_timed_run_follow_the_cores():
+    def widths(workers, **overrides):
+        config = load_config("connect4", {"workers": workers} | overrides)
+        return config.training.batch_size, config.selfplay.games
+
+    by_cores = [widths(cores) for cores in (1, 2, 4, 10, 16, 128)]
+    assert by_cores == [(128, 512), (128, 512), (128, 1024), (320, 2560), (512, 4096), (1024, 4096)]
+    assert widths(16, iterations=5) == widths(1)
+    assert widths(16, **{"training.batch_size": 64, "selfplay.games": 9}) == (64, 9)
 
 
 def test_a_config_extends_a_preset_or_a_file(tmp_path):

@@ -81,7 +81,7 @@ def test_processes_overlap_to_the_weights_of_one_worker(tmp_path):
 
 @pytest.mark.parametrize(("workers", "split"), [(1, (1, 1)), (4, (1, 4)), (16, (5, 11))])
 def test_spinning_threads_get_cores_of_their_own(workers, split):
-    config = load_config(GAME, overlapping(1, workers=workers))
+    config = load_config(GAME, overlapping(1, workers=workers) | {"training.batch_size": 128})
     assert config.split_cores(has_cluster=False) == split
     assert config.split_cores(has_cluster=True)[0] == workers
 
