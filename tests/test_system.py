@@ -13,7 +13,9 @@ import pytest
 
 import azero
 from azero.core import files, system
+from azero.errors import InputError
 from azero.parallel import processes
+from azero.training.storage.folder import refuse_used_folder
 from tests.training.test_loop import metrics
 
 on_windows = pytest.mark.skipif(not system.IS_WINDOWS, reason="needs Windows")
@@ -149,3 +151,11 @@ def test_ctrl_c_on_windows_leaves_no_process_and_says_how_to_carry_on(tmp_path):
     assert "Traceback" not in done.stdout
     azero.resume(tmp_path, iterations=(total := len(metrics(tmp_path)) + 1))
     assert len(metrics(tmp_path)) == total
+
+
+def test_a_folder_that_only_the_finder_has_written_in_is_empty(tmp_path):
+    (tmp_path / ".DS_Store").write_bytes(b"Bud1")
+    refuse_used_folder(tmp_path)
+    (tmp_path / "notes.txt").touch()
+    with pytest.raises(InputError, match="holds no run"):
+        refuse_used_folder(tmp_path)

@@ -19,6 +19,7 @@ _BEFORE_THE_CONFIG = (
     numbered("iteration", 0),
     numbered("replay", 0),
     HELD_OUT_NAME,
+    ".DS_Store",  # which macOS's Finder leaves in a folder that looks empty
 )
 
 
