@@ -8,7 +8,7 @@ import os
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -48,7 +48,7 @@ class Stopwatch:
     """Charges the time to the innermost part that is running."""
 
     def __init__(self) -> None:
-        self.seconds: dict[str, float] = Counter()
+        self.seconds: dict[str, float] = defaultdict(float)
         self._parts, self._since = ["metrics and the rest"], time.perf_counter()
 
     def timed(self, function: Callable[..., Any], part: str) -> Callable[..., Any]:
@@ -66,7 +66,7 @@ class Stopwatch:
 
     def lap(self) -> dict[str, float]:
         self._charge()
-        seconds, self.seconds = self.seconds, Counter()
+        seconds, self.seconds = self.seconds, defaultdict(float)
         return seconds
 
     def _charge(self) -> None:
