@@ -140,7 +140,7 @@ class LoopbackCluster:
     def kill(process: Process) -> None:
         """With all that it has started, as a power cut would."""
         if process.returncode is None:
-            with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError, PermissionError):  # macOS, if all are zombies
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 

@@ -178,7 +178,8 @@ def test_backslashes_in_a_config_are_explained(tmp_path, path):
 if __name__ == "__main__":
     import resource
 
-    resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+    if sys.platform == "linux":  # macOS refuses this limit
+        resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
     resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
     for check in (stored_files, metrics_files, configs, game_specs, player_specs, move_lists):
         check(random.Random(int(sys.argv[2]) if sys.argv[2:] else 0), Path(sys.argv[1]))

@@ -35,7 +35,7 @@ def started(*arguments):
         try:
             yield process
         finally:
-            with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError, PermissionError):  # macOS, if all are zombies
                 os.killpg(process.pid, signal.SIGKILL)
 
 
