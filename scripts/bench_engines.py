@@ -29,6 +29,7 @@ LADDERS = {  # the engine's name and its PLAYER, each with a place for the level
         (1000, 10_000, 100_000, 1_000_000),
     ),
 }
+TIMEOUT = 3600  # seconds. GRhino's top level may take minutes for a move, which is no forfeit
 
 
 def interval(points: float, games: int) -> tuple[float, float]:
@@ -43,8 +44,10 @@ def climb(name: str, run: Path, options: argparse.Namespace) -> None:
     title, command, levels = LADDERS[name]
     for number in options.levels or levels:
         level, engine = title.format(number), command.format(number)
-        players, settings = [model, load_player(engine, game)], {"seed": options.seed}
-        result = play_tournament(game, players, options.games, workers=core_count(), **settings)
+        players = [model, load_player(engine, game, timeout=TIMEOUT)]
+        result = play_tournament(
+            game, players, options.games, workers=core_count(), seed=options.seed
+        )
         games, score = result.matches[0, 1].games, result.score(0)
         low, high = interval(round(2 * score * games) / 2, games)
         forfeits = sum(each.kind == "forfeit" for each, _ in result.concessions(1))
