@@ -15,6 +15,13 @@ CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else
 ON_REAL_CORES = "test_cores.py", "test_signals.py", "test_system.py", "test_tuned.py"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_ledger(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True, scope="module")
 def quick_collections():
     """numba and the imports leave millions of objects, which each full collection would visit."""

@@ -40,8 +40,9 @@ def main(arguments: Sequence[str]) -> int:
         print(f"azero: {gpu_trouble(error)}", file=sys.stderr)
         return FAILURE
     except OSError as error:
-        text = f"{error.filename}: {error.strerror}." if error.filename else error
-        print(f"azero: {text}", file=sys.stderr)
+        where = f"{error.filename}: " if error.filename else ""
+        cause = f"{error.strerror}." if error.strerror else error
+        print(f"azero: {where}{cause}", file=sys.stderr)
         stopping.give_advice()
         is_refused = error.errno in (errno.EACCES, errno.ENAMETOOLONG, errno.EPERM, errno.EROFS)
         return BAD_INPUT if is_refused or isinstance(error, _WRONG_PATH) else FAILURE

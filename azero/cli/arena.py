@@ -16,6 +16,7 @@ from azero.cli.output import counting_games, number, show, table
 from azero.cli.stopping import advise
 from azero.cli.workers import playing_on
 from azero.core.limits import MAX_ENTRANTS
+from azero.core.outputs import require_new
 from azero.errors import InputError
 from azero.game.loading.registry import load_game
 from azero.game.positions import place
@@ -29,10 +30,8 @@ def arena(options: Namespace) -> None:
     names = options.players
     if not 2 <= len(names) <= MAX_ENTRANTS:
         raise InputError(f"An arena takes 2 to {MAX_ENTRANTS} players, not {len(names)}.")
-    if options.save and options.save.exists():
-        raise InputError(
-            f"{options.save} exists, and is not overwritten. Name another with --save."
-        )
+    if options.save:
+        require_new(options.save, "--save")
     game, device = load_game(options.game), options.device or "cpu"
     log = GameLog(options.save, game, names) if options.save else None
     players = [load_player(text, game, device, options.timeout) for text in names]

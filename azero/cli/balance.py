@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from azero.agent.agent import load_agent
-from azero.cli.output import counting_games, note, require_page_name, show, table, write_page
+from azero.cli.output import counting_games, note, page_output, show, table, write_page
 from azero.core.limits import MAX_COMPARED
 from azero.errors import InputError
 from azero.experiments.balance import findings
@@ -18,8 +18,7 @@ from azero.parallel.threads import usable_cores
 def balance(options: Namespace) -> None:
     if len(options.models) > MAX_COMPARED:
         raise InputError(f"Give up to {MAX_COMPARED} models, not {len(options.models)}.")
-    if options.out:
-        require_page_name(options.out)
+    page = page_output(options.out) if options.out else None
     agents = [load_agent(path, options.game) for path in options.models]
     studies = list[tuple[Game, Balance]]()
     for path, agent in zip(options.models, agents, strict=True):
@@ -35,8 +34,8 @@ def balance(options: Namespace) -> None:
     result = models[0] | {"models": models, "file": options.out and str(options.out)}
     ending = f"Wrote {options.out}" if options.out else "With --out PAGE.html, it draws the boards."
     try:
-        if options.out:
-            write_page(options.out, render_page(studies))
+        if page:
+            write_page(page, render_page(studies))
     except Exception:
         ending = f"{options.out} could not be written."
         raise

@@ -6,7 +6,7 @@ from azero.cli.output import (
     PROGRAM,
     counting_games,
     note,
-    require_page_name,
+    page_output,
     show,
     table,
     write_page,
@@ -14,8 +14,9 @@ from azero.cli.output import (
 from azero.cli.stopping import advise
 from azero.cli.workers import cluster_of
 from azero.core import files
+from azero.core.outputs import Output
 from azero.core.system import quote
-from azero.core.tables import write_table
+from azero.core.tables import as_csv
 from azero.errors import InputError
 from azero.experiments.plan import plan_sweep
 from azero.experiments.ranking import COLUMNS, RANKING_NAME, Standing, pairs_among, rank_trials
@@ -30,6 +31,10 @@ def sweep(options: Namespace) -> int:
     settings, trials = plan_sweep(options.file, options.out)
     if options.ray and any(trial.config.device != "cpu" for trial in trials):
         raise InputError("A sweep on a cluster trains on CPUs, so 'device' must be \"cpu\".")
+    as_table = Output(options.out / RANKING_NAME, rb"rank,setting,verdict,elo,margin,")
+    as_text = Output(options.out / "ranking.txt", rb"rank +setting +verdict +elo +margin ")
+    as_table.require_replaceable()
+    as_text.require_replaceable()
     with cluster_of(options) as cluster:
         workers = cluster or usable_cores(options.workers)
         note(f"Training {len(trials)} runs into {options.out}.")
@@ -50,17 +55,17 @@ def sweep(options: Namespace) -> int:
     lines = table(rows, text_columns=3)
     lines += [f"{trial.folder} {by_trial[trial]}" for trial in trials if trial not in done]
     if done:
-        write_table(saved := options.out / RANKING_NAME, rows)
+        as_table.write(as_csv(rows))
         text = files.readable("".join(f"{line}\n" for line in lines))
-        files.write(options.out / "ranking.txt", text.encode())
-        lines.append(f"Saved as {saved}. Next: {PROGRAM} report {quote(str(options.out))}")
+        as_text.write(text.encode())
+        lines.append(f"Saved as {as_table.path}. Next: {PROGRAM} report {quote(str(options.out))}")
     show(options, {"runs": runs, "ranking": [row._asdict() for row in ranking]}, lines)
     return 0 if len(done) == len(trials) else 1
 
 
 def report(options: Namespace) -> None:
-    require_page_name(options.out)
+    page = page_output(options.out)
     records = read_records(options.runs)
-    write_page(options.out, render_report(records))
+    write_page(page, render_report(records))
     runs = [{"run": str(r.folder), **diagnose(r.config, r.metrics)._asdict()} for r in records]
     show(options, {"file": str(options.out), "runs": runs}, [f"Wrote {options.out}"])

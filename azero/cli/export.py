@@ -6,7 +6,7 @@ from typing import Any
 from azero.agent.agent import load_agent
 from azero.cli.output import show
 from azero.errors import InputError
-from azero.export.onnx import export_agent
+from azero.export.onnx import export_agent, onnx_output
 from azero.export.web.folder import export_web
 
 
@@ -15,6 +15,8 @@ def export(options: Namespace) -> None:
         raise InputError("Say what to write: FILE.onnx, or --web DIR.")
     if options.file and options.file.suffix.lower() != ".onnx":
         raise InputError(f"The file's name must end in .onnx, and {options.file} does not.")
+    if options.file:
+        onnx_output(options.file).require_replaceable()
     agent, result, lines = load_agent(options.model, options.game), dict[str, Any](), []
     if options.web:
         sizes = export_web(agent, options.web)

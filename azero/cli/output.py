@@ -14,9 +14,11 @@ from numba.core import event
 from tqdm import tqdm
 
 from azero.core import files
+from azero.core.outputs import Output
 from azero.errors import InputError
 
 PROGRAM = os.environ.get("AZERO_PROGRAM", "azero")  # what the user types to run us
+_PAGE_SIGNATURE = rb"<!doctype html>.{,300}default-src 'none'.{,50}<title>azero: "
 
 # Where Python does not fork, tqdm's own lock starts a process, which complains after any stop.
 tqdm.set_lock(threading.RLock())
@@ -44,14 +46,17 @@ def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> list[str]:
     return [form.format(*row).rstrip() for row in cells]
 
 
-def require_page_name(path: Path) -> None:
+def page_output(path: Path) -> Output:
+    """Return where a page goes, or refuse the place before any work is done."""
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an .html file, not {path}.")
+    output = Output(path, _PAGE_SIGNATURE)
+    output.require_replaceable()
+    return output
 
 
-def write_page(path: Path, page: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    files.write(path, files.readable(page).encode())
+def write_page(output: Output, page: str) -> None:
+    output.write(files.readable(page).encode())
 
 
 @contextmanager

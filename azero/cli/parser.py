@@ -88,7 +88,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--examples", nargs="+", action="extend", metavar="FILE", help="learn from these alone")
     add("--from", dest="start", metavar="MODEL", help="begin with this model's network")
     _budget(add)
-    _settings(add)
+    _settings(add, "the config's")
     _device(add)
     _ray(add)
 
@@ -103,7 +103,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--games", type=_whole(1, MAX_GAMES), required=True, metavar="N", help="games to play")
     add("--out", type=Path, required=True, metavar="FILE", help="a file that does not exist yet")
     _game(add)
-    _settings(add)
+    _settings(add, "a new one, which is printed")
     _device(add)
     _ray(add)
 
@@ -209,8 +209,8 @@ def _budget(add: Callable[..., object]) -> None:
     add("--iterations", type=int, metavar="N", help="rounds of self-play and learning in all")
 
 
-def _settings(add: Callable[..., object]) -> None:
-    add("--seed", type=int, metavar="S", help="default: the config's")
+def _settings(add: Callable[..., object], usual_seed: str) -> None:
+    add("--seed", type=int, metavar="S", help=f"default: {usual_seed}")
     _workers(add)
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as search.sims=64")
 

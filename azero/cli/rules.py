@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from azero.cli.output import PROGRAM, show, table
+from azero.core import files
+from azero.core.outputs import require_new
 from azero.core.system import quote
 from azero.errors import DeclarationError, InputError, RulesError
 from azero.game.base import GameSpec
@@ -31,8 +33,7 @@ def new(options: Namespace) -> None:
         )
     rules, config = path.with_name(f"{stem}.py"), path.with_name(f"{stem}.toml")
     for file in (rules, config):
-        if file.exists():
-            raise InputError(f"{file} exists, and is not overwritten. Choose another name.")
+        require_new(file, "NAME")
     texts = {
         rules: _template("fast.py" if options.fast else "plain.py"),
         config: _template("config.toml").replace("new_game", stem),
@@ -42,7 +43,8 @@ def new(options: Namespace) -> None:
         title += "Game"
     path.parent.mkdir(parents=True, exist_ok=True)
     for file, text in texts.items():
-        file.write_text(text.replace("NewGame", title), "utf-8")
+        with files.creating(file) as stream:
+            stream.write(text.replace("NewGame", title).encode())
     game = f"{rules}:{title}"
     steps = [
         f"  {PROGRAM} check {quote(game)}",

@@ -1,5 +1,6 @@
 """The commands `train`, `resume` and `selfplay`."""
 
+import secrets
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,7 @@ from azero.cli.output import PROGRAM, counting_games, note, show
 from azero.cli.stopping import advise
 from azero.cli.workers import cluster_of, playing_on
 from azero.core.limits import DEFAULT_SIMS
+from azero.core.outputs import require_new
 from azero.core.system import quote
 from azero.errors import InputError
 from azero.game.base import Game
@@ -42,6 +44,7 @@ _EXTRAS = {
     "gate_score": "  gate {gate_score:.2f}",
 }
 _LADDER_SECONDS = 3.0, 10.0  # its least and most
+_SEED_BITS = 48  # a reader of JSON may hold no more than 53 exactly
 
 
 def train(options: Namespace) -> None:
@@ -177,13 +180,12 @@ def _strength(match: Match) -> str:
 
 
 def selfplay(options: Namespace) -> None:
-    if options.out.exists():
-        raise InputError(f"{options.out} exists, and is not overwritten. Name another with --out.")
+    require_new(options.out, "--out")
     agent, config = _agent_and_config(options)
     if options.games > (most := most_games(agent.game)):
         raise InputError(
             f"--games is too large: a file holds about {most:,} games of {agent.game.spec.name}. "
-            "Write several files, each with its own --seed."
+            "Write several files."
         )
     options.out.parent.mkdir(parents=True, exist_ok=True)
     machines = playing_on(options, agent.game, config.cores, config.device)
@@ -195,14 +197,18 @@ def selfplay(options: Namespace) -> None:
     )
     write_examples(options.out, examples, agent.game, played.game_ids)
     result = {"file": str(options.out), "games": options.games, "positions": len(examples)}
-    line = f"Wrote {len(examples)} examples from {options.games} games to {options.out}"
-    show(options, result, [line])
+    lines = [
+        f"Wrote {len(examples)} examples from {options.games} games to {options.out}",
+        f"The seed was {config.seed}. With --seed {config.seed}, it plays the same games again.",
+    ]
+    show(options, result | {"seed": config.seed}, lines)
 
 
 def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
     # A file holds the positions played and their games' results, unless the user sets otherwise.
     plain = {"selfplay.result_weight": 1.0, "selfplay.proofs": 0}
-    overrides = plain | {"workers": core_count()} | _overrides(options)
+    fresh = {"workers": core_count(), "seed": secrets.randbits(_SEED_BITS)}
+    overrides = plain | fresh | _overrides(options)
     path = Path(options.model)
     is_model = (path / MODEL_NAME).exists() or (
         path.is_file() and path.suffix.lower() not in (".toml", ".py")

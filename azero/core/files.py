@@ -2,10 +2,11 @@
 
 import json
 import os
+import secrets
 import tomllib
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,22 +20,48 @@ from azero.errors import DamagedError, InputError, similar_path
 
 FORMAT_VERSION = 1
 MODEL_NAME = "model.safetensors"  # in a run folder
-UNFINISHED = ".*.partial"  # the name of a file until it is whole
 BACKSLASH_HINT = " A path with backslashes goes in 'single quotes'."
 
 Arrays = dict[str, NDArray[Any]]
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> AbstractContextManager[IO[bytes]]:
     """Yield a file that takes the place of `path` only once all of it is on disk."""
-    partial = path.with_name(UNFINISHED.replace("*", path.name))
-    with _naming(path):
+    return _writing(path, lambda: path)
+
+
+@contextmanager
+def creating(path: Path) -> Iterator[IO[bytes]]:
+    """Like `replacing`, but if the name has been taken meanwhile, both files are kept."""
+    spare = path.with_stem(f"{path.stem}-{secrets.token_hex(4)}")
+
+    def claim() -> Path:
         try:
-            with partial.open("wb") as file:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return spare
+        return path
+
+    with _writing(path, claim) as file:
+        yield file
+    if exists(spare):
+        raise InputError(
+            f"Something else has written {path} meanwhile, and it is not overwritten. "
+            f"This command's result is in {spare}."
+        )
+
+
+@contextmanager
+def _writing(path: Path, destination: Callable[[], Path]) -> Iterator[IO[bytes]]:
+    """Each writer has a temporary name of its own, which is short enough for any `path`."""
+    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    with naming(path):
+        try:
+            with partial.open("xb") as file:
                 yield file
                 _sync(file)
-            when_unlocked(lambda: partial.replace(path))
+            target = destination()
+            when_unlocked(lambda: partial.replace(target))
         finally:
             partial.unlink(missing_ok=True)
     _sync_folder(path.parent)
@@ -45,10 +72,18 @@ def write(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-def append(path: Path, data: bytes) -> None:
-    with _naming(path), path.open("ab") as file:
-        file.write(data)
-        _sync(file)
+def append(path: Path, data: bytes, sync: bool = True) -> None:
+    """Add all of the data, or none of it."""
+    with naming(path), path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while data:  # a disk that is nearly full takes a part, and fails only at the rest
+                data = data[file.write(data) :]
+        except OSError:
+            file.truncate(size)
+            raise
+        if sync:
+            _sync(file)
 
 
 def remove(path: Path) -> None:
@@ -65,13 +100,13 @@ def readable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def unfinished(folder: Path) -> list[Path]:
-    """Return the files that were being written when a process was killed."""
-    return list(folder.glob(UNFINISHED))
+def unfinished(folder: Path, name: str) -> list[Path]:
+    """Return what a killed process has left of the files whose names match that pattern."""
+    return list(folder.glob(f".{name}*.partial"))
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     """The error of a full disk names no file by itself."""
     try:
         yield

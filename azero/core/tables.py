@@ -11,10 +11,6 @@ from azero.errors import InputError
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    files.write(path, as_csv(rows))
-
-
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
     """An apostrophe goes before text that a spreadsheet would take for a formula."""
 

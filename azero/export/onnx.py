@@ -9,6 +9,7 @@ import numpy as np
 from azero.agent.agent import Agent, game_header
 from azero.agent.outputs import logits_and_value
 from azero.core import files
+from azero.core.outputs import Output
 from azero.errors import import_extra
 from azero.game.base import Game
 from azero.game.layout import Paths
@@ -37,6 +38,10 @@ _PARTS = (
 _VALUE = "The expected result, from -1 (a loss) to 1 (a win), for the mover"
 
 
+def onnx_output(path: Path) -> Output:
+    return Output(path, rb'.*azero.{2,6}\{"format_version": ')  # the key of its metadata
+
+
 def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
     """Write the file, and return the metadata that it holds as JSON under the key `azero`."""
     network, exporter = agent.network, import_extra("azero.nn.onnx_export", "onnx")
@@ -50,8 +55,7 @@ def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
         metadata["outputs"][1]["meaning"] += " `results` converts it to the game's own units."
         metadata["results"] = np.stack([_VALUE_STEPS.astype(float).round(2), results], 1).tolist()
     model.metadata_props.add(key="azero", value=json.dumps(metadata))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    files.write(path, model.SerializeToString())
+    onnx_output(path).write(model.SerializeToString())
     return metadata
 
 

@@ -65,7 +65,8 @@ def run_request(request: Request, answer: Ask, before_retry: Callable[[], object
 
 
 def _new_helper() -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-c", _START, *sys.path]
+    # Without -P, a `signal.py` in the current folder would be run.
+    command = [sys.executable, "-P", "-c", _START, *sys.path]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 

@@ -22,19 +22,19 @@ class GameLog(ExitStack):
 
     def __enter__(self) -> Self:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self._path.open("xb", buffering=0)
+        self._path.touch(exist_ok=False)
         self.callback(self._finish)
-        self._file.write(self._writer.header)
         return self
 
     def add(self, pair: tuple[int, int], number: int, ending: Ending) -> None:
         seats = seatings(self._game.spec.players)
         sitting = [self._names[pair[player]] for player in seats[number % len(seats)]]
+        header = b"" if self._games else self._writer.header
+        record = self._writer.record(len(self._games) + 1, sitting, ending)
+        files.append(self._path, header + record, sync=False)
         self._games[pair, number] = sitting, ending
-        self._file.write(self._writer.record(len(self._games), sitting, ending))
 
     def _finish(self) -> None:
-        self._file.close()
         if not self._games:
             files.remove(self._path)
             return

@@ -12,6 +12,7 @@ import numpy as np
 from azero.agent.agent import Agent
 from azero.agent.outputs import logits_and_value
 from azero.core import files
+from azero.core.outputs import Output
 from azero.errors import InputError, brief
 from azero.export.web.network import describe_network
 from azero.export.web.recording import as_json, own_planes, record_games
@@ -33,6 +34,9 @@ def export_web(agent: Agent, folder: Path) -> dict[str, int]:
     """Write the files, and return the size of each. Others in the folder stay as they are."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--web must name a folder, and {folder} is a file.")
+    outputs = _outputs(folder)
+    for output in outputs:
+        output.require_replaceable()
     network, weights = describe_network(logits_and_value(agent.network))
     games = record_games(agent)
     has_chance = any("chance" in step for steps in games for step in steps)
@@ -53,10 +57,22 @@ def export_web(agent: Agent, folder: Path) -> dict[str, int]:
         "weights.bin": weights,
         "games.json": json.dumps(games, separators=(",", ":")).encode(),
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in contents.items():
-        files.write(folder / name, content)
+    for output in outputs:
+        output.write(contents[output.path.name])
     return {name: len(content) for name, content in contents.items()}
+
+
+def _outputs(folder: Path) -> list[Output]:
+    """The weights are bare numbers, so they are known by the size that `model.json` gives."""
+    model = folder / "model.json"
+    size = model.is_file() and re.search(rb'"weightBytes":(\d{1,9})}', files.read_bytes(model))
+    return [
+        Output(folder / "player.mjs", rb"// A player for a board game, from `azero export"),
+        Output(folder / "player.d.mts", rb"/\*\* What `toPlay` gives where chance is to play"),
+        Output(folder / "games.json", rb'\[\[\{"toPlay":'),
+        Output(folder / "weights.bin", rb".{%s}\Z" % size[1] if size else rb"(?!)"),
+        Output(model, rb'\{"formatVersion":\d+,"game":\{"name":.*"weightBytes":'),
+    ]
 
 
 def _as_one_module() -> str:

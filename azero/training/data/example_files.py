@@ -38,7 +38,7 @@ def write_examples(
     # Last, since a damaged directory can hide the last arrays, and these would be missed.
     boards = examples.boards.astype(np.float32)
     arrays |= {"legal": legal, "board": boards, "pi": pi, "v": examples.values[:, 0]}
-    with files.replacing(path) as file:
+    with files.creating(path) as file:
         np.savez_compressed(file, **arrays)
 
 

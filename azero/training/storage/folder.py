@@ -6,54 +6,73 @@ from pathlib import Path
 
 import filelock
 
-from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, numbered
+from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, numbered
 from azero.core import files
 from azero.core.system import quote
 from azero.errors import InputError, similar_path
 from azero.training.storage.checkpoints import HELD_OUT_NAME
+from azero.training.storage.metrics_log import METRICS_NAME
 
 _LOCK_NAME = ".lock"
-_BEFORE_THE_CONFIG = (
-    _LOCK_NAME,
-    CHECKPOINTS_NAME,
-    numbered("iteration", 0),
-    numbered("replay", 0),
-    HELD_OUT_NAME,
-    ".DS_Store",  # which macOS's Finder leaves in a folder that looks empty
-)
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system frees the lock when its process ends, however that happens."""
+    lock = folder / _LOCK_NAME
+    if not _is_empty_or_missing(lock):  # taking it would empty it
+        raise InputError(f"{lock} is not a file that azero wrote. Move it away.")
     try:
-        held = filelock.FileLock(folder / _LOCK_NAME).acquire(timeout=0)
+        held = filelock.FileLock(lock).acquire(timeout=0)
     except filelock.Timeout:
         raise InputError(f"{folder} is in use: another process is training in it.") from None
     with held:
-        for path in (*files.unfinished(folder), *files.unfinished(folder / CHECKPOINTS_NAME)):
+        for path in _unfinished(folder):
             files.remove(path)
         yield
 
 
+def _is_empty_or_missing(path: Path) -> bool:
+    return not path.is_symlink() and (not path.exists() or not path.stat().st_size)
+
+
+def _unfinished(folder: Path) -> list[Path]:
+    """Return what a kill has left of the run's own files."""
+    found = files.unfinished(folder / CHECKPOINTS_NAME, "*.safetensors")
+    for name in CONFIG_NAME, METRICS_NAME, MODEL_NAME:
+        found += files.unfinished(folder, name)
+    return found
+
+
 def require_run(folder: Path) -> None:
+    """Many programs have a `config.toml`, so that alone does not make a run."""
     if not (folder / CONFIG_NAME).is_file():
         raise InputError(
             f"{folder} is not a run folder: it has no {CONFIG_NAME}.{similar_path(folder)}"
         )
+    if not files.read_toml(folder / CONFIG_NAME).keys() >= {"format_version", "game", "selfplay"}:
+        raise InputError(f"{folder} is not a run folder: azero did not write its {CONFIG_NAME}.")
 
 
 def refuse_used_folder(folder: Path) -> None:
     """What a start leaves behind if it is killed does not count."""
-    if (folder / CONFIG_NAME).exists():
+    checkpoints = folder / CHECKPOINTS_NAME
+    if (folder / CONFIG_NAME).exists() and checkpoints.is_dir():
         raise InputError(
             f"{folder} already holds a run. Carry it on with "
             f"`azero resume {quote(str(folder))}`, or name another folder with --out."
         )
-    if folder.is_file() or any(
-        path.name not in _BEFORE_THE_CONFIG and not path.match(files.UNFINISHED)
-        for path in folder.rglob("*")
-    ):
+    harmless = {
+        *_unfinished(folder),
+        folder / _LOCK_NAME,
+        checkpoints,
+        checkpoints / numbered("iteration", 0),
+        checkpoints / numbered("replay", 0),
+        checkpoints / HELD_OUT_NAME,
+    }
+    # macOS's Finder leaves a file in a folder that looks empty.
+    contents = (path for path in folder.rglob("*") if path.name != ".DS_Store")
+    if folder.is_file() or not harmless.issuperset(contents):
         raise InputError(
             f"{folder} exists and holds no run to resume. Name a new or empty folder with --out."
         )

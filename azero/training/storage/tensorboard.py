@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from azero.core import files
 from azero.errors import import_extra
 from azero.training.evaluation.metrics import Metrics
 
@@ -32,6 +33,6 @@ class TensorBoardLog:
         return event
 
     def _write(self, mode: str, events: list[Any]) -> None:
-        with self.path.open(mode) as file:
+        with files.naming(self.path), self.path.open(mode) as file:
             for event in events:
                 self._records.RecordWriter(file).write(event.SerializeToString())

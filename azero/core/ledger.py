@@ -1,0 +1,32 @@
+"""What azero remembers for this user: the runs and the outputs that it has made for them.
+
+It is kept in the user's own state folder, so nothing that a stranger sends can change it.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from azero.core import files
+
+
+def remember(kind: str, key: str, entry: Any) -> None:
+    path = _path(kind, key)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    files.write(path, json.dumps(entry).encode())
+
+
+def recall(kind: str, key: str) -> Any:
+    """Return the entry, or None if there is none."""
+    try:
+        return json.loads(_path(kind, key).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _path(kind: str, key: str) -> Path:
+    name = hashlib.sha256(ascii(key).encode()).hexdigest()[:32]
+    return platformdirs.user_state_path("azero") / kind / f"{name}.json"
