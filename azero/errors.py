@@ -20,6 +20,10 @@ class DamagedError(InputError):
     """A file is not as it was written."""
 
 
+class OtherRulesError(InputError):
+    """A file was made for another game, or for rules that have changed since."""
+
+
 class DeclarationError(InputError):
     """A game's rules lack a method, or state a fact wrongly."""
 

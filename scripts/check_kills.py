@@ -52,7 +52,7 @@ def outcome(run: Path) -> Any:
 
 
 def is_saving(run: Path) -> bool:
-    return bool(files.unfinished(run, "*") or files.unfinished(run / "checkpoints"))
+    return bool(files.unfinished(run, "*") or files.unfinished(run / "checkpoints", "*"))
 
 
 def was_killed(config: Path, run: Path, seconds: float, rng: Random) -> bool:

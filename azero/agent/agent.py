@@ -7,18 +7,30 @@ from typing import Any
 
 from azero import nn
 from azero.agent.frozen import FrozenNetwork, FrozenOnDevice
+from azero.agent.identity import difference, game_header
+from azero.agent.refit import refit
+from azero.agent.run_config import CONFIG_NAME, RunConfig
 from azero.core import files
 from azero.core.settings import convert
-from azero.errors import InputError
-from azero.game.base import Game, require_same_moves
-from azero.game.loading.registry import GameLike, anchored, load_game, runs_no_user_code
+from azero.core.system import PROGRAM, quote
+from azero.errors import InputError, OtherRulesError
+from azero.game.base import Game
+from azero.game.fingerprint import SampleGame
+from azero.game.loading.registry import (
+    GameLike,
+    anchored,
+    following_a_rename,
+    load_game,
+    runs_new_code,
+    runs_no_user_code,
+)
+from azero.game.values import as_word
 from azero.nn import storage
 from azero.nn.arrays import CPU, Device
 from azero.search.evaluators import Predictor
 from azero.search.settings import SearchSettings
 
-# In a run folder:
-MODEL_NAME, CONFIG_NAME, CHECKPOINTS_NAME = files.MODEL_NAME, "config.toml", "checkpoints"
+MODEL_NAME, CHECKPOINTS_NAME = files.MODEL_NAME, "checkpoints"  # in a run folder
 
 
 def numbered(kind: str, iteration: int) -> str:
@@ -37,6 +49,7 @@ class Agent:
     network: nn.Model
     config: dict[str, Any]  # of the run that made it
     warnings: list[str] = field(default_factory=list)  # for whoever plays it; its copies share them
+    sample_games: list[SampleGame] = field(default_factory=list)  # of its self-play; shared too
 
     @property
     def search(self) -> SearchSettings:
@@ -57,29 +70,54 @@ class Agent:
         files.save(path, "model", weights, self.header())
 
     def header(self) -> dict[str, Any]:
-        network = storage.describe(self.network)
-        warnings = {"warnings": self.warnings} if self.warnings else {}
-        return game_header(self.game) | {"config": self.config, "network": network, **warnings}
+        """A model is made to be published, so it names no folder of this machine."""
+        header = game_header(self.game)
+        header["config"] = files.without_folders_in(self.config)
+        header["network"] = storage.describe(self.network)
+        extras = {
+            "moves": list(map(as_word, self.game.spec.moves)),
+            "sample_games": self.sample_games,
+            "warnings": self.warnings,
+        }
+        return header | {key: value for key, value in extras.items() if value}
 
 
-def load_agent(path: Path, game: GameLike | None = None, device: str | Device = "cpu") -> Agent:
-    """Load a run folder, a model file or a checkpoint."""
-    game = load_game(game) if game else None
-    path, network, header = read_model(path)
-    name, config = header["game"], header["config"]
-    source = str(config["game"])
-    game = game or load_game(source if runs_no_user_code(source) else _game_beside(path, name))
-    check_header(path, header, game)
-    sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs)]
-    game = game.for_observations(sizes[0])
-    spec = game.spec
-    if sizes != [spec.observation_shape, (spec.actions,), (spec.value_count,)]:
-        raise InputError(
-            f"{path} takes observations of shape {sizes[0]}, and gives {sizes[1][0]} moves and "
-            f"{sizes[2][0]} values. {name} now has {spec.observation_shape}, {spec.actions} and "
-            f"{spec.value_count}, so its rules have changed since."
+def load_agent(
+    path: Path, game: GameLike | None = None, device: str | Device = "cpu", strict: bool = False
+) -> Agent:
+    """Load a run folder, a model file or a checkpoint.
+
+    A game that is given may have other rules than the model was trained on, unless `strict` is set.
+    """
+    named = load_game(game) if game else None
+    file, network, header = read_model(path)
+    game = reading_of(named or _own_game(file, header), network)
+    warnings = header.get("warnings", [])
+    other = difference(header, game)
+    if other and (strict or not named):
+        source = quote(game.source)
+        raise OtherRulesError(
+            f"{file} is for {other}. To let it play by the new rules, name them with --game "
+            f"{source}. To train on from it: {PROGRAM} train {source} --from {quote(str(path))} "
+            "--out NEW_RUN"
         )
-    return Agent(game, network.to(device), config, header.get("warnings", []))
+    sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs)]
+    needed = [game.spec.observation_shape, (game.spec.actions,), (game.spec.value_count,)]
+    if other or sizes != needed:
+        other = other or f"other observations or moves than {game.spec.name} has now"
+        network, is_whole, notes = refit(network, header, game, f"{file} is for {other}")
+        if not is_whole:
+            raise OtherRulesError(
+                f"{file} is for {other}, and its policy does not fit. Train on from it with --from."
+            )
+        notice = f"The model was trained for {other}. Here it plays by the rules that you named."
+        warnings = [*warnings, " ".join([notice, *notes])]
+    return Agent(game, network.to(device), header["config"], warnings)
+
+
+def reading_of(game: Game, network: nn.Model) -> Game:
+    """Return the game as it was read when the network was trained."""
+    return game.for_observations(network.input.shape[1:])
 
 
 def read_model(path: Path) -> tuple[Path, nn.Model, dict[str, Any]]:
@@ -97,36 +135,18 @@ def read_model(path: Path) -> tuple[Path, nn.Model, dict[str, Any]]:
     return path, network, header
 
 
-def _game_beside(model: Path, name: str) -> str:
-    """Return the game that the run's config names. A model file never says what code to run."""
+def _own_game(model: Path, header: Mapping[str, Any]) -> Game:
+    """A model file never says what code to run. The config of its run may, if it is trusted."""
+    if runs_no_user_code(source := str(header["config"]["game"])):
+        return load_game(source)
     folder = model.parent.parent if model.parent.name == CHECKPOINTS_NAME else model.parent
-    config = folder / CONFIG_NAME
-    if config.is_file() and isinstance(source := files.read_toml(config).get("game"), str):
-        return anchored(source, folder)
-    raise InputError(
-        f"{model} is for the game {name}, which is not installed. "
-        "Say where its rules are, as in --game FILE.py:Class."
-    )
-
-
-def game_header(game: Game) -> dict[str, Any]:
-    """Return the header entries by which every file names its game."""
-    moves = {"moves_crc32": game.spec.moves_checksum} if game.spec.moves else {}
-    return {"game": game.spec.name, "rules_version": game.spec.rules_version, **moves}
-
-
-def check_header(source: object, header: Mapping[str, Any], game: Game) -> None:
-    check_same_game(source, header["game"], header["rules_version"], game)
-    if "moves_crc32" in header:
-        require_same_moves(game, header["moves_crc32"], f"in {source}")
-
-
-def check_same_game(source: object, name: str, rules_version: int, game: Game) -> None:
-    spec = game.spec
-    if name != spec.name:
-        raise InputError(f"{source} is for the game {name}, not {spec.name}.")
-    if rules_version != spec.rules_version:
+    config = RunConfig(folder) if (folder / CONFIG_NAME).is_file() else None
+    if not (config and isinstance(config.stored.get("game"), str)):
         raise InputError(
-            f"{source} is for version {rules_version} of the rules of {name}, "
-            f"not {spec.rules_version}."
+            f"{model} is for the game {header['game']}, which is not installed. "
+            "Say where its rules are, as in --game FILE.py:Class."
         )
+    source = anchored(config.located("game"), folder)
+    if runs_new_code(source):
+        config.require_trust("game", source, "\nOr name the rules yourself, with --game.")
+    return load_game(following_a_rename(source))

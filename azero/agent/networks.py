@@ -14,9 +14,10 @@ from azero.agent.own_network import build_own
 from azero.core.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
 from azero.core.settings import Settings
 from azero.errors import InputError, suggestion
-from azero.game.base import Floats, GameSpec
+from azero.game.base import Game, GameSpec
 from azero.game.layout import Columns, Layout
 from azero.game.loading.sources import Reference
+from azero.game.scales import fit_input_scale
 from azero.nn.layer import Tensor
 
 SAVED = "saved"  # the kind of a network that `azero.nn` saved, and that a run has started from
@@ -86,6 +87,15 @@ def _require_size(weights: int, activations: int, advice: str) -> None:
         )
 
 
+def untrained_network(game: Game, settings: NetworkSettings, seed: int) -> nn.Model:
+    network = build_network(game.spec, settings, seed)
+    if settings.normalize_inputs and (scale := fit_input_scale(game)):
+        offset, unit = scale
+        layer = network.get_layer(_INPUT_SCALE)
+        layer.set_weights([1 / unit, np.zeros_like(unit), offset, np.ones_like(unit)])
+    return network
+
+
 def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Model:
     if settings.kind == SAVED:
         raise InputError(f"'network.kind' is '{SAVED}', so give the network's file with --from.")
@@ -96,16 +106,11 @@ def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Mo
     is_flat = len(spec.observation_shape) == 1
     body = _classic if settings.kind == "classic" else _dense_resnet if is_flat else _resnet
     inputs = board
-    if settings.normalize_inputs:  # frozen, so it applies the scale that `set_input_scale` gives it
+    if settings.normalize_inputs:  # frozen, so it applies the scale that `untrained_network` sets
         inputs = nn.BatchNormalization(trainable=False, name=_INPUT_SCALE)(board)
     logits, features = body(parts, inputs, spec, settings)
     value = parts.dense("value", features, spec.value_count, "tanh", gain=0.01)
     return nn.Model(board, [nn.Softmax(name="policy")(logits), value], name=settings.kind)
-
-
-def set_input_scale(network: nn.Model, offset: Floats, unit: Floats) -> None:
-    layer = network.get_layer(_INPUT_SCALE)
-    layer.set_weights([1 / unit, np.zeros_like(unit), offset, np.ones_like(unit)])
 
 
 def with_auxiliary_head(network: nn.Model) -> nn.Model:

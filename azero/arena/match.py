@@ -31,18 +31,31 @@ class Ending(NamedTuple):
 Finished = dict[int, Ending]  # by the id of the game
 
 
-def seatings(seats: int) -> Integers:
+def seatings(game: Game) -> Integers:
     """Return which of the two players sits in each seat, as [seating, seat].
 
-    Each player takes each seat alone, against the other in all the rest, so equals score a half.
+    Each player takes each team alone, against the other in all the rest, so equals score a half.
+    With no rivals, each plays the whole game by itself.
     """
-    alone = 1 - np.eye(seats, dtype=np.int64)
-    return alone if seats == 2 else np.concatenate([alone, 1 - alone])
+    teams = max(game.teams) + 1
+    alone = 1 - np.eye(teams, dtype=np.int64)
+    by_team = alone if teams == 2 else np.concatenate([alone, 1 - alone])
+    return by_team[:, game.teams]
+
+
+def team_names(game: Game) -> list[str]:
+    """Return `seat 0`, or `seats 0+2` for partners."""
+    names = []
+    for team in range(max(game.teams) + 1):
+        seats = [str(seat) for seat, own in enumerate(game.teams) if own == team]
+        names.append(f"seat{'s' * (len(seats) > 1)} {'+'.join(seats)}")
+    return names
 
 
 @dataclass(frozen=True)
 class Match:
     names: list[str]
+    seatings: Integers
     returns: Floats  # [opening, seating, seat]
     histories: list[History]
     cut_off: list[bool]
@@ -59,21 +72,26 @@ class Match:
 
     def results(self, player: int) -> NDArray[np.float64]:
         """Return the player's mean result over its seats, as [opening, seating]."""
-        seats = self.returns.shape[2]
-        if seats == 1:
-            return self.returns[:, [player], 0].astype(np.float64)
-        own = seatings(seats) == player
-        return np.asarray(self.returns.astype(np.float64).mean(axis=2, where=own))
+        returns, own = self.returns.astype(np.float64), self.seatings == player
+        if not self._has_rivals:
+            return np.asarray(returns[:, [player]].mean(axis=2))
+        return np.asarray(returns.mean(axis=2, where=own))
+
+    @property
+    def _has_rivals(self) -> bool:
+        return bool(self.seatings[0].any())
 
     def outcomes(self, player: int) -> Integers:
         """Return 1, 0 or -1 for each [opening, seating], by whose result is better."""
         return np.sign(self.results(player) - self.results(1 - player)).astype(np.int64)
 
     def by_seat(self, player: int) -> list[list[int]]:
-        """Count the wins, draws and losses in each seat, where the player had that seat alone."""
-        own = seatings(self.returns.shape[2]) == player
-        alone = own & (own.sum(axis=1, keepdims=True) == 1)
-        outcomes = self.outcomes(player).take(alone.argmax(axis=0), axis=1, mode="clip")
+        """Count the wins, draws and losses of each team, where the player had only that one."""
+        outcomes = self.outcomes(player)
+        if len(self.seatings) > 2:
+            outcomes = np.split(outcomes, 2, axis=1)[player]
+        elif player:
+            outcomes = outcomes[:, ::-1]
         return [[int(np.sum(seat == outcome)) for outcome in (1, 0, -1)] for seat in outcomes.T]
 
     def scores(self, player: int) -> NDArray[np.float64]:
@@ -87,15 +105,16 @@ class Match:
         returns = np.concatenate([self.returns, later.returns])
         histories = self.histories + later.histories
         endings = self.cut_off + later.cut_off, self.concessions + later.concessions
-        return Match(self.names, returns, histories, *endings, self.thinking + later.thinking)
+        thinking = self.thinking + later.thinking
+        return Match(self.names, self.seatings, returns, histories, *endings, thinking)
 
     def score(self, player: int) -> float:
         return float(self.opening_scores(player).mean())
 
 
 def default_opening(game: Game) -> int:
-    """A solitaire has no opponent to vary the games for, and random moves only spoil them."""
-    return 0 if game.spec.players == 1 else min(4, game.usual_moves // 4)
+    """With no rival to vary the games for, random moves only spoil them."""
+    return min(4, game.usual_moves // 4) if game.has_rivals else 0
 
 
 def play_match(
@@ -117,7 +136,7 @@ def play_match(
     each game once, as soon as it has ended.
     """
     plies = default_opening(game) if opening is None else opening
-    shape = seatings(game.spec.players).shape
+    shape = seatings(game).shape
     games = math.ceil(games / shape[0]) * shape[0]
     at_once = min(even_share(games, workers), *(player.games_at_once for player in players))
     names, finished = [player.name for player in players], Finished()
@@ -139,7 +158,8 @@ def play_match(
     columns = zip(*(finished[number] for number in sorted(finished)), strict=True)
     returns, histories, thinking, cut_off, conceded = map(list, columns)
     results = np.reshape(returns, (-1, *shape))
-    return Match(names, results, histories, cut_off, conceded, np.sum(thinking, axis=0))
+    total = np.sum(thinking, axis=0)
+    return Match(names, seatings(game), results, histories, cut_off, conceded, total)
 
 
 def _require_real_games(game: Game, names: list[str], first: list[Ending | None]) -> None:
@@ -161,7 +181,7 @@ def _play(
 ) -> None:
     """Play these games together. The games of one opening also share their luck."""
     opening_seed, move_seed, luck_seed = derive_all(seed, [0, 1, 2])
-    table, lengths = seatings(game.spec.players), np.full(len(ids), plies)
+    table, lengths = seatings(game), np.full(len(ids), plies)
     thinking = np.zeros((len(ids), 2, 2))
     positions = random_openings(game, lengths, derive_all(opening_seed, ids // len(table)))
     while not queue.should_stop():

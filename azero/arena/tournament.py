@@ -83,7 +83,7 @@ def play_tournament(
     def decide(pair: tuple[int, int]) -> Match:
         if margin is None:
             return play(pair, games, 0)
-        match = play(pair, min(games, _FIRST_OPENINGS * len(seatings(game.spec.players))), 0)
+        match = play(pair, min(games, _FIRST_OPENINGS * len(seatings(game))), 0)
         while match.games < games and not sequential_verdict(match.opening_scores(0), margin):
             more = max(_FIRST_OPENINGS, match.games // 4)
             match = match.then(play(pair, min(more, games - match.games), match.games))

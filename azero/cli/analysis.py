@@ -26,14 +26,14 @@ def score(options: Namespace) -> None:
     share = accuracy(model_player(agent, options.sims), labelled, usable_cores(options.workers))
     count = len(labelled.best)
     line = f"{share:.2%} of {count} positions answered right, at {options.sims} simulations"
-    show(options, {"positions": count, "accuracy": share}, [line])
+    show(options, {"positions": count, "accuracy": share}, [line], agent.warnings)
 
 
 def analyze(options: Namespace) -> None:
     agent = load_agent(options.model, options.game)
     player = model_player(agent, options.sims)
     if options.saved:
-        _review(options, player)
+        _review(options, player, agent.warnings)
         return
     view = analyze_position(player, _position(agent.game, options.moves))
     rows = [["move", "prior", "visits", "value", ""]]
@@ -48,7 +48,7 @@ def analyze(options: Namespace) -> None:
     if len(view.moves) > _MOVES_SHOWN:
         lines.append(f"and {len(view.moves) - _MOVES_SHOWN} more moves; --json lists them all")
     lines.append(f"Best line: {' '.join(view.line)}")
-    show(options, view.as_dict(), lines)
+    show(options, view.as_dict(), lines, agent.warnings)
 
 
 def _position(game: Game, moves: str) -> Positions:
@@ -59,7 +59,7 @@ def _position(game: Game, moves: str) -> Positions:
     return position_after(game, moves)
 
 
-def _review(options: Namespace, player: SearchPlayer) -> None:
+def _review(options: Namespace, player: SearchPlayer, warnings: list[str]) -> None:
     if options.moves:
         raise InputError("Give either --moves or --saved.")
     record = read_game(options.saved, player.game, options.number, note)
@@ -79,4 +79,4 @@ def _review(options: Namespace, player: SearchPlayer) -> None:
         for step in worst
     ]
     result = {"steps": [step._asdict() for step in steps], "worst": [step.number for step in worst]}
-    show(options, result, lines)
+    show(options, result, lines, warnings)

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from textwrap import indent
 from typing import Any
 
-from azero.arena.match import Match
+from azero.arena.match import Match, team_names
 from azero.arena.rating import sequential_verdict
 from azero.arena.records.log import GameLog
 from azero.arena.tournament import Tournament, play_tournament
@@ -35,6 +35,7 @@ def arena(options: Namespace) -> None:
     game, device = load_game(options.game), options.device or "cpu"
     log = GameLog(options.save, game, names) if options.save else None
     players = [load_player(text, game, device, options.timeout) for text in names]
+    warnings = [f"{player.name}: {text}" for player in players for text in player.warnings]
     total = options.games * math.comb(len(names), 2)
     cores = usable_cores(options.workers)
     rules = {"margin": options.stop_early, "opening": options.opening, "seed": options.seed}
@@ -56,7 +57,7 @@ def arena(options: Namespace) -> None:
         "pairings": [_pairing(*entry, options.stop_early) for entry in matches.items()],
         "seat_advantage": tournament.ratings.advantages.tolist(),
     }
-    show(options, result, list(_lines(tournament, result)))
+    show(options, result, list(_lines(tournament, result)), warnings)
 
 
 def _pairing(pair: tuple[int, int], match: Match, margin: float | None) -> dict[str, Any]:
@@ -94,8 +95,8 @@ def _duration(seconds: float) -> str:
 
 
 def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
-    entries, seats = result["players"], range(tournament.game.spec.players)
-    by_seat = [f"seat {seat} W/D/L" for seat in seats]
+    entries, seats = result["players"], team_names(tournament.game)
+    by_seat = [f"{name} W/D/L" for name in seats]
     rows = [["player", "score", "result", *by_seat, "Elo (95% interval)", "time a move"]]
     for entry in entries:
         elo = "{elo:+z.0f} ({elo_low:+z.0f} to {elo_high:+z.0f})".format(**entry)
@@ -116,13 +117,13 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
         if "decided" in pairing:
             yield _verdict([entries[index]["name"] for index in pairing["players"]], pairing)
     summary = f"{result['games']} games, {result['distinct_games']} distinct."
-    yield summary + (
-        f" Seat 0 is worth {result['seat_advantage'][0]:+z.0f} Elo." if len(seats) == 2 else ""
-    )
+    if len(seats) == 2:
+        summary += f" Playing {seats[0]} is worth {result['seat_advantage'][0]:+z.0f} Elo."
+    yield summary
     if result["cut_off"]:
         yield (
-            f"{result['cut_off']} games were cut off by `max_moves`. The table counts them as "
-            "draws, though the rules had not decided them."
+            f"{result['cut_off']} games were cut off by `max_moves`. The table counts each as "
+            f"{tournament.game.at_the_limit}, though the rules had not decided it."
         )
     if result["distinct_games"] < result["games"] / 4:
         yield "Most games were repeats, so the intervals hold for these few alone. Raise --opening."

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from azero.agent.agent import load_agent
-from azero.cli.output import counting_games, note, page_output, show, table, write_page
+from azero.cli.output import counting_games, page_output, show, table, warned, write_page
 from azero.core.limits import MAX_COMPARED
 from azero.errors import InputError
 from azero.experiments.balance import findings
@@ -22,8 +22,6 @@ def balance(options: Namespace) -> None:
     agents = [load_agent(path, options.game) for path in options.models]
     studies = list[tuple[Game, Balance]]()
     for path, agent in zip(options.models, agents, strict=True):
-        for warning in agent.warnings:
-            note(f"Warning: {warning}")
         with counting_games(None) as advance:
             schedule = Schedule(usable_cores(options.workers), options.seed, advance)
             found = study(str(path), agent, options.games, options.sims, schedule)
@@ -45,6 +43,7 @@ def balance(options: Namespace) -> None:
 
 def _lines(game: Game, found: Balance) -> Iterator[str]:
     yield f"{found.model}, for {found.game}"
+    yield from warned(found.warnings)
     yield from (findings.verdict(game, found), *findings.doubts(game, found), "")
     yield from (*table(findings.seat_rows(game, found) + findings.length_rows(found)[1:]), "")
     yield from (*table(findings.skill_rows(found)), "") if found.has_rivals else ()

@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from azero.cli.output import (
-    PROGRAM,
     counting_games,
     note,
     page_output,
@@ -15,19 +14,33 @@ from azero.cli.stopping import advise
 from azero.cli.workers import cluster_of
 from azero.core import files
 from azero.core.outputs import Output
-from azero.core.system import quote
+from azero.core.system import PROGRAM, quote
 from azero.core.tables import as_csv
 from azero.errors import InputError
-from azero.experiments.plan import plan_sweep
-from azero.experiments.ranking import COLUMNS, RANKING_NAME, Standing, pairs_among, rank_trials
+from azero.experiments.plan import Trial, plan_sweep
+from azero.experiments.ranking import (
+    COLUMNS,
+    RANKING_NAME,
+    Standing,
+    pairs_among,
+    rank_trials,
+    with_failures,
+)
 from azero.experiments.record import read_records
 from azero.experiments.report import render_report
 from azero.experiments.sweep import FINISHED, SKIPPED, train_all
+from azero.game.loading import modules
 from azero.parallel.threads import usable_cores
 from azero.training.diagnosis.verdict import diagnose
 
 
 def sweep(options: Namespace) -> int:
+    snapshot = modules.Snapshot()  # every run gets the rules as they are now
+    with modules.keeping(snapshot):
+        return _sweep(options, snapshot)
+
+
+def _sweep(options: Namespace, snapshot: modules.Snapshot) -> int:
     settings, trials = plan_sweep(options.file, options.out)
     if options.ray and any(trial.config.device != "cpu" for trial in trials):
         raise InputError("A sweep on a cluster trains on CPUs, so 'device' must be \"cpu\".")
@@ -35,37 +48,43 @@ def sweep(options: Namespace) -> int:
     as_text = Output(options.out / "ranking.txt", rb"rank +setting +verdict +elo +margin ")
     as_table.require_replaceable()
     as_text.require_replaceable()
+
+    def announce(trial: Trial, outcome: str) -> None:
+        note(f"{trial.folder} {outcome}")
+
     with cluster_of(options) as cluster:
         workers = cluster or usable_cores(options.workers)
         note(f"Training {len(trials)} runs into {options.out}.")
         advise("Stopped. The same command carries on.")
-        outcomes = train_all(trials, workers, lambda trial, text: note(f"{trial.folder} {text}"))
-        by_trial = dict(zip(trials, outcomes, strict=True))
-        done = [trial for trial in trials if by_trial[trial] in (FINISHED, SKIPPED)]
+        outcomes = dict(zip(trials, train_all(trials, workers, snapshot, announce), strict=True))
+        failed = {
+            trial: text for trial, text in outcomes.items() if text not in (FINISHED, SKIPPED)
+        }
+        done = [trial for trial in trials if trial not in failed]
         ranking = list[Standing]()
         for game in dict.fromkeys(trial.config.game for trial in done):
             own = [trial for trial in done if trial.config.game == game]
             with counting_games(len(pairs_among(len(own))) * settings.games) as advance:
                 ranking += rank_trials(own, settings, workers=workers, on_finished=advance)
+    ranking = with_failures(ranking, failed)
     rows = [COLUMNS, *(standing.row() for standing in ranking)]
     runs = [
         {"run": str(t.folder), "setting": t.setting, "seed": t.config.seed, "status": outcome}
-        for t, outcome in by_trial.items()
+        for t, outcome in outcomes.items()
     ]
     lines = table(rows, text_columns=3)
-    lines += [f"{trial.folder} {by_trial[trial]}" for trial in trials if trial not in done]
-    if done:
-        as_table.write(as_csv(rows))
-        text = files.readable("".join(f"{line}\n" for line in lines))
-        as_text.write(text.encode())
-        lines.append(f"Saved as {as_table.path}. Next: {PROGRAM} report {quote(str(options.out))}")
+    lines += [f"{trial.folder} {outcome}" for trial, outcome in failed.items()]
+    as_table.write(as_csv(rows))
+    as_text.write(files.readable("".join(f"{line}\n" for line in lines)).encode())
+    next_step = f" Next: {PROGRAM} report {quote(str(options.out))}" if done else ""
+    lines.append(f"Saved as {as_table.path}.{next_step}")
     show(options, {"runs": runs, "ranking": [row._asdict() for row in ranking]}, lines)
-    return 0 if len(done) == len(trials) else 1
+    return 1 if failed else 0
 
 
 def report(options: Namespace) -> None:
     page = page_output(options.out)
     records = read_records(options.runs)
-    write_page(page, render_report(records))
+    write_page(page, render_report(records, options.runs))
     runs = [{"run": str(r.folder), **diagnose(r.config, r.metrics)._asdict()} for r in records]
     show(options, {"file": str(options.out), "runs": runs}, [f"Wrote {options.out}"])

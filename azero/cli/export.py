@@ -29,4 +29,4 @@ def export(options: Namespace) -> None:
         lines += [f"Wrote {options.file}. With --json, this command prints its metadata too."]
         if not (agent.game.rules.planes or agent.game.spec.stone_planes):
             lines.append("The game does not say what its planes mean. Set `planes` in its class.")
-    show(options, result, [*lines, *(f"Warning: {warning}" for warning in agent.warnings)])
+    show(options, result, lines, agent.warnings)

@@ -1,11 +1,10 @@
 """Results go to standard output, and progress to standard error."""
 
 import json
-import os
 import sys
 import threading
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,15 +16,24 @@ from azero.core import files
 from azero.core.outputs import Output
 from azero.errors import InputError
 
-PROGRAM = os.environ.get("AZERO_PROGRAM", "azero")  # what the user types to run us
 _PAGE_SIGNATURE = rb"<!doctype html>.{,300}default-src 'none'.{,50}<title>azero: "
 
 # Where Python does not fork, tqdm's own lock starts a process, which complains after any stop.
 tqdm.set_lock(threading.RLock())
 
 
-def show(options: Namespace, result: dict[str, Any], lines: Sequence[str]) -> None:
-    print(json.dumps(result) if options.json else "\n".join(lines))
+def show(
+    options: Namespace, result: dict[str, Any], lines: Sequence[str], warnings: Sequence[str] = ()
+) -> None:
+    """Any warnings are part of the result, so that they go wherever it is saved."""
+    if options.json:
+        print(json.dumps(result | ({"warnings": warnings} if warnings else {})))
+    else:
+        print("\n".join([*lines, *warned(warnings)]))
+
+
+def warned(warnings: Iterable[str]) -> list[str]:
+    return [f"Warning: {warning}" for warning in warnings]
 
 
 def note(text: str) -> None:

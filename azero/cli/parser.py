@@ -98,6 +98,9 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     _device(add)
     _ray(add)
 
+    add = command("trust", "training", "allow the code and commands that someone else's run names")
+    add("runs", nargs="+", type=Path, metavar="RUN", help="a run folder")
+
     add = command("selfplay", "training", "write examples to an .npz file")
     add("model", metavar="MODEL", help=f"{_MODEL}; or a CONFIG, for an untrained network")
     add("--games", type=_whole(1, MAX_GAMES), required=True, metavar="N", help="games to play")
@@ -216,7 +219,7 @@ def _settings(add: Callable[..., object], usual_seed: str) -> None:
 
 
 def _game(add: Callable[..., object]) -> None:
-    add("--game", metavar="GAME", help="where the rules are, if the model's folder does not say")
+    add("--game", metavar="GAME", help="the rules to play by, in place of the model's own")
 
 
 def _seed(add: Callable[..., object]) -> None:

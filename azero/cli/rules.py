@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from azero.cli.output import PROGRAM, show, table
+from azero.cli.output import show, table
 from azero.core import files
 from azero.core.outputs import require_new
-from azero.core.system import quote
+from azero.core.system import PROGRAM, quote
 from azero.errors import DeclarationError, InputError, RulesError
 from azero.game.base import GameSpec
 from azero.game.check.checker import Verdict, check_rules

@@ -9,22 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from azero.agent.agent import CONFIG_NAME, MODEL_NAME, Agent, load_agent
-from azero.arena.ladder import climb_ladder
+from azero.agent.agent import MODEL_NAME, Agent, load_agent
+from azero.agent.run_config import CONFIG_NAME, RunConfig
+from azero.arena.ladder import affordable_match, climb_ladder
 from azero.arena.match import Match
-from azero.cli.output import PROGRAM, counting_games, note, show
+from azero.cli.output import counting_games, note, show, warned
 from azero.cli.stopping import advise
 from azero.cli.workers import cluster_of, playing_on
 from azero.core.limits import DEFAULT_SIMS
 from azero.core.outputs import require_new
-from azero.core.system import quote
+from azero.core.system import PROGRAM, quote
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.positions import move_names, sample_start
 from azero.parallel.threads import core_count
 from azero.training.api import given, start_run
 from azero.training.budget import Budget
-from azero.training.config import Config, load_config, parse_assignment, stored_config
+from azero.training.config import (
+    Config,
+    anchor_paths,
+    code_in,
+    load_config,
+    parse_assignment,
+    stored_config,
+)
 from azero.training.data.example_files import most_games, write_examples
 from azero.training.diagnosis.bottleneck import slow_rules
 from azero.training.diagnosis.verdict import diagnose
@@ -33,6 +41,7 @@ from azero.training.evaluation.metrics import Metrics
 from azero.training.loop import learn
 from azero.training.progress import advance, progress_bar
 from azero.training.run import Run, untrained_agent
+from azero.training.storage.folder import require_run
 from azero.training.storage.metrics_log import read_metrics
 from azero.training.warm_up import warm_up
 
@@ -43,6 +52,7 @@ _EXTRAS = {
     "accuracy": "  accuracy {accuracy:.3f}",
     "gate_score": "  gate {gate_score:.2f}",
 }
+_NOT_RATED = "The final model has no Elo, since its rating games would have taken too long."
 _LADDER_SECONDS = 3.0, 10.0  # its least and most
 _SEED_BITS = 48  # a reader of JSON may hold no more than 53 exactly
 
@@ -62,6 +72,19 @@ def resume(options: Namespace) -> None:
     show(options, *outcome)
 
 
+def trust(options: Namespace) -> None:
+    for folder in options.runs:
+        require_run(folder)
+    lines, named = list[str](), dict[str, dict[str, str]]()
+    for folder in options.runs:
+        config = RunConfig(folder)
+        named[str(folder)] = code = code_in(anchor_paths(config.settings(), folder))
+        config.trust()
+        lines.append(f"azero may now run what {config.path} names{':' if code else '.'}")
+        lines += [f"  {key} = {text!r}" for key, text in code.items()]
+    show(options, {"runs": named}, lines)
+
+
 def _overrides(options: Namespace) -> dict[str, Any]:
     return dict(map(parse_assignment, options.set)) | given(
         seed=options.seed, workers=options.workers, device=options.device
@@ -73,11 +96,14 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
     flags = f" --ray {quote(options.ray)}" if options.ray else ""
     advise(f"Stopped. Carry on with: {PROGRAM} resume {folder}{flags}")
     warm_up(run)
-    _learn_with_progress(run, Budget(run, config.closing_seconds))
+    budget = Budget(run, config.closing_seconds)
+    _learn_with_progress(run, budget)
     least, most = _LADDER_SECONDS
     seconds = max(least, config.closing_seconds) if config.minutes else most
-    matches = list(climb_ladder(run.best, seconds, config.cores))
+    matches = list(climb_ladder(run.best, min(seconds, budget.seconds_left), config.cores))
     metrics = read_metrics(run.folder)
+    speed = metrics[-1].get("sims_per_second") if metrics else None
+    opponent, games = affordable_match(run.agent.game, speed, config.cores)
     diagnosis, curve = diagnose(config, metrics), fit_curve(metrics)
     rated = curve if curve and curve.points[-1]["iteration"] == run.iteration else None
     player = quote(f"{run.folder}@{DEFAULT_SIMS}")
@@ -86,14 +112,15 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
         f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
         *_held_out_lines(run),
         *([f"Elo of the final model: {rated.rating(-1)} against {rated.anchor}"] if rated else []),
+        *[_NOT_RATED] * bool(config.rating.share and not rated),
         f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:",
         *([_strength(match) for match in matches] or ["  no match finished in time"]),
-        *(f"Warning: {warning}" for warning in run.agent.warnings),
+        *warned(run.agent.warnings),
         diagnosis.summary,
         *(f"  {problem}" for problem in diagnosis.problems.values()),
         *filter(None, [None if run.agent.game.is_adapted else slow_rules(metrics)]),
         "Next:",
-        f"  {PROGRAM} arena {quote(config.game)} {player} mcts@1000 --games 200",
+        f"  {PROGRAM} arena {quote(config.game)} {player} {opponent} --games {games}",
         f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
         f"  {PROGRAM} report {folder}",
         *[f"  {PROGRAM} resume {folder} {doubled}{flags}"] * (not run.has_stopped_improving),
@@ -201,7 +228,7 @@ def selfplay(options: Namespace) -> None:
         f"Wrote {len(examples)} examples from {options.games} games to {options.out}",
         f"The seed was {config.seed}. With --seed {config.seed}, it plays the same games again.",
     ]
-    show(options, result | {"seed": config.seed}, lines)
+    show(options, result | {"seed": config.seed}, lines, agent.warnings)
 
 
 def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
@@ -222,7 +249,7 @@ def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
     agent = load_agent(path, options.game)
     # The machine that trained the model has no say in how this one is used.
     own = {key: value for key, value in agent.config["selfplay"].items() if key != "parallel"}
-    values = agent.config | {"device": "cpu", "selfplay": own}
+    values = agent.config | {"device": "cpu", "selfplay": own, "rating": {}}
     config = stored_config(values, overrides | {"game": agent.game.source})
     agent.network.to(config.device)
     return agent, config

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import tomllib
 import zlib
@@ -21,6 +22,9 @@ from azero.errors import DamagedError, InputError, similar_path
 FORMAT_VERSION = 1
 MODEL_NAME = "model.safetensors"  # in a run folder
 BACKSLASH_HINT = " A path with backslashes goes in 'single quotes'."
+
+# The folders of a full path. A name may hold spaces, but one before a slash starts the next path.
+_FOLDERS = re.compile(r"""(?<![^\s'"`=:(,])(?:~\w*)?[/\\]+(?:[^/\\\n]*[^/\\\s'"=:][/\\]+)+""")
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -98,6 +102,21 @@ def exists(path: str | Path) -> bool:
 def readable(text: str) -> str:
     """Replace the bytes of a file name that are not UTF-8, so that it can be shown and saved."""
     return text.encode(errors="replace").decode()
+
+
+def without_folders(text: str) -> str:
+    """Cut each full path down to its last part, since what is published must not name the user."""
+    return _FOLDERS.sub("", re.sub(r"(?<!\w)[A-Za-z]:(?=[/\\])", "", text))
+
+
+def without_folders_in(settings: Mapping[str, Any]) -> dict[str, Any]:
+    public = dict(settings)
+    for key, value in settings.items():
+        if isinstance(value, str):
+            public[key] = without_folders(value)
+        elif isinstance(value, Mapping):
+            public[key] = without_folders_in(value)
+    return public
 
 
 def unfinished(folder: Path, name: str) -> list[Path]:

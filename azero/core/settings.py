@@ -43,6 +43,15 @@ def convert_one(value: Any, kind: Any, key: str) -> Any:
         raise InputError(f"'{key}' cannot be {_BRIEF.repr(value)}. {reason}") from None
 
 
+def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Flatten nested tables, so that a key reads `search.sims`."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = prefix + key
+        flat |= dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
 def _is_table(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Settings)
 

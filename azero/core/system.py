@@ -12,6 +12,7 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
+PROGRAM = os.environ.get("AZERO_PROGRAM", "azero")  # what the user types to run us
 IS_WINDOWS = sys.platform == "win32"
 _PAUSES = [0.01 * 2**attempt for attempt in range(9)]  # 5 seconds in all
 _STANDARD_OUTPUT, _ESCAPE_SEQUENCES = -11, 4  # Windows's names for a handle and a console mode

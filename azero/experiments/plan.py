@@ -10,23 +10,16 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from azero.agent.agent import CONFIG_NAME
+from azero.agent.run_config import CONFIG_NAME, FILE_KEYS
 from azero.core import files
 from azero.core.limits import DEFAULT_SIMS, MAX_GAMES, MAX_RUNS, MAX_SEED, MAX_SIMS, MAX_WORKERS
-from azero.core.settings import Settings, convert
+from azero.core.settings import Settings, convert, dotted
 from azero.errors import InputError
 from azero.game.check.checker import require_sound
 from azero.training.api import given
-from azero.training.config import (
-    Config,
-    anchor_paths,
-    dotted,
-    load_config,
-    make_config,
-    read_values,
-)
+from azero.training.config import Config, anchor_paths, make_config, read_values, run_values
 from azero.training.run import Run
-from azero.training.storage.folder import refuse_used_folder
+from azero.training.storage.folder import refuse_used_folder, require_run
 
 _SET_BY_THE_SWEEP = "seed", "minutes", "iterations"
 
@@ -53,6 +46,12 @@ class Trial:
     setting: str  # what it changes in the base
     config: Config
     folder: Path
+
+    @property
+    def named(self) -> dict[str, str]:
+        """The files and commands that the sweep names, which are used whatever the folder says."""
+        values = dotted(self.config.as_dict())
+        return {key: values[key] for key in FILE_KEYS}
 
 
 def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
@@ -111,10 +110,11 @@ def _require_free_or_same(trial: Trial, asked: set[str]) -> None:
     """A run without `growth` is from a release with other defaults, which it keeps."""
     if not (trial.folder / CONFIG_NAME).exists():
         return refuse_used_folder(trial.folder)
-    old = dotted(load_config(trial.folder / CONFIG_NAME).as_dict())
+    require_run(trial.folder)
+    stored = run_values(trial.folder, used=())
+    old = dotted(convert(stored, Config).as_dict())
     new = dotted(trial.config.as_dict())
-    stored = dotted(files.read_toml(trial.folder / CONFIG_NAME)).keys()
-    compared = stored if "growth" in stored else stored & asked
+    compared = dotted(stored).keys() if "growth" in stored else dotted(stored).keys() & asked
     if changed := sorted(k for k in compared | {*_SET_BY_THE_SWEEP} if old.get(k) != new.get(k)):
         raise InputError(
             f"{trial.folder} holds a run with another {', '.join(changed)}. Name another --out."

@@ -11,9 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from azero.experiments.record import Record
-from azero.game.base import Game
-from azero.game.layout import Columns
-from azero.players.analysis import Analysis
+from azero.training.evaluation.opening import Opening
 
 _STYLE: Any = {
     "axes.grid": True,
@@ -26,7 +24,7 @@ _STYLE: Any = {
     "text.parse_math": False,  # a name with $ in it stays text
 }
 _CENTRED = {"ha": "center", "va": "center"}
-_MOVES_SHOWN, _POINTS_SHOWN = 10, 50
+_POINTS_SHOWN = 50
 
 
 def colours(records: Sequence[Record]) -> list[str]:
@@ -65,30 +63,28 @@ def metric_chart(records: Sequence[Record], solid: str, dashed: str = "") -> str
 
 
 @matplotlib.rc_context(_STYLE)
-def opening(game: Game, view: Analysis) -> str:
-    """Draw the policy of the first move, on the board if the game has one."""
-    layout = game.spec.layout
-    axes = _axes(3.4, 0.9 if isinstance(layout, Columns) else 3.2)
+def opening(policy: Opening) -> str:
+    """Draw the policy of the first move, on the board if that can show it."""
+    board = policy.board
+    axes = _axes(3.4, 0.9 if board and len(board.rows) == 1 else 3.2)
     axes.grid(False)
-    if layout is None or game.spec.has_parts:
-        moves = sorted(view.moves, key=lambda move: move.prior)[-_MOVES_SHOWN:]
+    if board is None:
+        names = list(reversed(policy.priors))
         axes.barh(
-            range(len(moves)), [100 * m.prior for m in moves], tick_label=[m.move for m in moves]
+            range(len(names)), [100 * policy.priors[name] for name in names], tick_label=names
         )
         axes.set(xlabel="%")
         return _svg(axes)
-    priors = np.zeros(game.spec.actions)
-    priors[[game.moves_by_name[m.move.lower()] for m in view.moves]] = [m.prior for m in view.moves]
-    rows = 1 if isinstance(layout, Columns) else layout.rows
-    shares = 100 * priors[: layout.grid_moves].reshape(rows, layout.columns, -1).sum(axis=2)
+    shares = 100 * np.array(board.priors)
+    rows, columns = shares.shape
     axes.pcolormesh(shares, cmap="Blues", vmin=0, edgecolors="#c8ccd0", linewidth=0.5)
     for (row, column), share in np.ndenumerate(shares):
         if share >= 0.5:
             ink = "white" if share > 0.6 * shares.max() else "black"
-            size = min(10, 100 / layout.columns)
+            size = min(10, 100 / columns)
             axes.text(column + 0.5, row + 0.5, f"{share:.0f}", color=ink, size=size, **_CENTRED)
-    axes.set_xticks(np.arange(layout.columns) + 0.5, layout.column_names)
-    axes.set_yticks(np.arange(rows) + 0.5, layout.row_names if rows > 1 else [""])
+    axes.set_xticks(np.arange(columns) + 0.5, board.columns)
+    axes.set_yticks(np.arange(rows) + 0.5, board.rows)
     axes.set(aspect="equal", ylim=(rows, 0), frame_on=False)
     axes.tick_params(length=0)
     return _svg(axes)

@@ -1,7 +1,7 @@
 """Which setting of a sweep is better, and whether that is more than noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from azero.agent.agent import load_agent
 from azero.arena.rating import Ratings, student_t
 from azero.arena.tournament import play_tournament
+from azero.core.files import without_folders
 from azero.experiments.plan import SweepSettings, Trial
 from azero.game.loading.registry import load_game
 from azero.players.search import model_player
@@ -21,17 +22,36 @@ _MOST_OPPONENTS = 12
 
 
 class Standing(NamedTuple):
-    rank: int
+    """A setting whose runs have all failed has no rank, and no figures."""
+
+    rank: int | None
     setting: str
-    elo: float  # the mean over its seeds, against the best setting's
-    margin: float  # of that difference, at 95%
+    elo: float | None  # the mean over its seeds, against the best setting's
+    margin: float | None  # of that difference, at 95%
     seed_elos: list[float]
     verdict: str
 
     def row(self) -> tuple[object, ...]:
         """Return its cells under `COLUMNS`."""
+        if self.elo is None or self.margin is None:
+            return "", self.setting, self.verdict, "", "", 0, "", ""
         spread = len(self.seed_elos), round(min(self.seed_elos)), round(max(self.seed_elos))
         return self.rank, self.setting, self.verdict, round(self.elo), round(self.margin), *spread
+
+
+def with_failures(ranking: Sequence[Standing], failed: Mapping[Trial, str]) -> list[Standing]:
+    """A setting that fails is a finding too, and its other seeds are only the lucky ones."""
+    rows = {row.setting: row for row in ranking}
+    for setting in dict.fromkeys(trial.setting for trial in failed):
+        own = [trial for trial in failed if trial.setting == setting]
+        seeds = ", ".join(str(trial.config.seed) for trial in own)
+        cause = without_folders(failed[own[0]]).splitlines()[0]
+        failure = f"seed{'s' * (len(own) > 1)} {seeds} {cause}"
+        if row := rows.get(setting):
+            rows[setting] = row._replace(verdict=f"{row.verdict}, but {failure}")
+        else:
+            rows[setting] = Standing(None, setting, None, None, [], failure)
+    return list(rows.values())
 
 
 def pairs_among(count: int) -> list[tuple[int, int]]:
@@ -49,7 +69,7 @@ def rank_trials(
     if len(trials) == 1:
         return [Standing(1, trials[0].setting, 0.0, 0.0, [0.0], "had no opponent")]
     game = load_game(trials[0].config.game)
-    agents = (load_agent(trial.folder, game, trial.config.device) for trial in trials)
+    agents = (load_agent(trial.folder, game, trial.config.device, strict=True) for trial in trials)
     players = [model_player(agent, sweep.sims) for agent in agents]
     pairs, games = pairs_among(len(trials)), sweep.games
     tournament = play_tournament(game, players, games, pairs=pairs, **match_options)

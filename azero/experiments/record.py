@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME
+from azero.agent.agent import CHECKPOINTS_NAME
+from azero.agent.run_config import CONFIG_NAME
 from azero.core import files
 from azero.core.settings import convert
-from azero.training.config import Config
+from azero.training.config import Config, run_values
 from azero.training.evaluation.curve import Curve, fit_curve
 from azero.training.evaluation.metrics import Metrics
 from azero.training.storage.folder import require_run
@@ -40,7 +41,7 @@ def read_records(folders: list[Path]) -> list[Record]:
     runs = list({run.resolve(): run for run in found}.values())
     for run in runs:
         require_run(run)
-    configs = [convert(files.read_toml(run / CONFIG_NAME), Config) for run in runs]
+    configs = [convert(run_values(run, used=()), Config) for run in runs]
     return list(map(Record, short_names(runs), runs, configs, map(read_metrics, runs)))
 
 

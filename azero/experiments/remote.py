@@ -8,6 +8,7 @@ from pathlib import Path
 
 from azero.agent.agent import CHECKPOINTS_NAME, MODEL_NAME
 from azero.core import files
+from azero.experiments.plan import Trial
 from azero.parallel.cluster.node import scratch_folder
 from azero.parallel.workers import Cluster, ShouldStop
 from azero.training.budget import Budget
@@ -21,14 +22,14 @@ Changes = dict[Path, bytes | None]  # by the path within a run folder; None for 
 _LOSSES_IN_A_ROW = 3
 
 
-def train_remotely(folder: Path, cores: int, cluster: Cluster, should_stop: ShouldStop) -> None:
+def train_remotely(trial: Trial, cluster: Cluster, should_stop: ShouldStop) -> None:
     """Ray's own retry would start from the first files again, and not from the last iteration."""
-    losses = 0
+    folder, losses = trial.folder, 0
     with locked(folder):
         while True:
-            job = partial(_train_a_copy, _Watcher(folder).changes())
+            job = partial(_train_a_copy, _Watcher(folder).changes(), trial.named)
             try:
-                for changes in cluster.stream(job, cores, should_stop):
+                for changes in cluster.stream(job, trial.config.workers, should_stop):
                     _apply(changes, folder)
                     losses = 0
                 return
@@ -38,13 +39,13 @@ def train_remotely(folder: Path, cores: int, cluster: Cluster, should_stop: Shou
                 logging.getLogger("azero").warning("%s lost its worker, and goes on.", folder)
 
 
-def _train_a_copy(contents: Changes) -> Iterator[Changes]:
+def _train_a_copy(contents: Changes, named: dict[str, str]) -> Iterator[Changes]:
     logging.getLogger("azero").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory(dir=scratch_folder()) as name:
         _apply(contents, folder := Path(name))
         watcher = _Watcher(folder)
         watcher.changes()
-        with Run.open(folder, {}) as run:
+        with Run.open(folder, {}, named=named) as run:
             warm_up(run)
             for _ in learn(run, Budget(run)):
                 yield watcher.changes()

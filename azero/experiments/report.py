@@ -4,19 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from azero.agent.agent import load_agent
+from azero.core.files import without_folders
+from azero.core.settings import dotted
 from azero.core.tables import read_table
 from azero.errors import InputError, RulesError, import_extra
 from azero.experiments.markup import figure, page, prose, table
 from azero.experiments.ranking import COLUMNS, RANKING_NAME
 from azero.experiments.record import Record, short_names
-from azero.game.positions import move_names, sample_start
-from azero.players.analysis import analyze_position
-from azero.players.search import model_player
-from azero.training.config import dotted
+from azero.game.loading.registry import runs_no_user_code
 from azero.training.diagnosis.verdict import diagnose
+from azero.training.evaluation.opening import OPENING_NAME, opening_of, read_opening
 
 _CHARTS = {
     "Learning": [
@@ -44,7 +45,8 @@ _PHASES = {
 }
 
 
-def render_report(records: Sequence[Record]) -> str:
+def render_report(records: Sequence[Record], asked: Sequence[Path]) -> str:
+    """`asked` has the folders in which the records were found."""
     plots = import_extra("azero.experiments.plots", "plot")
     records = [replace(r, metrics=list(map(_with_first_seat, r.metrics))) for r in records]
     labels = [
@@ -52,7 +54,8 @@ def render_report(records: Sequence[Record]) -> str:
         for record, colour in zip(records, plots.colours(records), strict=True)
     ]
     title = ", ".join(record.name for record in records)
-    return page(title, "Training report", _sections(plots, records, labels))
+    sections = [*_rankings(records, asked), *_sections(plots, records, labels)]
+    return page(title, "Training report", sections)
 
 
 def _with_first_seat(line: dict[str, Any]) -> dict[str, Any]:
@@ -60,7 +63,6 @@ def _with_first_seat(line: dict[str, Any]) -> dict[str, Any]:
 
 
 def _sections(plots: Any, records: Sequence[Record], labels: list[str]) -> Iterator[str]:
-    yield from _rankings(records)
     header = ["run", "Elo (95% interval)", "game", "iterations", "minutes", *_PHASES.values()]
     yield "<h2>Runs</h2>"
     yield table(header, ([label, *_summary(r)] for label, r in zip(labels, records, strict=True)))
@@ -93,59 +95,78 @@ def _sections(plots: Any, records: Sequence[Record], labels: list[str]) -> Itera
     yield from _settings(records, labels)
 
 
-def _rankings(records: Sequence[Record]) -> Iterator[str]:
-    """Show the ranking of each sweep that has several runs on the page."""
+def _rankings(records: Sequence[Record], asked: Sequence[Path]) -> Iterator[str]:
+    """Show the ranking of each sweep that was asked for, or that has several runs on the page."""
     parents = Counter(record.folder.resolve().parent for record in records)
-    sweeps = [path for path, runs in parents.items() if runs > 1 and (path / RANKING_NAME).exists()]
+    sweeps = [
+        path
+        for path, runs in parents.items()
+        if (path / RANKING_NAME).exists()
+        and (runs > 1 or any(path.is_relative_to(folder.resolve()) for folder in asked))
+    ]
     for folder, name in zip(sweeps, short_names(sweeps), strict=True):
         yield f"<h2>Ranking of the sweep {escape(name)}</h2>"
         try:
-            rows = [list(map(escape, row)) for _, row in read_table(folder / RANKING_NAME, COLUMNS)]
+            rows = [list(map(_text, row)) for _, row in read_table(folder / RANKING_NAME, COLUMNS)]
         except InputError as error:
-            yield f"<p>{escape(str(error))}</p>"
+            yield f"<p>{_text(error)}</p>"
             continue
         yield "<p>From a tournament of the final models. Elo is against the best setting.</p>"
-        yield table(
-            ["setting", "Elo (95% margin)", "seeds", "their range"],
-            (
-                [
-                    f"{rank}. {setting}<br><small>{verdict}</small>",
-                    f"{elo} ± {margin}",
-                    seeds,
-                    f"{low} to {high}",
-                ]
-                for rank, setting, verdict, elo, margin, seeds, low, high in rows
-            ),
-        )
+        yield table(["setting", "Elo (95% margin)", "seeds", "their range"], map(_standing, rows))
+
+
+def _standing(row: list[str]) -> list[str]:
+    rank, setting, verdict, elo, margin, seeds, low, high = row
+    title = f"{rank and f'{rank}. '}{setting}<br><small>{verdict}</small>"
+    return (
+        [title, f"{elo} ± {margin}", seeds, f"{low} to {high}"] if elo else [title, "-", "0", "-"]
+    )
+
+
+def _text(value: object) -> str:
+    """A page is made to be published, so it names no folder of this machine."""
+    return escape(without_folders(str(value)))
 
 
 def _summary(record: Record) -> list[str]:
-    seconds = record.metrics[-1]["seconds"] if record.metrics else 0
-    elo = str(record.curve.rating(-1)) if record.curve else "not rated"
-    if record.curve and (rated := record.curve.points[-1]) != record.metrics[-1]:
-        elo += f"<br><small>at iteration {rated['iteration']}</small>"
-    spent = (sum(record.series(f"{phase}_seconds")[1]) for phase in _PHASES)
+    spent = [sum(record.series(f"{phase}_seconds")[1]) for phase in _PHASES]
+    # The final model is rated after the last iteration has ended.
+    seconds = max(sum(spent), record.metrics[-1]["seconds"]) if record.metrics else 0
     shares = [f"{own / seconds:.0%}" if own else "-" for own in spent]
-    game, iterations = escape(record.config.game), str(len(record.metrics))
-    return [elo, game, iterations, f"{seconds / 60:.1f}", *shares]
+    game, iterations = _text(record.config.game), str(len(record.metrics))
+    return [_elo(record), game, iterations, f"{seconds / 60:.1f}", *shares]
+
+
+def _elo(record: Record) -> str:
+    if not (curve := record.curve):
+        return "not rated"
+    basis = f"against {_text(curve.anchor)}"
+    if (iteration := curve.points[-1]["iteration"]) != record.metrics[-1]["iteration"]:
+        basis += f", at iteration {_text(iteration)}"
+    return f"{curve.rating(-1)}<br><small>{basis}</small>"
 
 
 def _opening(plots: Any, label: str, record: Record) -> str:
+    """A report runs no code of the user's. For such a game, the run has stored its opening."""
     try:
-        agent = load_agent(record.folder)
-        start = sample_start(agent.game)
-        view = analyze_position(model_player(agent, 0), start)
+        if runs_no_user_code(source := record.config.game):
+            opening = opening_of(load_agent(record.folder, source, strict=True))
+        elif (record.folder / OPENING_NAME).exists():
+            opening = read_opening(record.folder)
+        else:
+            return figure(label, "<p>The run has not stored its opening yet.</p>")
     except (InputError, RulesError) as error:
-        return figure(label, f"<p>{escape(str(error))}</p>")
-    rolls = " ".join(move_names(agent.game, start.histories[0]))
-    caption = f"{label}: best {escape(view.best)}" + (rolls and f", after {escape(rolls)}")
-    return figure(caption, plots.opening(agent.game, view))
+        return figure(label, f"<p>{_text(error)}</p>")
+    caption = f"{label}: likeliest {escape(next(iter(opening.priors)))}"
+    if opening.after:
+        caption += f", after {escape(' '.join(opening.after))}"
+    return figure(caption, plots.opening(opening))
 
 
 def _settings(records: Sequence[Record], labels: list[str]) -> Iterator[str]:
     configs = [dotted(record.config.as_dict()) for record in records]
     keys = dict.fromkeys(key for config in configs for key in config)
-    rows = [[key, *(escape(str(config.get(key, ""))) for config in configs)] for key in keys]
+    rows = [[key, *(_text(config.get(key, "")) for config in configs)] for key in keys]
     if differing := [row for row in rows if len(set(row[1:])) > 1]:
         yield "<h2>Settings that differ</h2>"
         yield table(

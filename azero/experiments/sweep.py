@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 from functools import partial
 from threading import Lock
 
-from azero.agent.agent import CONFIG_NAME
+from azero.agent.run_config import CONFIG_NAME
 from azero.errors import NodeError, Stopped
 from azero.experiments.plan import Trial
 from azero.experiments.remote import train_remotely
+from azero.game.loading import modules
 from azero.parallel.processes import Ask, dismiss_helpers, run_in_helper
 from azero.parallel.workers import Cluster, ShouldStop, Workers, WorkQueue, run_on_workers
 from azero.training.budget import Budget
@@ -22,12 +23,16 @@ _MOST_SENT_AT_ONCE = 256  # each holds a thread and a file lock here
 
 
 def train_all(
-    trials: Sequence[Trial], workers: Workers, on_done: Callable[[Trial, str], object]
+    trials: Sequence[Trial],
+    workers: Workers,
+    snapshot: modules.Snapshot,
+    on_done: Callable[[Trial, str], object],
 ) -> list[str]:
     """Train the runs, and return for each FINISHED, SKIPPED, or what went wrong."""
     outcomes = [""] * len(trials)
     if isinstance(workers, int):
-        train, at_once = _in_a_process, max(1, workers // max(t.config.workers for t in trials))
+        train = partial(_in_a_process, snapshot)
+        at_once = max(1, workers // max(trial.config.workers for trial in trials))
     else:  # Ray queues them, so a node that joins finds work
         train, at_once = partial(_on_a_node, workers, Lock()), _MOST_SENT_AT_ONCE
 
@@ -35,7 +40,8 @@ def train_all(
         while not queue.should_stop() and len(taken := queue.take(1)):
             trial = trials[number := int(taken[0])]
             try:
-                outcomes[number] = train(trial, queue.should_stop)
+                with modules.keeping(snapshot):
+                    outcomes[number] = train(trial, queue.should_stop)
             except NodeError:  # that node would fail every run that is waiting
                 raise
             except Exception as error:
@@ -48,8 +54,8 @@ def train_all(
     return outcomes
 
 
-def _in_a_process(trial: Trial, should_stop: ShouldStop) -> str:
-    return str(run_in_helper(partial(_train, trial), should_stop))
+def _in_a_process(snapshot: modules.Snapshot, trial: Trial, should_stop: ShouldStop) -> str:
+    return str(run_in_helper(partial(_train, trial, snapshot), should_stop))
 
 
 def _on_a_node(
@@ -63,18 +69,20 @@ def _on_a_node(
             run.require_progress()
             return SKIPPED
     del run  # and its replay
-    train_remotely(trial.folder, trial.config.workers, cluster, should_stop)
+    train_remotely(trial, cluster, should_stop)
     return FINISHED
 
 
 def _open(trial: Trial) -> AbstractContextManager[Run]:
     is_new = not (trial.folder / CONFIG_NAME).exists()
-    return Run.create(trial.folder, trial.config) if is_new else Run.open(trial.folder, {})
+    if is_new:
+        return Run.create(trial.folder, trial.config)
+    return Run.open(trial.folder, {}, named=trial.named)
 
 
-def _train(trial: Trial, should_stop: Ask) -> str:
+def _train(trial: Trial, snapshot: modules.Snapshot, should_stop: Ask) -> str:
     logging.getLogger("azero").setLevel(logging.ERROR)  # the plan has given the check's warnings
-    with _open(trial) as run:
+    with modules.keeping(snapshot), _open(trial) as run:
         if run.is_finished:
             run.require_progress()
             return SKIPPED

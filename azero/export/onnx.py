@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from azero.agent.agent import Agent, game_header
+from azero.agent.agent import Agent
+from azero.agent.identity import game_header
 from azero.agent.outputs import logits_and_value
 from azero.core import files
 from azero.core.outputs import Output

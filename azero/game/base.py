@@ -21,6 +21,7 @@ from azero.errors import InputError, RulesError, brief
 from azero.game import error_location
 from azero.game.execution import Execution
 from azero.game.layout import Layout, Paths, Transforms
+from azero.game.outcomes import find_teams, limit_is_a_draw
 from azero.game.rules import BaseRules
 from azero.game.values import as_word
 from azero.parallel.pickling import SentOnce
@@ -43,7 +44,7 @@ class GameSpec:
     name: str  # with every option, so that it identifies the rules
     actions: int
     observation_shape: tuple[int, ...]  # (rows, columns, planes), or (features,)
-    max_moves: int  # a game that is still running then is a draw
+    max_moves: int  # a game that is still running then is cut off
     players: int
     zero_sum: bool
     result_range: tuple[float, float]  # the game's own units; inside azero they are -1 to 1
@@ -219,8 +220,48 @@ class Game(ABC, SentOnce):
     def status(self, states: States) -> Status: ...
 
     @abstractmethod
+    def _playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
+        """Like `playouts`, with NaN for a game that is cut off."""
+
     def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         """Return the [B, P] results of one random game from each position."""
+        results = self._playouts(states, plies, seeds)
+        if (is_cut_off := np.isnan(results)).any():
+            results[is_cut_off] = self.limit_result
+        return results
+
+    @cached_property
+    def limit_result(self) -> float:
+        """What every seat gets at `max_moves`: a draw between rivals, and otherwise the worst."""
+        spec, (low, high) = self.spec, self.spec.result_range
+        if spec.players == 1:
+            return WORST_RESULT
+        is_draw = spec.zero_sum or limit_is_a_draw(self._random_results, low == -high)
+        return 0.0 if is_draw else WORST_RESULT
+
+    @cached_property
+    def teams(self) -> list[int]:
+        """The team of each seat, from 0. The seats of a team always share their result."""
+        spec = self.spec
+        if spec.players == 1 or (spec.players == 2 and spec.zero_sum):
+            return list(range(spec.players))
+        is_win_or_lose = spec.result_range == (WORST_RESULT, BEST_RESULT)
+        return find_teams(self._random_results, spec.players, is_win_or_lose)
+
+    @property
+    def has_rivals(self) -> bool:
+        """Not in a solitaire, nor where all seats play together."""
+        return max(self.teams) > 0
+
+    @property
+    def at_the_limit(self) -> str:
+        """What a game that is cut off counts as, in words."""
+        return "the worst result for every seat" if self.limit_result else "a draw"
+
+    def _random_results(self, games: range) -> Floats:
+        game, plies = self.usual or self, np.zeros(len(games), np.int64)
+        results = game._playouts(game.initial(len(games)), plies, derive_all(0, games))
+        return np.asarray(results[~np.isnan(results[:, 0])] + 0.0)  # which has no negative zero
 
     @abstractmethod
     def fault(self, method: str, wrong: str, state: Any) -> RulesError:
@@ -283,7 +324,7 @@ class Game(ABC, SentOnce):
         return actions
 
     def batched_playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
-        """Compute `playouts` from the other methods."""
+        """Compute `_playouts` from the other methods."""
         returns = np.zeros((len(states), self.spec.players), np.float32)
         rows, steps, rolls = np.arange(len(states)), 0, np.zeros(len(states), np.int64)
         while len(rows):
@@ -292,6 +333,7 @@ class Game(ABC, SentOnce):
             live = rolling | (
                 (status.to_play != OVER) & (self.moves_made(states, plies) < self.spec.max_moves)
             )
+            returns[rows[~live & (status.to_play != OVER)]] = np.nan
             if (rolls := (rolls + 1) * rolling).max() > MAX_ROLLS:
                 raise self.endless_chance(states[rolls.argmax()])
             actions = self.random_actions(states, status, derive_all(seeds[rows], steps))

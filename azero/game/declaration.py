@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from azero.core.files import without_folders
 from azero.core.limits import MAX_ACTIONS, MAX_MOVES, MAX_OBSERVATION, MAX_PLAYERS
 from azero.errors import DeclarationError, InputError, brief, suggestion
 from azero.game.base import GameSpec
@@ -31,7 +32,7 @@ WAYS_TO_STATE_MOVES = (
 )
 _HOW_TO_STATE = {
     "actions": f"Set it to the number of moves, or {WAYS_TO_STATE_MOVES}.",
-    "max_moves": "Set it to the length at which a game counts as a draw, as in `max_moves = 200`.",
+    "max_moves": "Set it to the length at which a game is cut off, as in `max_moves = 200`.",
     "players": "Set it to the number of seats.",
 }
 
@@ -185,7 +186,7 @@ def describe(rules: BaseRules, observed: Sequence[int], moves: list[Any]) -> Gam
     with about("final_moves"):
         final_moves = _final_moves(rules, actions, moves)
     return GameSpec(
-        name=(rules.name or type(rules).__name__) + written_options(rules),
+        name=without_folders((rules.name or type(rules).__name__) + written_options(rules)),
         actions=actions,
         observation_shape=shape,
         max_moves=max_moves,

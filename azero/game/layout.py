@@ -266,7 +266,7 @@ class Transforms(NamedTuple):
 
     def seen_by(self, views: "Transforms | None", seat: int) -> "Transforms":
         """Return these transforms of the real board as they act on a seat's view of it."""
-        if views is None:
+        if views is None or len(self.names) == 1:  # the identity is the same in every view
             return self
         cells, moves = views.cells[seat], views.moves[seat]
         seen = np.argsort(cells)[self.cells[:, cells]], np.argsort(moves)[self.moves[:, moves]]

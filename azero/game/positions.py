@@ -78,9 +78,11 @@ class Positions:
     def status(self) -> Status:
         with self._locating():
             status = self.game.status(self.states)
-        at_limit = (self.moves_made >= self.game.spec.max_moves) & (status.to_play != CHANCE)
+        at_limit = (self.moves_made >= self.game.spec.max_moves) & (status.to_play >= 0)
         if at_limit.any():
-            status.to_play[at_limit], status.legal[at_limit] = OVER, False
+            status.to_play[at_limit] = OVER
+            status.legal[at_limit] = False
+            status.returns[at_limit] = self.game.limit_result
         return status
 
     @property
@@ -223,6 +225,32 @@ def choices(position: Positions, method: str = "move_name") -> dict[str, History
         names = game.outcome_names(position.states[0], outcomes)
         return dict(zip(names, zip(outcomes, strict=True), strict=True))
     return {game.name_by(method, move): own for own, move in legal_moves(position).items()}
+
+
+def legal_replays(game: Game, histories: Sequence[History]) -> Iterator[tuple[int, Positions]]:
+    """Yield the index and the last position of each history that the rules allow."""
+    rows = np.arange(len(histories))
+    lengths = np.fromiter(map(len, histories), int)
+    positions = Positions.initial(game, len(histories))
+    for depth in range(lengths.max(initial=-1) + 1):
+        has_ended = lengths[rows] == depth
+        yield from zip(rows[has_ended].tolist(), positions[has_ended].each(), strict=True)
+        rows, positions = rows[~has_ended], positions[~has_ended]
+        actions = np.array([histories[row][depth] for row in rows.tolist()], np.int64)
+        is_allowed = _allowed(positions, actions.tolist())
+        rows, positions = rows[is_allowed], positions[is_allowed]
+        if not len(rows):
+            return
+        positions = positions.after(actions[is_allowed], positions.rolling)
+
+
+def _allowed(positions: Positions, actions: list[int]) -> Mask:
+    allowed = list(positions.status.legal)
+    if (rolling := np.flatnonzero(positions.rolling)).size:
+        for row, chances in zip(rolling, positions[rolling].chances(), strict=True):
+            allowed[row] = chances > 0
+    pairs = zip(allowed, actions, strict=True)
+    return np.array([0 <= action < len(own) and own[action] for own, action in pairs], np.bool_)
 
 
 def listed(names: Iterable[str]) -> str:

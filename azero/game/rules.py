@@ -21,7 +21,7 @@ class BaseRules:
 
     actions: int  # moves are 0 to actions - 1; a layout implies it
     moves: Any  # in place of `actions`: a list of any hashable values
-    max_moves: int  # a game that is still running then is a draw; chance does not count
+    max_moves: int  # a game that is still running then is cut off; chance does not count
     players: int = 2
     zero_sum: bool = False  # True lets the network of a game for two give one value
     result_range: tuple[float, float] = (-1, 1)  # the worst and the best result, such as points

@@ -7,9 +7,10 @@ whether a game's are far from that.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from azero.game.base import Floats, Game
-from azero.game.survey import THOROUGH, survey
+from azero.game.survey import THOROUGH, Survey, survey
 
 _NARROW = 0.25  # half the range of the results, below which they are magnified
 _LINEAR = 0.8  # beyond it, magnified results bend, so that they stay in order and within 1
@@ -42,9 +43,9 @@ class ResultScale(NamedTuple):
 
 def fit_result_scale(game: Game) -> ResultScale:
     """Magnify results that all lie close together, as those of a game for small stakes do."""
-    if np.ptp(survey(game).results) >= 2 * _NARROW:
+    if np.ptp(_results(game, survey(game))) >= 2 * _NARROW:
         return ResultScale()
-    results = np.unique(survey(game, THOROUGH).results).astype(np.float64)
+    results = _results(game, survey(game, THOROUGH))
     if game.spec.players == 2 and game.spec.zero_sum:
         results = np.unique([results, -results])
     if not 0 < (half := float(np.ptp(results)) / 2) < _NARROW:
@@ -52,6 +53,13 @@ def fit_result_scale(game: Game) -> ResultScale:
     # A player that learns scores more than random ones do, unless it can only win, draw or lose.
     reach = _LINEAR if len(results) <= 3 else 0.5
     return ResultScale(float(results[0] + half), reach / half)
+
+
+def _results(game: Game, found: Survey) -> NDArray[np.float64]:
+    """The worst result stays as it is on any scale, so a cut-off counts only if it is a draw."""
+    has_draws = len(found.results) < found.games and not game.limit_result
+    results = np.append(found.results, [0.0] if has_draws or not len(found.results) else [])
+    return np.unique(results).astype(np.float64)
 
 
 def fit_input_scale(game: Game) -> tuple[Floats, Floats] | None:

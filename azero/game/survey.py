@@ -24,7 +24,7 @@ class Survey(NamedTuple):
     mean_outcomes: float  # of the roll that follows a move, with 0 where there is none
     mean_results: list[float]  # by seat
     moves_per_second: float  # with an observation of each position, on one core
-    results: Floats  # [game, seat], from -1 to 1
+    results: Floats  # [game, seat], from -1 to 1, of those that the rules have ended
     lowest: Floats  # [plane]: the range of the observations
     highest: Floats
 
@@ -61,7 +61,7 @@ def survey(game: Game, games: int = 8, seed: int = 0) -> Survey:
         mean_outcomes=outcomes / max(1, len(branching)),
         mean_results=game.spec.in_units(final.status.returns.mean(axis=0)).tolist(),
         moves_per_second=int(final.moves_made.sum()) / seconds,
-        results=final.status.returns,
+        results=final[~final.cut_off()].status.returns,
         lowest=lowest,
         highest=highest,
     )

@@ -34,6 +34,10 @@ def locate(path: Path) -> Path:
     return path
 
 
+def is_library(module: str, file: str) -> bool:
+    return module.partition(".")[0] in _NEVER_SENT or file.startswith(_LIBRARIES)
+
+
 class UserFiles:
     """A file stays as it was first packed, so an edit cannot change the rules on a later node."""
 
@@ -56,12 +60,12 @@ class UserFiles:
         for name in sys.modules.keys() - self._seen:
             self._seen.add(name)
             file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            if not isinstance(file, str) or not file.endswith(".py") or file.startswith(_LIBRARIES):
+            if not isinstance(file, str) or not file.endswith(".py") or is_library(name, file):
                 continue
             path = Path(file).absolute()
             depth = min(name.count(".") + (path.name == "__init__.py"), len(path.parents) - 1)
             folder = path.parents[depth]
-            if name.partition(".")[0] not in _NEVER_SENT and not any(folder.glob("*.dist-info")):
+            if not any(folder.glob("*.dist-info")):
                 yield folder, path.relative_to(folder).parts[0].removesuffix(".py")
 
     def _add_module(self, folder: Path, name: str) -> None:

@@ -20,7 +20,7 @@ class ModelCatalogue:
 
     def __init__(self, paths: Sequence[Path], game: GameLike | None) -> None:
         first = load_agent(paths[0], game)
-        self.game = first.game
+        self.game, self._is_named = first.game, game is not None
         names = [readable(path.resolve().name).removesuffix(".safetensors") for path in paths]
         if len(set(names)) < len(names):
             names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
@@ -40,7 +40,7 @@ class ModelCatalogue:
         return self._load(path)
 
     def _read(self, path: Path) -> Loaded:
-        agent = load_agent(path, self.game)
+        agent = load_agent(path, self.game, strict=not self._is_named)
         return agent, agent.freeze()
 
     def _earlier(self) -> dict[str, Path]:

@@ -89,7 +89,8 @@ class Service:
             "legal": [option._asdict() for option in self._renderer.options(record)],
             "must_pass": self._renderer.must_pass(record.position),
             "has_passed": bool(record.decision and self._renderer.must_pass(record.decision)),
-            "cut_off": bool(record.position.cut_off()[0]),
+            "cut_off": (is_cut_off := bool(record.position.cut_off()[0])),
+            "counts_as": record.position.game.at_the_limit if is_cut_off else None,
             "result": self._result(record),
             "winners": winners(record) if is_over else None,
         }

@@ -112,7 +112,9 @@ class Terminal:
         marks, best = self._renderer.marks, winners(self._record)
         position = self._record.position
         if position.cut_off()[0]:
-            return "The move limit has ended the game, which counts as a draw."
+            return (
+                f"The move limit has ended the game, which counts as {position.game.at_the_limit}."
+            )
         if len(marks) == 1:
             return (
                 f"Your result is {position.game.spec.in_units(position.status.returns[0, 0]):z.4g}."

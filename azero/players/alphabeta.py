@@ -50,9 +50,10 @@ class AlphaBetaPlayer(Player):
 def alphabeta(positions: Positions, seeds: Seeds, depth: int, should_stop: ShouldStop) -> Integers:
     """Return one of the best moves in each position, at random."""
     game, (to_play, legal, _) = positions.game, positions.status
-    depths = np.minimum(depth, game.spec.max_moves - positions.moves_made).tolist()
+    moves_left = (game.spec.max_moves - positions.moves_made).tolist()
+    depths = [min(depth, left) for left in moves_left]
     walks = {
-        row: _Searcher(game, int(to_play[row])).best_move(
+        row: _Searcher(game, int(to_play[row]), moves_left[row] <= depth).best_move(
             positions.states[row : row + 1], legal[row], depths[row], Random(int(seeds[row]))
         )
         for row in range(len(positions))
@@ -84,6 +85,7 @@ def _children(game: Game, requests: list[tuple[Any, list[int]]]) -> list[list[_C
 class _Searcher(NamedTuple):
     game: Game
     seat: int
+    reaches_limit: bool  # whether `max_moves` is what ends the search
 
     def best_move(self, state: Any, legal: Mask, depth: int, rng: Random) -> _Walk:
         moves = np.flatnonzero(legal).tolist()
@@ -113,7 +115,7 @@ class _Searcher(NamedTuple):
                 total += chance * (yield from self._value(child, depth, -math.inf, math.inf, *run))
             return total
         if not depth:
-            return 0.0
+            return self.game.limit_result if self.reaches_limit else 0.0
         is_own = node.to_play == self.seat
         children = yield node.state, node.legal.nonzero()[0].tolist()
         for child in sorted(children, key=lambda child: child.to_play != OVER):

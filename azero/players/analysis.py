@@ -56,7 +56,7 @@ def describe(
     facts = edges[["action", "visits", "proven"]].tolist()
     fields = zip(
         facts,
-        _network_priors(player, found).tolist(),
+        _network_priors(search, found).tolist(),
         player.in_units(edges["value"]).tolist(),
         strict=True,
     )
@@ -109,10 +109,10 @@ def _whole_priors(player: SearchPlayer, start: Positions, moves: list[History]) 
     return [math.prod(priors[move[: depth + 1]] for depth in range(len(move))) for move in moves]
 
 
-def _network_priors(player: SearchPlayer, found: SearchResult) -> Floats:
+def _network_priors(search: Search, found: SearchResult) -> Floats:
     """Undo the temperature, so that a move shows the same prior at any number of simulations."""
     priors: Floats = found.edges["prior"]
-    if not player.settings.sims or player.settings.temperature == 1:
+    if search.temperature == 1:
         return priors
-    priors = (priors / priors.max()) ** player.settings.temperature
+    priors = (priors / priors.max()) ** search.temperature
     return np.asarray(priors / priors.sum())

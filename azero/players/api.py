@@ -1,12 +1,13 @@
 """A player for one game at a time, as the Python API, the terminal and the server use it."""
 
+import logging
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 
 import numpy as np
 
-from azero.agent.agent import check_same_game
+from azero.agent.identity import game_header, require_same_game
 from azero.core.seeds import Seeds, derive_all
 from azero.errors import InputError
 from azero.game.loading.registry import GameLike, load_game
@@ -55,8 +56,8 @@ class LoadedPlayer(ExitStack):
     def _batch(self, position: Place) -> Positions:
         if not isinstance(position, Position):
             position = Position(self.game, position)
-        spec = position.game.spec
-        check_same_game("The position", spec.name, spec.rules_version, self.game)
+        if position.game is not self.game:
+            require_same_game("The position", game_header(position.game), self.game)
         return position._batch
 
 
@@ -74,4 +75,7 @@ def load_player(
     """
     text = os.fspath(player) + ("" if sims is None else f"@{sims}")
     loaded = None if game is None else load_game(game)
-    return LoadedPlayer(registry.load_player(text, loaded, device), seed)
+    own = registry.load_player(text, loaded, device)
+    for warning in own.warnings:
+        logging.getLogger("azero").warning("Warning: %s", warning)
+    return LoadedPlayer(own, seed)

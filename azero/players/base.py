@@ -1,6 +1,6 @@
 """The protocol that every player implements, from a random mover to an outside engine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -41,6 +41,7 @@ class Player(Protocol):
 
     name: str
     game: Game
+    warnings: Sequence[str] = ()  # for whoever reads its results
     holds_gil: ClassVar[bool] = False  # True makes the workers of its matches processes
     games_at_once: ClassVar[int] = 512  # the most that a worker has in progress with it
 

@@ -61,8 +61,16 @@ def level_settings(trained: SearchSettings, level: Level) -> SearchSettings:
 def level_player(
     agent: Agent, level: Level, name: str = "model", frozen: Predictor | None = None
 ) -> SearchPlayer:
-    evaluator = model_player(agent, level.sims, name, frozen).make_evaluator
-    common = name, agent.game, level_settings(agent.search, level), evaluator, level.seconds
-    if level.regret:
-        return HandicappedPlayer(*common, level.regret, level.temperature)
-    return SearchPlayer(*common)
+    player = model_player(agent, level.sims, name, frozen)
+    player.seconds = level.seconds
+    if not level.regret:
+        return player
+    return HandicappedPlayer(
+        name=name,
+        game=agent.game,
+        settings=level_settings(agent.search, level),
+        make_evaluator=player.make_evaluator,
+        seconds=level.seconds,
+        regret=level.regret,
+        temperature=level.temperature,
+    )

@@ -3,13 +3,14 @@
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from azero.core.limits import DEFAULT_TIMEOUT
 from azero.errors import InputError, RulesError
 from azero.game import error_location
 from azero.game.base import Game
+from azero.game.loading import modules
 from azero.game.loading.options import make_with_options
 from azero.game.loading.sources import Reference
 from azero.game.position import Position
@@ -30,13 +31,15 @@ class PythonPlayer(Player):
     game: Game
     reference: Reference
     timeout: float = DEFAULT_TIMEOUT
+    snapshot: modules.Snapshot = field(default_factory=dict)  # so that a later edit changes nothing
     holds_gil: ClassVar = True
 
     @contextmanager
     def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
         if not self.reference.name:
             raise InputError(f"Name the player's function or class, as in {self.name}:Name.")
-        found = self.reference.find(object)
+        with modules.keeping(self.snapshot):
+            found = self.reference.find(object)
         if isinstance(found, type):
             found = make_with_options(found, found.__name__, self.reference.options)
         elif self.reference.options:

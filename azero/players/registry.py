@@ -73,7 +73,10 @@ def load_player(
     if not make and files.exists(source) and not source.lower().endswith(".py"):
         named = LEVELS.get(text[len(source) + 1 :].lower())
         level = Level(DEFAULT_SIMS) if source == text else named or _level(text, fewest=0)
-        return level_player(load_agent(Path(source), game, device), level, text)
+        agent = load_agent(Path(source), game, device)
+        player = level_player(agent, level, text)
+        player.warnings = agent.warnings
+        return player
     reference = Reference.parse(text)
     if (make or reference) and game is None:
         raise InputError(f"The player '{text}' needs a game.")
@@ -95,6 +98,12 @@ def anchored_player(text: str, folder: Path) -> str:
     if _maker(text, text.rsplit("@", 1)[0]):
         return text
     return str(Reference.parse(text, folder) or (folder / text).resolve())
+
+
+def runs_code(text: str) -> bool:
+    """Whether the player is a program or Python code, and not a model or one of our own."""
+    kind = text.rsplit("@", 1)[0].lower()
+    return ":" in kind if _maker(text, kind) else Reference.parse(text) is not None
 
 
 def _maker(text: str, source: str) -> Callable[[str, Game], Player] | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -33,6 +33,7 @@ class SearchPlayer(Player):
     settings: SearchSettings
     make_evaluator: Callable[[], Evaluator]
     seconds: float | None = None  # for a move; `settings.sims` is then only the most
+    short: SearchSettings | None = field(default=None, kw_only=True)  # if the time allows few
 
     def new_search(
         self, should_stop: ShouldStop = lambda: False, single_game: bool = False
@@ -41,7 +42,7 @@ class SearchPlayer(Player):
             self.warm_up()
         single_game &= self.settings.sims >= _LONG_SEARCH
         search = partial(Search, self.game, self.make_evaluator(), self.settings, should_stop)
-        return search(seconds=self.seconds, single_game=single_game)
+        return search(seconds=self.seconds, single_game=single_game, short=self.short)
 
     @contextmanager
     def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
@@ -77,7 +78,8 @@ def model_player(
     megabytes = _CACHE_MEGABYTES if sims else 0
     predict, symmetries = frozen or agent.freeze(), agent.config["training"]["symmetries"]
     evaluator = partial(NetworkEvaluator, agent.game, predict, megabytes, symmetries)
-    return SearchPlayer(name, agent.game, agent.search.for_player(sims), evaluator)
+    short = replace(agent.search, sims=sims)
+    return SearchPlayer(name, agent.game, agent.search.for_player(sims), evaluator, short=short)
 
 
 def rollout_player(game: Game, sims: int) -> SearchPlayer:

@@ -22,6 +22,7 @@ from azero.search.tree import SearchParams
 
 # These bound the memory of a search, by the number of trees that grow together.
 _NODES_AT_ONCE, _EDGES_AT_ONCE, _NUMBERS_IN_A_ROUND = 1 << 16, 1 << 21, 1 << 22
+_TRIAL_SHARE = 0.1  # of the first move's time, which measures the speed
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
 
 # Nodes that are about to be expanded: their states, plies and seeds.
@@ -32,8 +33,9 @@ class Search:
     """A search owns its trees and its evaluator, so each thread needs its own.
 
     Self-play sets `explore`, and may keep up to `proofs` proven positions from each tree. With
-    `seconds` for a move, `settings.sims` is only the most. With `single_game`, positions come one
-    at a time: it fills batches from one tree, and keeps that tree for the next move.
+    `seconds` for a move, `settings.sims` is only the most, and `short` has the settings for a move
+    that gets fewer than `puct_from` simulations. With `single_game`, positions come one at a time:
+    it fills batches from one tree, and keeps that tree for the next move.
     """
 
     def __init__(
@@ -47,14 +49,21 @@ class Search:
         proofs: int = 0,
         seconds: float | None = None,
         single_game: bool = False,
+        short: SearchSettings | None = None,
     ) -> None:
         self._game, self._evaluator, self._should_stop = game, evaluator, should_stop
         self._settings, self._most_proofs = settings, proofs
         self.seconds = seconds  # a clock may change it from move to move
         self.pool, self._edges_a_tree, self._may_keep_tree = NodePool(game), 0, False
         self._scale = None if settings.scale == (0, 1) else settings.scale
-        self._temperature = float(settings.temperature) if settings.sims else 1.0
+        self._long, self._short = settings, short or settings
+        self._sims_a_second: float | None = None  # as last measured against the clock
         self._params = _params(settings, settings.sims, explore, single_game)
+
+    @property
+    def temperature(self) -> float:
+        """That of the priors in the last search."""
+        return float(self._settings.temperature) if self._settings.sims else 1.0
 
     def __call__(self, positions: Positions, seeds: Seeds) -> SearchResult:
         """A position's result depends on its seed, and not on the rest of the batch."""
@@ -64,11 +73,32 @@ class Search:
         while done < len(positions):
             rows = slice(done, done := done + self._trees_at_once())
             with locating(positions.game, self.pool.used_states, self.pool.history):
-                parts.append(self._search(positions[rows], seeds[rows]))
+                search = self._timed_search if self.seconds else self._search
+                parts.append(search(positions[rows], seeds[rows]))
         return SearchResult.join(parts)
 
-    def _search(self, positions: Positions, seeds: Seeds) -> SearchResult:
-        pool, self._started = self.pool, time.perf_counter()
+    def _timed_search(self, positions: Positions, seeds: Seeds) -> SearchResult:
+        """Search by the rule that suits the simulations for which there is time."""
+        assert self.seconds
+        seconds = self.seconds
+        if self._sims_a_second is None and self._short != self._long:
+            self._use(self._short, self._long.puct_from)
+            self._search(positions, seeds, _TRIAL_SHARE * seconds)
+            seconds -= _TRIAL_SHARE * seconds
+        expected = seconds * self._sims_a_second if self._sims_a_second else self._long.sims
+        sims = min(self._long.sims, max(1, int(expected)))
+        self._use(self._short if sims < self._long.puct_from else self._long, sims)
+        return self._search(positions, seeds, seconds)
+
+    def _use(self, settings: SearchSettings, sims: int) -> None:
+        self._may_keep_tree &= settings is self._settings  # the priors have its temperature
+        self._settings = settings
+        self._params = _params(settings, sims, self._params.explore, self._params.single_game)
+
+    def _search(
+        self, positions: Positions, seeds: Seeds, seconds: float | None = None
+    ) -> SearchResult:
+        pool, self._started, self._seconds = self.pool, time.perf_counter(), seconds
         new, rolls = self._start(positions, seeds), 0
         while new:
             first = pool.used_nodes
@@ -86,10 +116,8 @@ class Search:
 
     def _start(self, positions: Positions, seeds: Seeds) -> NewNodes | None:
         """Return the roots, or the first leaves of a tree that is kept."""
-        pool, params, may_keep = self.pool, self._params, self._may_keep_tree
+        pool, may_keep = self.pool, self._may_keep_tree
         self._may_keep_tree = False  # until this search has finished
-        if self.seconds:  # the last search tells how many simulations fit
-            self._params = _params(self._settings, params.sims, params.explore, params.single_game)
         has_room = pool.used_nodes < _NODES_AT_ONCE and pool.used_edges < _EDGES_AT_ONCE
         if may_keep and has_room and pool.move_root(positions, seeds):
             return self._select()
@@ -99,9 +127,10 @@ class Search:
     def _select(self) -> NewNodes | None:
         """Choose the next leaves of every tree, or return None when the search is over."""
         pool = self.pool
-        if self.seconds and (made := pool.tree.roots["simulations"].max()):
-            spent = (time.perf_counter() - self._started) / (self.seconds * len(pool.tree.roots))
-            sims = min(self._settings.sims, math.ceil(made / max(spent, 1e-9)))
+        if self._seconds and (made := pool.tree.roots["simulations"].max()):
+            spent = (time.perf_counter() - self._started) / len(pool.tree.roots)
+            self._sims_a_second = float(made / max(spent, 1e-9))
+            sims = min(self._settings.sims, math.ceil(self._seconds * self._sims_a_second))
             self._params = self._params._replace(sims=sims)
         table = np.empty((4, len(pool.tree.roots) * self._params.leaves + phases.EXTRA), np.int64)
         pool.reserve(nodes=table.shape[1])
@@ -136,6 +165,10 @@ class Search:
         # The raw policy gets no help.
         looks_ahead = self._settings.sims and (not first or game.execution.looks_ahead_in_tree)
         wins = game.wins(states, status) if looks_ahead else Wins.none(status)
+        moves_made = game.moves_made(states, plies)
+        if moves_made.max() >= game.spec.max_moves:
+            for row in np.flatnonzero((moves_made >= game.spec.max_moves) & (status.to_play >= 0)):
+                status.returns[row] = game.limit_result
         if self._scale:
             status = status._replace(returns=self._scale.to_values(status.returns))
             wins = wins._replace(returns=self._scale.to_values(wins.returns))
@@ -146,7 +179,7 @@ class Search:
             first,
             pool.used_edges,
             game.spec.max_moves,
-            game.moves_made(states, plies),
+            moves_made,
             *status,
             *wins,
             rows,
@@ -156,7 +189,7 @@ class Search:
         return rows, leaves, (status.to_play == CHANCE).nonzero()[0]
 
     def _back_up(self, first: int, rows: Integers, logits: Floats, values: Floats) -> None:
-        if not phases.backup(self.pool.tree, first, rows, logits, values, self._temperature):
+        if not phases.backup(self.pool.tree, first, rows, logits, values, self.temperature):
             raise FloatingPointError("The network gave a value that is not finite.")
 
     def _trees_at_once(self) -> int:

@@ -54,4 +54,8 @@ def fallback_edge(tree: BatchedTree, node: Record) -> int:
 def falls_back(tree: BatchedTree, node: Record, edge: Record, doubt: float) -> bool:
     """Whether the fallback is as good as this move seems, less a doubt that visits wear down."""
     value = (edge.value if edge.visits else node.estimate) - doubt / math.sqrt(1 + edge.visits)
+    if doubt and edge.visits and edge.child != NONE:
+        child = tree.nodes[edge.child]
+        if child.mover == node.mover and not child.proven and child.fallback != NONE:
+            value = max(value, tree.values[child.fallback, node.mover])  # which is as sure
     return bool(node.fallback != NONE and tree.values[node.fallback, node.mover] >= value)

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from azero.core.settings import dotted
 from azero.errors import InputError
 from azero.game.loading import sources
 from azero.game.loading.registry import GameLike, load_game
 from azero.parallel.cluster.connection import connect
 from azero.parallel.workers import Cluster
 from azero.training.budget import Budget
-from azero.training.config import Config, dotted, make_config, presets, read_values
+from azero.training.config import Config, make_config, presets, read_values
 from azero.training.data.example_files import examples_from_tuples, read_examples, read_game_ids
 from azero.training.data.holdout import Source, Split, hold_out
 from azero.training.evaluation.metrics import Metrics
@@ -104,11 +105,11 @@ def start_run(
     folder = Path("runs", _slug(source)) if out is None else Path(out)
     data = None if examples is None else _gather(examples, config)
     asked = dotted(changes) | ({} if source.lower() in presets() else dotted(values))
-    return Run.create(folder, config, data, start, cluster, "selfplay.games" not in asked)
+    return Run.create(folder, config, data, start, cluster, asked)
 
 
 def _slug(source: str) -> str:
-    reference = sources.Reference.parse(source)
+    reference = sources.Reference.parse(re.sub("(?i)^(azg|openspiel):", "", source))
     if reference and reference.place.endswith(".py"):
         source = Path(reference.place).stem + reference.options
     name = Path(source).stem if Path(source).is_file() else source.lower()

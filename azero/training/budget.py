@@ -9,6 +9,9 @@ from azero.training.run import Run
 _TIME_MARGIN = 0.85  # leaves room for the round that is about to start
 _POINTS = 5  # of the rating curve, in a run that is long enough
 _LONG_ENOUGH = 1.0  # minutes
+# Shares of a budget in minutes. The first two stay under a tenth, since a stop takes a moment.
+_MOST_RATING, _MOST_OVERRUN = 0.09, 0.07
+_BEFORE_THE_END = 0.6  # of the time for rating; the final model gets the rest
 
 
 class Budget:
@@ -37,8 +40,22 @@ class Budget:
         if config.iterations:
             return config.rating.share / math.sqrt((run.iteration + 1) / config.iterations)
         share = config.rating.share / math.sqrt(self.progress)
-        spent = sum(line["rating_seconds"] for line in run.metrics.rated)
-        return share if spent <= _TIME_MARGIN * share * self.elapsed else 0.0
+        return share if run.metrics.rating_seconds <= _TIME_MARGIN * share * self.elapsed else 0.0
+
+    def rating_seconds(self, is_final: bool) -> float:
+        """Return the most that the next round of rating may take."""
+        config, spent = self._run.config, self._run.metrics.rating_seconds
+        if not config.minutes:
+            return math.inf
+        in_all = 60 * config.minutes * max(_MOST_RATING, config.rating.share)
+        if is_final:
+            return min(in_all - spent, self.seconds_left)
+        return _BEFORE_THE_END * in_all * math.sqrt(min(1, self.progress)) - spent
+
+    @property
+    def seconds_left(self) -> float:
+        """Until the command has to be over, with its last matches."""
+        return 60 * (self._run.config.minutes or math.inf) * (1 + _MOST_OVERRUN) - self.elapsed
 
     def points_due(self) -> int:
         """Return how many ratings there should be by now. The last is the final model's."""

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
@@ -13,18 +13,27 @@ import tomli_w
 from msgspec import Meta
 from msgspec.structs import replace
 
-from azero.agent.agent import Agent
+from azero.agent.agent import CHECKPOINTS_NAME, Agent
 from azero.agent.networks import NetworkSettings, anchored_kind, require_within_limits
+from azero.agent.run_config import CONFIG_NAME, FILE_KEYS, RunConfig
 from azero.core import files
 from azero.core.limits import MAX_SEED, MAX_WORKERS
-from azero.core.settings import Settings, convert
+from azero.core.settings import Settings, convert, dotted
 from azero.errors import InputError, suggestion
 from azero.game.base import Game
-from azero.game.loading.registry import anchored, installed_games, is_game, load_game
+from azero.game.loading.registry import (
+    anchored,
+    following_a_rename,
+    installed_games,
+    is_game,
+    load_game,
+    runs_new_code,
+)
+from azero.game.loading.sources import Reference
 from azero.game.positions import History
 from azero.nn.tuned.training import SMALLEST_SHARD
 from azero.parallel.threads import core_count, usable_cores
-from azero.players.registry import anchored_player
+from azero.players.registry import anchored_player, runs_code
 from azero.search.batching import searchers
 from azero.search.settings import SearchSettings
 from azero.training.defaults import (
@@ -124,7 +133,8 @@ class Config(Settings, frozen=True, kw_only=True):
         return SelfPlay(agent.game, predict, *settings, starts, in_processes)
 
     def as_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in msgspec.to_builtins(self).items() if value is not None}
+        values = msgspec.to_builtins(self) | {"growth": [stage.as_dict() for stage in self.growth]}
+        return {key: value for key, value in values.items() if value is not None}
 
     def as_toml(self) -> str:
         return tomli_w.dumps(self.as_dict())
@@ -160,6 +170,8 @@ def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ())
         raise InputError(f"'{text}' is not a preset, a game or a TOML file. {hint}")
     if path.resolve() in within:
         raise InputError(f"{path} extends itself.")
+    if path.name == CONFIG_NAME and path.with_name(CHECKPOINTS_NAME).is_dir():
+        return run_values(path.parent, FILE_KEYS)
     values = files.read_toml(path)
     files.check_version(path, values.get("format_version", files.FORMAT_VERSION))
     values = anchor_paths(dotted(values), path.parent)
@@ -170,17 +182,33 @@ def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ())
     return _overlay(read_values(base, path.parent, (*within, path.resolve())), values)
 
 
-def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        name = prefix + key
-        flat |= dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return flat
+def run_values(folder: Path, used: Collection[str]) -> dict[str, Any]:
+    """Read a run's config. Any code that the `used` settings name must be trusted."""
+    config = RunConfig(folder)
+    files.check_version(config.path, config.stored.get("format_version", files.FORMAT_VERSION))
+    values = anchor_paths(config.settings(), folder)
+    for key, code in code_in(values).items():
+        if key in used:
+            config.require_trust(key, code)
+    if "game" in used and isinstance(values.get("game"), str):
+        values["game"] = following_a_rename(values["game"])
+    return _overlay({}, values)
+
+
+def code_in(values: Mapping[str, Any]) -> dict[str, str]:
+    """Return the dotted settings that name code or a command."""
+    tests: dict[str, Callable[[str], object]] = {
+        "game": runs_new_code,
+        "network.kind": Reference.parse,
+        "rating.anchor": runs_code,
+    }
+    texts = {key: values[key] for key in tests if isinstance(values.get(key), str)}
+    return {key: text for key, text in texts.items() if tests[key](text)}
 
 
 def anchor_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Files that dotted settings name are looked for from the folder."""
-    for key in ("game", "extends", "network.kind", "rating.anchor", "rating.positions"):
+    for key in ("extends", *FILE_KEYS):
         if isinstance(text := values.get(key), str) and re.search(r"[\0-\x1f]", text):
             raise InputError(f"'{key}' cannot be {text!r}.{files.BACKSLASH_HINT}")
     game, positions = values.get("game"), values.get("rating.positions")

@@ -1,10 +1,13 @@
-"""Makes the iterations smaller where the rules or the network are too slow for the budget."""
+"""The defaults that follow a timing, where the rules or the network are slow for the budget."""
 
 import time
+from collections.abc import Collection
 
 import numpy as np
+from msgspec.structs import replace
 
 from azero.agent.agent import Agent
+from azero.arena.ladder import seconds_a_rollout
 from azero.game.base import Game
 from azero.game.positions import random_openings
 from azero.game.survey import survey
@@ -14,11 +17,33 @@ from azero.training.config import Config
 
 # Shares of the budget for the self-play of one iteration.
 _MOST_SHARE, _USUAL_SHARE = 1 / 30, 1 / 100
+_ANCHOR_SHARE = 0.01  # of the budget, for the anchor's moves in one opening
 _EFFICIENT_GAMES = 48  # for each worker; with fewer, its batches are too small
 _EFFICIENT_SECONDS = 0.8  # in less, saving the iteration takes a large share
 _FEWEST_GAMES = 2
 _SEARCHED = 0.7  # of the moves of a game, about; an opening or a restart gives the rest
 _LONG_ENOUGH = 0.2  # seconds, for a timing to go by
+
+
+def fitted_to_the_clock(
+    agent: Agent, config: Config, workers: int, given: Collection[str]
+) -> Config:
+    """`given` has the settings that must stay as they are."""
+    if "selfplay.games" not in given:
+        selfplay = replace(config.selfplay, games=games_that_fit(agent, config, workers))
+        config = replace(config, selfplay=selfplay)
+    if "rating.anchor" not in given and _is_anchor_too_slow(agent.game, config):
+        config = replace(config, rating=replace(config.rating, anchor="random"))
+    return config
+
+
+def _is_anchor_too_slow(game: Game, config: Config) -> bool:
+    """Whether the rollouts of one opening would take the time of a whole round of rating."""
+    if config.iterations or not (config.minutes and config.rating.share):
+        return False
+    sims = int(config.rating.anchor.partition("@")[2] or game.execution.anchor_sims)
+    seconds = survey(game).mean_plies * sims * seconds_a_rollout(game)
+    return seconds > _ANCHOR_SHARE * 60 * config.minutes
 
 
 def games_that_fit(agent: Agent, config: Config, workers: int) -> int:

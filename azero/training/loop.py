@@ -37,11 +37,15 @@ def learn(run: Run, budget: Budget) -> Generator[Metrics, None, None]:
             metrics |= _validate(run) | _rate(run, budget)
             actors.play_ahead(run.iteration + 1)
             run.save_iteration(metrics, budget.elapsed)
+            if run.iteration.bit_count() == 1:  # ever more seldom, since it changes ever less
+                run.save_opening()
             yield metrics
     if not was_finished and run.iteration != run.config.iterations:  # the clock has ended it
         run.seconds = budget.elapsed
         run.save()
     run.require_progress()
+    if not was_finished:
+        run.save_opening()
     _rate_final_model(run, budget)
 
 
@@ -49,8 +53,9 @@ def _store(run: Run, actors: Actors, games: SelfPlayResult) -> Metrics:
     """Measure the network on the new examples, and add them to the replay buffer."""
     predict = actors.freeze(run.agent)
     fit = describe_fit(predict, games.examples, run.replay, np.random.default_rng(run.iteration))
+    run.agent.sample_games[:] = games.sample()
     run.replay.add(run.iteration + 1, games.examples)
-    return describe_games(games, run.agent.game.spec, run.config.search.scale) | fit
+    return describe_games(games, run.agent.game, run.config.search.scale) | fit
 
 
 def _train(
@@ -105,15 +110,20 @@ def _rate(run: Run, budget: Budget) -> Metrics:
         if not games and len(rated) < budget.points_due():
             games = evaluator.required_games(selfplay_games)
         if games:
-            metrics |= evaluator.rate(run.best, run.iteration + 1, rated, games, budget.is_spent)
+            limits = budget.rating_seconds(is_final=False), budget.is_spent
+            metrics |= evaluator.rate(run.best, run.iteration + 1, rated, games, *limits)
     return metrics | {"rating_seconds": budget.elapsed - started}
 
 
 def _rate_final_model(run: Run, budget: Budget) -> None:
-    """No weight changes any more, so this round may outlast the budget."""
+    """No weight changes any more, so this round may outlast the budget a little."""
     line, evaluator, started = run.metrics.last, run.evaluator, budget.elapsed
     if run.config.rating.share and line.get("iteration") == run.iteration and "matches" not in line:
         games = evaluator.required_games(run.config.selfplay.games)
-        rating = evaluator.rate(run.best, run.iteration, run.metrics.rated, games, lambda: False)
+        if (allowed := budget.rating_seconds(is_final=True)) <= 0:
+            return
+        evaluator.prepare_final_round()
+        rated = run.metrics.rated
+        rating = evaluator.rate(run.best, run.iteration, rated, games, allowed, lambda: False)
         seconds = line["rating_seconds"] + budget.elapsed - started
         run.metrics.amend(line | rating | {"rating_seconds": seconds})

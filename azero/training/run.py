@@ -1,6 +1,7 @@
 """A run: all that training has reached, and how it is kept in its folder."""
 
-from collections.abc import Iterator, Mapping
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -10,66 +11,68 @@ import numpy as np
 from msgspec.structs import replace
 
 from azero import nn
-from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, Agent
-from azero.agent.networks import build_network, require_own_within_limits, set_input_scale
+from azero.agent.agent import CHECKPOINTS_NAME, MODEL_NAME, Agent, reading_of
+from azero.agent.networks import require_own_within_limits, untrained_network
+from azero.agent.run_config import CONFIG_NAME, RunConfig, write_run_config
 from azero.agent.transfer import transfer_weights
 from azero.core import files
-from azero.errors import InputError
+from azero.core.stopwatch import Stopwatch
+from azero.core.system import PROGRAM, quote
+from azero.errors import InputError, OtherRulesError
+from azero.game.base import Game
 from azero.game.check.checker import require_sound
-from azero.game.loading.registry import load_game
+from azero.game.fingerprint import fingerprint
+from azero.game.loading.registry import load_game, runs_no_user_code
 from azero.game.positions import History
-from azero.game.scales import fit_input_scale
 from azero.nn import storage
 from azero.nn.arrays import overwrite
 from azero.nn.initializers import seeded
 from azero.parallel.threads import in_threads
 from azero.parallel.workers import Cluster, Workers
-from azero.training.config import Config, read_values, stored_config
+from azero.training.config import Config, run_values, stored_config
 from azero.training.data.examples import Examples
 from azero.training.data.holdout import Split
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.diagnosis.failures import cause_of_divergence
 from azero.training.evaluation.evaluator import CheckpointEvaluator
 from azero.training.evaluation.metrics import Metrics
-from azero.training.iteration_size import games_that_fit
+from azero.training.evaluation.opening import save_opening
+from azero.training.iteration_size import fitted_to_the_clock
 from azero.training.learner import Learner
 from azero.training.restarts import still_playable
-from azero.training.storage.checkpoints import Checkpoint, Checkpoints
+from azero.training.storage.checkpoints import Checkpoint, Checkpoints, saved_network
 from azero.training.storage.folder import locked, refuse_used_folder, require_run
 from azero.training.storage.metrics_log import MetricsLog
 
+_MOST_FOR_CHECKS = 0.1  # of the budget, so that a very short run still trains
 
-def untrained_agent(config: Config) -> Agent:
-    game = load_game(config.game)
-    network = build_network(game.spec, config.network, config.seed)
+
+def untrained_agent(config: Config, game: Game | None = None) -> Agent:
+    game = game or load_game(config.game)
+    network = untrained_network(game, config.network, config.seed)
     if config.network.is_own:
         require_own_within_limits(network, config.training.batch_size)
-    if config.network.normalize_inputs and (scale := fit_input_scale(game)):
-        set_input_scale(network, *scale)
     return Agent(game, network.to(config.device), config.as_dict())
 
 
-def _heir(network: nn.Model, config: Config) -> Agent:
-    """Return an agent of the config's game and size, which knows what the network does."""
+def _heir(network: nn.Model, config: Config, game: Game) -> Agent:
+    """Return an agent of the config's size, which knows what the network does."""
     if config.network.is_own:
         require_own_within_limits(network, config.training.batch_size)
-        return Agent(load_game(config.game), network.to(config.device), config.as_dict()).copy()
-    agent = untrained_agent(config)
+        return Agent(game, network.to(config.device), config.as_dict()).copy()
+    agent = untrained_agent(config, game)
     transfer_weights(network, agent.network)
     return agent
 
 
-def run_config(folder: Path, changes: Mapping[str, Any]) -> Config:
+def run_config(folder: Path, changes: Mapping[str, Any], named: Mapping[str, str]) -> Config:
     """Read a run's config. Its game is read as it was when the run began."""
-    config = stored_config(read_values(str(folder / CONFIG_NAME)), changes)
+    values = run_values(folder, {"game", "rating.anchor"} - named.keys())
+    config = stored_config(values, {**changes, **named})
     game = load_game(config.game)
-    if game.is_adapted and (network := _saved_network(folder, config)):
-        return replace(config, game=game.for_observations(network.input.shape[1:]).source)
-    return config
-
-
-def _saved_network(folder: Path, config: Config) -> nn.Model | None:
-    return Checkpoints(folder / CHECKPOINTS_NAME, load_game(config.game)).network()
+    if game.is_adapted:
+        game = reading_of(game, saved_network(folder / CHECKPOINTS_NAME))
+    return replace(config, game=game.source)
 
 
 class Run:
@@ -84,7 +87,9 @@ class Run:
         self._first_config, self._grown_at = config, 0  # the examples so far at the last growth
         self._threads, local_workers = config.split_cores(cluster is not None)
         self.workers: Workers = cluster or local_workers
-        self._build(config, untrained_agent(config) if start is None else _heir(start, config))
+        game = load_game(config.game)  # only now, since its file may be edited during the run
+        agent = untrained_agent(config, game) if start is None else _heir(start, config, game)
+        self._build(config, agent)
         self.replay = ReplayBuffer(config.training.replay_size, config.training.window)
         # For this iteration's games and the next ones', like `selfplay_agents`.
         self.starts: list[list[History]] = [[] for _ in self.selfplay_agents]
@@ -93,8 +98,9 @@ class Run:
         self.held_out: Examples | None = None
         self.held_out_losses: list[float] = []  # by iteration
         self._checkpoints = Checkpoints(folder / CHECKPOINTS_NAME, self.agent.game)
+        overlaps = bool(config.minutes and config.selfplay.overlap and local_workers > 1)
         self.evaluator = CheckpointEvaluator(
-            self.agent, config.rating, self._checkpoints.folder, config.seed, self.workers
+            self.agent, config.rating, self._checkpoints.folder, config.seed, self.workers, overlaps
         )
 
     def _build(self, config: Config, agent: Agent, best: Agent | None = None) -> None:
@@ -116,21 +122,25 @@ class Run:
         examples: Split | None = None,
         start: nn.Model | None = None,
         cluster: Cluster | None = None,
-        fit_games: bool = False,
+        given: Collection[str] | None = None,
     ) -> Iterator["Run"]:
+        """With `given`, the settings that the user has made, others may follow a timing."""
         refuse_used_folder(folder)
         if examples is None and not config.selfplay.games:
             raise InputError("'selfplay.games' is 0, so there must be --examples to learn from.")
         if examples and not examples.held_out:
             config = replace(config, training=replace(config.training, holdout=0.0))
-        run, selfplay = cls(folder, config, start, cluster), config.selfplay
-        warnings, cores = (
-            require_sound(run.agent.game),
-            cluster.cores if cluster else min(config.cores, config.split_cores(False)[1]),
-        )
-        if fit_games and (games := games_that_fit(run.agent, config, cores)) < selfplay.games:
-            config = replace(config, selfplay=replace(selfplay, games=games))
+        with (stopwatch := Stopwatch()).running():
             run = cls(folder, config, start, cluster)
+            warnings = require_sound(run.agent.game)
+            cores = cluster.cores if cluster else min(config.cores, config.split_cores(False)[1])
+            if given is not None:
+                config = fitted_to_the_clock(run.agent, config, cores, given)
+            if config != run.config:
+                run = cls(folder, config, start, cluster)
+            fingerprint(run.agent.game)
+        # With slow rules this takes seconds, which are part of the run's minutes.
+        run.seconds = min(stopwatch.seconds, _MOST_FOR_CHECKS * 60 * (config.minutes or 0))
         run.agent.warnings.extend(warnings)
         if examples:
             run.replay.add(0, examples.training)
@@ -144,25 +154,40 @@ class Run:
             if run.held_out:
                 run._checkpoints.save_held_out(run.held_out)
             run._save_checkpoint()
-            run._save_config()  # which makes the folder a run
+            write_run_config(folder, config.as_dict())  # which makes the folder a run
             run._catch_up()
+            run.save_opening()
             yield run
 
     @classmethod
     @contextmanager
     def open(
-        cls, folder: Path, changes: Mapping[str, Any], cluster: Cluster | None = None
+        cls,
+        folder: Path,
+        changes: Mapping[str, Any],
+        cluster: Cluster | None = None,
+        named: Mapping[str, str] | None = None,
     ) -> Iterator["Run"]:
-        """Open a run at its last checkpoint. `changes` to the config, such as a new total, stay."""
+        """Open a run at its last checkpoint. `changes` to the config, such as a new total, stay.
+
+        `named` has files and commands that the user has given, in place of those of the config.
+        """
         require_run(folder)
         with locked(folder):
-            config = run_config(folder, changes)
+            config = run_config(folder, changes, named or {})
             # The user's file may have changed since, or be gone.
-            own = _saved_network(folder, config) if config.network.is_own else None
+            own = saved_network(folder / CHECKPOINTS_NAME) if config.network.is_own else None
             run = cls(folder, config, own, cluster)
-            run._restore(run._checkpoints.load())
+            try:
+                run._restore(run._checkpoints.load())
+            except OtherRulesError as error:
+                raise OtherRulesError(
+                    f"{error} So the run cannot go on. To start a new one from its network: "
+                    f"{PROGRAM} train {quote(config.game)} --from {quote(str(folder))} "
+                    "--out NEW_RUN"
+                ) from None
             if changes and not run.is_finished:
-                run._save_config()
+                RunConfig(folder).update(config.as_dict())
             run._catch_up()
             yield run
 
@@ -200,7 +225,9 @@ class Run:
         if (config := self._first_config.grown(examples)) == self.config:
             return
         agent, best = (
-            Agent(old.game, _heir(old.network, config).network, config.as_dict(), old.warnings)
+            dataclasses.replace(
+                old, network=_heir(old.network, config, old.game).network, config=config.as_dict()
+            )
             for old in (self.agent, self.best)
         )
         self._build(config, agent, best)
@@ -235,12 +262,14 @@ class Run:
         self.metrics.add(metrics)
         self.save()
 
+    def save_opening(self) -> None:
+        """A report runs no user's code, so it needs this where the game is such code."""
+        if not runs_no_user_code(self.config.game):
+            save_opening(self.best, self.folder)
+
     def save(self) -> None:
         self._save_checkpoint()
         self.best.save(self.folder / MODEL_NAME)
-
-    def _save_config(self) -> None:
-        files.write(self.folder / CONFIG_NAME, self._first_config.as_toml().encode())
 
     def _save_checkpoint(self) -> None:
         counters = {
@@ -273,6 +302,7 @@ class Run:
         self.learner.network.optimizer.iterations = header["steps"]
         self.iteration, self.seconds = header["iteration"], header["seconds"]
         self.agent.warnings.extend(header.get("warnings", []))
+        self.agent.sample_games.extend(header.get("sample_games", []))
         for own_starts, stored in zip(self.starts, header.get("starts", []), strict=False):
             own_starts[:] = still_playable(self.agent.game, list(map(tuple, stored)))
         if self.config.validates:

@@ -16,6 +16,7 @@ from azero.core.seeds import Seeds, derive_all
 from azero.core.settings import Settings
 from azero.errors import InputError
 from azero.game.base import Floats, Game, Integers, Mask, States
+from azero.game.fingerprint import SampleGame
 from azero.game.positions import History, Positions, random_openings
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.search.evaluators import NetworkEvaluator, Predictor
@@ -28,6 +29,7 @@ from azero.training.restarts import draw_undecided
 # Children of a game's seed. A ply is its own.
 _OPENING_LENGTH, _OPENING_MOVES, _LUCK, _RESTART = -1, -2, -3, -4
 _EFFICIENT_BATCH = 64  # games in flight
+_SAMPLE_GAMES, _SAMPLE_ACTIONS = 32, 2000
 
 
 class SelfPlaySettings(Settings, frozen=True):
@@ -49,6 +51,7 @@ class Ending(NamedTuple):
     length: int
     result: list[float]
     at_limit: bool
+    plies: int  # the actions of its history that are not rolls of chance
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,15 @@ class SelfPlayResult:
     rules_shares: dict[str, float]  # of the workers' time, by method of rules in Python
     started: float  # by `perf_counter`
     finished: float
+
+    def sample(self) -> list[SampleGame]:
+        """Return a few games that the rules have ended, by which a change of rules may show."""
+        games, actions = list[SampleGame](), 0
+        for ending in self.endings[:_SAMPLE_GAMES]:
+            actions += len(ending.history)
+            if actions <= _SAMPLE_ACTIONS and not ending.at_limit:
+                games.append((ending.history, ending.result))
+        return games
 
 
 @dataclass(frozen=True)
@@ -271,9 +283,12 @@ class _Step:
         policies = proofs.move_counts, proofs.moves, proofs.policy
         proven = _examples(game, proofs.states, proofs.to_play, values, policies)
         over = after[~after.live]
-        (to_play, _, returns), numbers = game.status(over.states), games[~after.live].tolist()
-        facts = over.histories, over.moves_made.tolist(), returns.tolist(), (to_play >= 0).tolist()
-        counts = int(found.simulations.sum()), list(map(Ending, numbers, *facts))
+        returns, numbers = over.status.returns, games[~after.live].tolist()
+        facts = over.histories, over.moves_made.tolist(), returns.tolist(), over.cut_off().tolist()
+        counts = (
+            int(found.simulations.sum()),
+            list(map(Ending, numbers, *facts, over.plies.tolist())),
+        )
         outcomes = found.played_values, after.status.returns, ~after.live
         depths = np.fromiter(map(len, before.histories), np.int64)
         return cls(games, depths, played, *outcomes, proven, games[proofs.roots], *counts)

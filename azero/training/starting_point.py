@@ -1,5 +1,6 @@
 """What a new run takes over from the model that `--from` names."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,17 +8,18 @@ from typing import Any
 import msgspec
 
 from azero import nn
-from azero.agent.agent import load_agent, read_model
+from azero.agent.agent import read_model, reading_of
+from azero.agent.identity import difference
 from azero.agent.networks import BUILT_IN, SAVED, NetworkSettings
 from azero.agent.own_network import adopt
+from azero.agent.refit import refit
 from azero.core import files
-from azero.core.settings import convert
+from azero.core.settings import convert, dotted
 from azero.errors import InputError
-from azero.game.base import GameSpec
 from azero.game.loading.registry import load_game
 from azero.nn.model import FILE_KIND
 from azero.search.settings import SearchSettings
-from azero.training.config import Config, dotted, make_config
+from azero.training.config import Config, make_config
 
 _SIZES = "network.blocks", "network.channels"
 
@@ -34,12 +36,19 @@ def starting_point(
         return network, make_config(values, {**changes, "network.kind": SAVED})
     file, network, header = read_model(path)
     settings = convert(header["config"]["network"], NetworkSettings)
-    name = header["game"]
-    if name != game.spec.name and name.partition("(")[0] == game.spec.name.partition("(")[0]:
-        _require_fit(f"{file} is for {name}", network, settings, game.spec)
-    else:
-        game = load_agent(path, game).game
-    scale = convert(header["config"]["search"], SearchSettings).scale
+    if network.input.shape[1:-1] != game.spec.observation_shape[:-1]:
+        game = reading_of(game, network)
+    other = difference(header, game)
+    origin = f"{file} is for {other or 'other observations or moves'}"
+    network, is_whole, notes = refit(network, header, game, origin)
+    if notes or not is_whole:
+        untrained = [] if is_whole else ["A part of its policy head starts untrained."]
+        logging.getLogger("azero").warning(" ".join([f"{origin}.", *notes, *untrained]))
+    # Other rules may have results of another size.
+    scale = (config.search if other else convert(header["config"]["search"], SearchSettings)).scale
+    if settings.is_own:  # the model holds the network, so no file that it names is ever run
+        kind = config.network.kind if config.network.is_own else SAVED
+        settings = msgspec.structs.replace(settings, kind=kind)
     fixed = dotted(msgspec.to_builtins(settings), "network.")
     fixed |= dotted(scale._asdict(), "search.result_")
     asked, can_grow = dotted(values) | dotted(changes), settings.kind == "resnet"
@@ -60,19 +69,3 @@ def _is_bare_network(path: Path) -> bool:
     """Whether `azero.nn` has saved it, with no game and no config."""
     kinds = FILE_KIND, "checkpoint"
     return path.is_file() and files.load(path, "model", kinds)[1]["kind"] == FILE_KIND
-
-
-def _require_fit(origin: str, network: nn.Model, settings: NetworkSettings, spec: GameSpec) -> None:
-    """Refuse a network that cannot move to the same game with other options."""
-    shape, own_shape = network.input.shape[1:], spec.observation_shape
-    values = network.outputs[1].shape[1]
-    if (len(shape), shape[-1], values) != (len(own_shape), own_shape[-1], spec.value_count):
-        raise InputError(
-            f"{origin}, with observations of shape {shape} and {values} values. {spec.name} has "
-            f"{own_shape} and {spec.value_count}. Only the rows and columns may differ."
-        )
-    moves = network.outputs[0].shape[1]
-    if (shape, moves) != (own_shape, spec.actions) and settings.is_own:
-        raise InputError(f"{origin}, and a network of your own keeps its board and its moves.")
-    if shape != own_shape and settings.kind != "resnet":
-        raise InputError(f"{origin}, and only a 'resnet' can move to another size of board.")

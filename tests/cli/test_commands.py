@@ -85,7 +85,9 @@ def test_score(run, tmp_path):
 
 
 def test_selfplay_from_a_model(run):
-    result = as_json(run, "selfplay MODEL --games 5 --out new/a.npz --set selfplay.opening=0")
+    result = as_json(
+        run, "selfplay MODEL --games 5 --seed 0 --out new/a.npz --set selfplay.opening=0"
+    )
     with np.load("new/a.npz") as archive:
         assert len(archive["v"]) == result["positions"] >= 25
     assert run("selfplay MODEL --games 1 --out new/a.npz")[0] == 2
@@ -128,7 +130,7 @@ def test_a_new_game_trains_and_its_model_is_found_again(run, tmp_path, monkeypat
     assert as_json(run, f"analyze lone --game ../games/my-game.py {threat}")["best"] == "d1"
     rules = tmp_path / made["rules"]
     rules.write_text(rules.read_text().replace("= 5, 4", "= 6, 4"))
-    assert "rules have changed" in run("analyze my-game")[2]
+    assert "its rules changed" in run("analyze my-game")[2]
 
 
 def test_chance_at_the_start_in_every_command(run, tmp_path):
@@ -163,7 +165,7 @@ def test_chance_at_the_start_in_every_command(run, tmp_path):
         ("selfplay MODEL --games 1 --out a.npz --set network.blocks=1", "network.blocks"),
         ("arena xo7 random mcts@lots", "mcts@lots"),
         ("arena xo7 random nobody@5", "nobody@5"),
-        ("arena xo7 random MODEL@5", "is for the game"),
+        ("arena connect4 random MODEL@5", "is for the game"),
         ("arena xo7 random random --games 0", "--games"),
         ("analyze MODEL --moves 'a1 d4'", "'d4'"),
         ("analyze MODEL --moves 'a1 a2 b1 b2 c1'", "over"),

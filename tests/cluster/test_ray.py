@@ -79,7 +79,14 @@ COMMANDS = {
     "train": ["train", GAME, "--out=rated", *settings(RATED)],
     "overlap": ["train", GAME, "--out=overlapped", *settings(OVERLAPPED | {"iterations": 2})],
     "resume": ["resume", "overlapped", "--iterations=5"],
-    "many tasks": ["selfplay", "rated", "--games=1100", "--out=many.npz", "--set=search.sims=1"],
+    "many tasks": [
+        "selfplay",
+        "rated",
+        "--games=1100",
+        "--seed=0",
+        "--out=many.npz",
+        "--set=search.sims=1",
+    ],
     "arena": ["arena", GAME, "rated@2", "random", "bot.py:last", "--games=12"],
     "own game": ["train", "game.py", "--out=own", "--iterations=3", "--set=selfplay.games=8"],
 }
@@ -142,7 +149,13 @@ def test_a_sweep_brings_home_the_runs_that_it_would_train_here(lab, report, tmp_
 
 @pytest.mark.slow
 def test_self_play_gives_the_local_examples_when_a_node_dies_and_one_joins(lab, tmp_path):
-    command = ["selfplay", str(lab.folder / "game.py"), "--games=200", "--set=search.sims=4"]
+    command = [
+        "selfplay",
+        str(lab.folder / "game.py"),
+        "--games=200",
+        "--seed=0",
+        "--set=search.sims=4",
+    ]
     (lab.marks / "hold").touch()
     ray = "--json", "--out=remote.npz", "--ray", lab.cluster.address
     process = lab.start("-m", "azero", *command, *ray)

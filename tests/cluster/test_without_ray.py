@@ -98,11 +98,11 @@ def test_a_run_of_a_sweep_goes_on_from_its_last_iteration(tmp_path, monkeypatch)
         GAME,
         folder := tmp_path / "run",
         settings := SETTINGS | {"iterations": 7, "rating.share": 0},
-    ):
-        pass
+    ) as run:
+        trial = Trial("base", run.config, folder)
     with pytest.raises(ChildProcessError):
-        remote.train_remotely(folder, 1, Failing(0), lambda: False)
-    remote.train_remotely(folder, 1, cluster := Failing(2), lambda: False)
+        remote.train_remotely(trial, Failing(0), lambda: False)
+    remote.train_remotely(trial, cluster := Failing(2), lambda: False)
     assert cluster.attempts == 5
     local = azero.train(GAME, out=tmp_path / "local", overrides=settings)
     assert outcome(folder) == outcome(local)
@@ -170,4 +170,4 @@ def test_a_node_that_cannot_work_ends_a_sweep_and_fails_no_run(tmp_path):
 
     trials = [Trial("base", load_config(GAME, SETTINGS), tmp_path / name) for name in "ab"]
     with pytest.raises(NodeError):
-        train_all(trials, Unfit(), lambda trial, outcome: pytest.fail(outcome))
+        train_all(trials, Unfit(), {}, lambda trial, outcome: pytest.fail(outcome))

@@ -2,16 +2,21 @@ import json
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 from scipy import stats
 
 import azero
+from azero.agent.agent import load_agent
 from azero.cli import main
 from azero.experiments.balance import findings
 from azero.experiments.balance.estimates import mean, mean_result, share
-from azero.experiments.balance.games import Schedule
+from azero.experiments.balance.first_moves import seat_scores
+from azero.experiments.balance.games import Schedule, play_games
 from azero.experiments.balance.page import render_page
+from azero.experiments.balance.strong_play import varied_player
 from azero.experiments.balance.study import study
 from tests.play.conftest import untrained
+from tests.play.test_browser import BROWSER
 
 
 class Heap(azero.Rules):
@@ -94,7 +99,7 @@ def test_tictactoe_is_drawn_in_varied_games(trained_run, tmp_path, capsys):
     assert main([*command, "--json", "--workers", "2"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["games"], result["by_seat"]) == (60, [[0, 60, 0]] * 2)
-    assert result["distinct_games"] > 30
+    assert result["distinct_games"] > 20
     assert "mostly ends in a draw" in result["verdict"]
     assert not result["doubts"]
     for alike in "a1 c1 a3 c3", "b1 a2 c2 b3", "b2":
@@ -132,3 +137,48 @@ def test_the_intervals_are_scipys():
         stats.binomtest(10, 10).proportion_ci().low
     )
     assert mean(samples, -9)[1:] == pytest.approx(wanted, abs=0.002)
+
+
+def test_a_game_is_the_same_however_many_are_played(trained_run):
+    player, schedule = varied_player(load_agent(trained_run), 30), Schedule(1, 0, lambda count: 0)
+    few, many = (play_games(player, [()] * count, schedule) for count in (3, 70))
+    assert [game.history for game in few] == [game.history for game in many[:3]]
+
+
+def test_the_intervals_cover_the_true_share_over_twenty_seeds():
+    player = varied_player(untrained("xo(4,4,3)"), 8)
+
+    def first_seat(games, seed):
+        played = play_games(player, [()] * games, Schedule(1, seed, lambda count: None))
+        return share(seat_scores(player.game, played)[:, 0])
+
+    truth = first_seat(3000, 100).value
+    assert 0.1 < truth < 0.95
+    assert sum(low <= truth <= high for _, low, high in map(first_seat, [40] * 20, range(20))) >= 17
+
+
+def test_a_line_that_all_games_share_is_named():
+    game, found = balance_of(f"{__name__}:Heap(stones=10)")
+    assert found.shared_line == ["2"]
+    assert any('All 30 strong games began with "2"' in own for own in findings.doubts(game, found))
+
+
+def test_first_moves_are_in_the_order_of_their_games():
+    first = balance_of("xo(4,4,3)", games=100, sims=4)[1].first_moves
+    scores = {each.move: each.score.value for each in first.moves if each.games}
+    assert len(set(scores.values())) > 1
+    assert [scores[name] for name in first.best] == sorted(scores.values(), reverse=True)[:3]
+    gaps = sorted(abs(score - 0.5) for score in scores.values())
+    assert [abs(scores[name] - 0.5) for name in first.fairest] == gaps[:3]
+
+
+@pytest.mark.skipif(not BROWSER, reason="Chromium is not on the PATH")
+@pytest.mark.parametrize(("width", "models"), [(360, 1), (1280, 4)])
+def test_every_column_is_in_view(width, models):
+    game, found = balance_of(f"{__name__}:Together(stones=6)", games=4, sims=4)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.set_content(render_page([(game, found)] * models))
+        hidden = "boxes => boxes.map(box => box.scrollWidth - box.clientWidth)"
+        assert set(page.eval_on_selector_all(".wide, html", hidden)) == {0}

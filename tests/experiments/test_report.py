@@ -4,13 +4,17 @@ import shutil
 import sys
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
 from azero.cli import main
 from azero.training.api import start_run
 from azero.training.budget import Budget
+from azero.training.evaluation.opening import opening_of
 from azero.training.loop import learn
+from azero.training.storage.metrics_log import MetricsLog, read_metrics
+from tests.play.conftest import untrained
 from tests.play.test_browser import BROWSER
 from tests.training.test_loop import SMALL
 
@@ -125,3 +129,25 @@ def test_the_page_can_be_read_on_a_phone(report, trained_run, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         ticks = page.locator("svg [id^=xtick] text:visible").all()
         assert min(tick.bounding_box()["height"] for tick in ticks) >= 10
+
+
+def test_time_shares_add_up_and_each_elo_names_its_anchor(report, trained_run, tmp_path):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    log = MetricsLog(run, tensorboard=False)
+    log.amend(read_metrics(run)[-1] | {"rating_seconds": 500.0})
+    row = report(run).text.split("Runs")[1].split("Rating")[0]
+    assert "against mcts@100" in row
+    assert 98 <= sum(map(int, re.findall(r"(\d+)%(?! interval)", row))) <= 101
+
+
+@pytest.mark.parametrize("game", ["connect4", "xo7-slide", "go(5)", "tests.path_games:Runs"])
+def test_the_move_in_an_openings_caption_is_the_highest_in_its_chart(game):
+    agent, rng = untrained(game), np.random.default_rng(0)
+    weights = agent.network.get_weights()
+    agent.network.set_weights([own + 0.1 * rng.random(own.shape) for own in weights])
+    opening = opening_of(agent)
+    named, prior = next(iter(opening.priors.items()))
+    assert prior == max(opening.priors.values())
+    if board := opening.board:
+        row, column = np.unravel_index(np.argmax(board.priors), np.shape(board.priors))
+        assert board.columns[column] + board.rows[row] == named

@@ -37,12 +37,17 @@ def test_a_sweep_survives_a_failure_and_skips_what_is_finished(tmp_path, capsys)
     assert "ZeroDivisionError" in first["runs"][-1]["status"]
     assert "seed = 4" in (tmp_path / "out/tictactoe-8-seed4/config.toml").read_text()
     rows = list(csv.DictReader((tmp_path / "out/ranking.csv").read_text().splitlines()))
-    assert [(row["rank"], row["seeds"]) for row in rows] == [("1", "2"), ("2", "2")]
+    assert [(row["rank"], row["seeds"]) for row in rows] == [("1", "2"), ("2", "2")] + [
+        ("", "0")
+    ] * 2
     assert rows[1]["setting"] in (tmp_path / "out/ranking.txt").read_text()
     assert main(["report", str(tmp_path), "--out", str(tmp_path / "page.html"), "--json"]) == 0
     assert len(json.loads(capsys.readouterr().out)["runs"]) >= 4
     page = (tmp_path / "page.html").read_text("utf-8")
     assert f"2. {rows[1]['setting']}<br><small>{rows[1]['verdict']}" in page
+    assert "game==late.py training.reuse=8<br><small>seeds 3, 4 failed: " in page
+    assert "ZeroDivisionError" in page
+    assert str(tmp_path) not in page
     assert main(command) == 1
     second = json.loads(capsys.readouterr().out)
     assert second["runs"][0]["status"] == "was finished before"
@@ -50,6 +55,13 @@ def test_a_sweep_survives_a_failure_and_skips_what_is_finished(tmp_path, capsys)
     path.write_text(path.read_text().replace("iterations = 2", "iterations = 3"))
     assert main(command) == 2
     assert "holds a run with another iterations" in capsys.readouterr().err
+
+
+def test_a_sweep_over_the_learning_rate_carries_on(tmp_path):
+    text = 'base = "connect4"\niterations = 1\ngames = 2\nsims = 0\n[grid]\nselfplay.games = [2]\n'
+    path = sweep_file(tmp_path, text + "rating.share = [0]\ntraining.learning_rate = [0.004]")
+    command = ["sweep", str(path), "--out", str(tmp_path / "out")]
+    assert (main(command), main(command)) == (0, 0)
 
 
 @pytest.mark.parametrize(

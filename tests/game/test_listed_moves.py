@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 import azero
+from azero.agent.agent import load_agent
 from azero.game.check.checker import check_rules
 from azero.game.values import as_word
 from azero.templates.plain import NewGame
@@ -94,8 +95,8 @@ def test_a_model_and_a_worker_refuse_the_moves_in_another_order(tmp_path, monkey
     sent = pickle.dumps(game)
     assert pickle.loads(sent).spec.moves == game.spec.moves
     monkeypatch.setattr(Bids, "moves", Bids.moves[::-1])
-    for load in lambda: pickle.loads(sent), lambda: azero.load_player(tmp_path, Bids):
-        with pytest.raises(azero.InputError, match="in another order"):
+    for load in lambda: pickle.loads(sent), lambda: load_agent(tmp_path, Bids, strict=True):
+        with pytest.raises(azero.InputError, match="another order"):
             load()
     monkeypatch.undo()
     azero.load_game(Bids)

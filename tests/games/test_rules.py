@@ -99,7 +99,8 @@ def test_the_fast_loops_agree_with_the_general_ones(name):
     assert fast.moves.any()
     assert all(map(np.array_equal, fast, general))
     playouts = game.playouts(states, positions.plies, seeds)
-    np.testing.assert_array_equal(playouts, game.batched_playouts(states, positions.plies, seeds))
+    general = game.batched_playouts(states, positions.plies, seeds)
+    np.testing.assert_array_equal(playouts, np.nan_to_num(general, nan=game.limit_result))
     np.testing.assert_array_equal(states, copy)
     assert check_rules(game, games=8).problems == []
 

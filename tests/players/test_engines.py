@@ -18,6 +18,7 @@ from azero_games.xo import XO
 import azero
 from azero.arena.match import play_match
 from azero.cli import main
+from azero.core.files import without_folders
 from azero.core.system import IS_WINDOWS, quote
 from azero.players.registry import load_player
 from azero.training.storage.metrics_log import read_metrics
@@ -243,7 +244,7 @@ def test_any_player_can_anchor_the_rating_curve(anchor, log, tmp_path, trained_r
     settings = {"rating.anchor": anchor, "rating.share": 1, "selfplay.games": 16}
     run = azero.train("tictactoe", out=tmp_path / "run", iterations=1, overrides=settings)
     (line,) = read_metrics(run)
-    assert [match["opponent"] for match in line["matches"]] == [anchor]
+    assert [match["opponent"] for match in line["matches"]] == [without_folders(anchor)]
     assert line["elo_low"] < line["elo"] < line["elo_high"]
     log.unlink(missing_ok=True)
     assert main(["selfplay", str(run), "--games=2", f"--out={tmp_path / 'examples.npz'}"]) == 0

@@ -1,8 +1,12 @@
+import time
+
 import numpy as np
 import pytest
 
 from azero.game.positions import random_openings
 from azero.players.analysis import analyze_position
+from azero.players.handicap import level_player
+from azero.players.levels import Level
 from azero.players.search import model_player
 from azero.training.config import load_config, stored_config
 from azero.training.run import untrained_agent
@@ -33,3 +37,22 @@ def test_the_temperature_reaches_the_tree_but_not_the_analysis():
     np.testing.assert_allclose(tempered, raw**0.4 / np.sum(raw**0.4), rtol=1e-4)
     shown = {view.move: view.prior for view in analyze_position(long, position).moves}
     assert [shown[name] for name in sorted(shown)] == pytest.approx(raw, rel=1e-4)
+
+
+@pytest.mark.parametrize(("seconds", "temperature"), [(0.1, 1), (1, 2.5)])
+def test_against_the_clock_the_rule_follows_the_simulations(monkeypatch, seconds, temperature):
+    """Here a simulation takes a millisecond."""
+
+    def timed(boards):
+        now[0] += len(boards) / 1000
+        return predict(boards)
+
+    agent, now = untrained_agent(load_config("connect4")), [0.0]
+    predict = agent.freeze()
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    search = level_player(agent, Level(100_000, seconds), frozen=timed).new_search()
+    for seed in range(2):
+        position = random_openings(agent.game, np.array([6]), np.array([seed]))
+        (simulations,) = search(position, np.arange(1)).simulations
+        assert search.temperature == temperature
+        assert (simulations >= 400) == (temperature > 1)

@@ -8,7 +8,8 @@ import inspect
 import azero
 from azero import nn
 from azero.cli.parser import _parsers
-from azero.training.config import dotted, load_config
+from azero.core.settings import dotted
+from azero.training.config import load_config
 
 MEMBERS = {
     "Position": "moves to_play legal chances result state play",

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 
 import azero
+from azero.arena.ladder import affordable_match
+from azero.arena.match import play_match
 from azero.cli import main
+from azero.players.registry import load_player
+from azero.players.search import model_player
 from azero.search.search import Search
 from azero.training.config import load_config
 from azero.training.iteration_size import games_that_fit
@@ -25,13 +29,37 @@ def slow_clock(monkeypatch):
 
 
 @pytest.mark.usefixtures("slow_clock")
-def test_slow_rules_get_small_iterations_and_five_ratings(tmp_path):
-    run = azero.train(SlowNim(2), out=tmp_path, minutes=1, workers=1)
+@pytest.mark.parametrize(("minutes", "fewest_points"), [(0.1, 0), (1, 1), (5, 5)])
+def test_slow_rules_get_the_ratings_that_fit_in_a_tenth(tmp_path, minutes, fewest_points):
+    ends = []
+    run = azero.train(
+        SlowNim(2),
+        out=tmp_path,
+        minutes=minutes,
+        workers=1,
+        on_iteration=lambda line: ends.append((time.perf_counter(), line["seconds"])),
+    )
+    clock, seconds = ends[-1]
+    assert seconds + time.perf_counter() - clock <= 66 * minutes
     metrics = read_metrics(run)
     assert load_config(run / "config.toml").selfplay.games < 32
-    assert len(metrics) >= 8
-    assert sum("elo" in line for line in metrics) >= 5
-    assert "elo" in metrics[-1]
+    assert len(metrics) >= 8 * min(minutes, 1)
+    assert sum(line["rating_seconds"] for line in metrics) <= 6 * minutes
+    assert sum("elo" in line for line in metrics) >= fewest_points
+    assert "elo" in metrics[-1] or not fewest_points
+
+
+@pytest.mark.usefixtures("slow_clock")
+def test_the_suggested_match_is_one_that_takes_minutes(tictactoe):
+    assert affordable_match(tictactoe, 100_000, 2) == ("mcts@1000", 200)
+    opponent, games = affordable_match(game := azero.load_game(SlowNim(2)), 100, 1)
+    players = (
+        model_player(untrained_agent(load_config(game.source)), 100),
+        load_player(opponent, game),
+    )
+    started = time.perf_counter()
+    play_match(game, players, games)
+    assert time.perf_counter() - started < 300
 
 
 @pytest.mark.usefixtures("slow_clock")

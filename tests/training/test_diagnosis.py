@@ -187,3 +187,30 @@ def test_a_run_that_was_resumed_without_its_replay_buffer(trained_run, tmp_path)
         path.unlink()
     assert "trained_loss" not in read_metrics(azero.resume(run, iterations=13))[-1]
     assert diagnosis(run).summary.startswith("Healthy")
+
+
+@pytest.mark.parametrize(
+    ("results", "best_seen", "words"),
+    [
+        ([-30] * 6, -30, "too little to judge"),
+        ([-30] * 6, -9, "stays at -30, though a game of this run has reached -9"),
+        ([-9, -30, -20, -30, -20, -20], -9, "stays at -20"),
+        ([-30, -20, -12, -9, -9, -9], -9, "mastered"),
+    ],
+)
+def test_a_solitaire_is_mastered_only_at_the_best_result(trained_run, results, best_seen, words):
+    config, last = load_config(trained_run / "config.toml"), read_metrics(trained_run)[-1]
+    last |= {"fresh_value_loss": 0.0, "distinct_positions": 0.1, "matches": []}
+    last |= {"results_by_seat": [-30], "highest_result": -9, "best_result": best_seen}
+    summary, problems = diagnose(config, [last | {"rated_result": own} for own in results])
+    assert words in " ".join([summary, *problems.values()])
+    assert ("mastered" in summary) == (words == "mastered")
+
+
+@pytest.mark.parametrize(("scores", "has_collapsed"), [([1.0, 0.0], False), ([0.0, 0.0], True)])
+def test_a_sharp_policy_has_collapsed_only_if_it_plays_badly(trained_run, scores, has_collapsed):
+    config, last = load_config(trained_run / "config.toml"), read_metrics(trained_run)[-1]
+    last |= {"policy_entropy": 0.01, "fresh_value_loss": 0.3}
+    last |= {"matches": [{"opponent": "mcts@100", "scores": [scores] * 18}]}
+    problems = diagnose(config, [last | {"iteration": n} for n in range(6)]).problems
+    assert ("collapsed policy" in problems) == has_collapsed

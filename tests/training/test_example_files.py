@@ -19,7 +19,7 @@ from tests.training.test_selfplay import play, same
 def saved(tmp_path_factory):
     """From an untrained network."""
     path = tmp_path_factory.mktemp("examples") / "games.npz"
-    assert main(["selfplay", "tictactoe", "--games", "500", "--out", str(path)]) == 0
+    assert main(["selfplay", "tictactoe", "--games", "500", "--seed=0", "--out", str(path)]) == 0
     with np.load(path) as archive:
         return path, dict(archive)
 
@@ -58,8 +58,9 @@ def test_a_round_trip_keeps_boards_policies_and_values(game, tmp_path):
 
 def test_values_are_written_by_seat_and_only_where_v_does_not_imply_them(tmp_path):
     for game in (dice, nim):
-        write_examples(tmp_path / "a.npz", play(game, range(3), result_weight=1.0), game)
-        with np.load(tmp_path / "a.npz") as arrays:
+        path = tmp_path / f"{game.spec.players}.npz"
+        write_examples(path, play(game, range(3), result_weight=1.0), game)
+        with np.load(path) as arrays:
             assert ("values" in arrays) == ("to_play" in arrays) == (game is nim)
             values, seats, v = map(arrays.get, ("values", "to_play", "v"))
     assert set(seats) == {0, 1, 2}
@@ -92,7 +93,8 @@ def test_signed_boards_become_the_observation(saved, tictactoe):
         ("v", lambda v: v.astype(str), "not numbers"),
         ("v", lambda v: v.astype(object), "plain arrays"),
         ("board", lambda board: board @ [1, 2, 0], "only 1, -1 and 0"),
-        ("game", lambda game: "connect4", "is for the game connect4"),
+        ("game", lambda game: "xo(rows=4)", "is for the game xo"),
+        ("fingerprint", lambda own: "0", "before its rules changed"),
         ("format_version", lambda version: 2, "format version 2"),
     ],
 )

@@ -21,7 +21,16 @@ SETTINGS |= {"workers": 1, "training.schedule": "constant", "rating.share": 0}
 def games(tmp_path_factory):
     path = tmp_path_factory.mktemp("games") / "games.npz"
     assert (
-        main(["selfplay", "connect4", "--games=12", "--set=selfplay.opening=0", f"--out={path}"])
+        main(
+            [
+                "selfplay",
+                "connect4",
+                "--games=12",
+                "--seed=0",
+                "--set=selfplay.opening=0",
+                f"--out={path}",
+            ]
+        )
         == 0
     )
     return path

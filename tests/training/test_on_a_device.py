@@ -107,7 +107,7 @@ def test_the_commands_take_the_flag(cuda, tmp_path, monkeypatch, capsys):
 
     run("train", GAME, "--out=run", *FLAGS, "--device", "CUDA")
     for name, flags in ("there", ["--device", "cuda"]), ("here", []):
-        run("selfplay", "run", "--games=4", f"--out={name}.npz", *flags)
+        run("selfplay", "run", "--games=4", "--seed=0", f"--out={name}.npz", *flags)
     with np.load("there.npz") as there, np.load("here.npz") as here:
         assert_close(there["pi"], here["pi"], 1e-2)
     arena = "arena", GAME, "run@2", "random", "--games=4"

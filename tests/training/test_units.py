@@ -48,7 +48,7 @@ def test_files_and_exports_hold_the_games_own_numbers(tmp_path):
     options, file = "prize=0.001,money=1e6", tmp_path / "games.npz"
     run = train(tmp_path / "run", options)
     assert azero.load_player(run, sims=50).analyze(BEST[:-3]).value == pytest.approx(1e-3, rel=0.1)
-    assert main(["selfplay", str(run), "--games=40", "--out", str(file)]) == 0
+    assert main(["selfplay", str(run), "--games=40", "--seed=0", "--out", str(file)]) == 0
     with np.load(file) as saved:
         np.testing.assert_allclose(saved["v"] * 6000, np.round(saved["v"] * 6000), atol=1e-3)
         assert saved["board"].max() > 1e5

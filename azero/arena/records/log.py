@@ -27,7 +27,7 @@ class GameLog(ExitStack):
         return self
 
     def add(self, pair: tuple[int, int], number: int, ending: Ending) -> None:
-        seats = seatings(self._game.spec.players)
+        seats = seatings(self._game)
         sitting = [self._names[pair[player]] for player in seats[number % len(seats)]]
         header = b"" if self._games else self._writer.header
         record = self._writer.record(len(self._games) + 1, sitting, ending)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
+from azero.arena.match import team_names
 from azero.experiments.balance.estimates import in_digits
-from azero.experiments.balance.first_moves import FirstMove
-from azero.experiments.balance.study import WEAK_LEVEL, Balance
+from azero.experiments.balance.first_moves import FirstMove, equal_share
+from azero.experiments.balance.study import WEAK_LEVEL, Balance, Tally
 from azero.game.base import Game
 
 CAVEAT = "These are the results of this model's play, and not of perfect play."
@@ -19,7 +20,14 @@ Rows = list[list[str]]
 
 
 def seat_name(game: Game, seat: int) -> str:
-    return f"seat {seat} ({game.rules.marks[seat]})"
+    seats = [other for other, team in enumerate(game.teams) if team == game.teams[seat]]
+    marks = "+".join(game.rules.marks[own] for own in seats)
+    return f"{team_names(game)[game.teams[seat]]} ({marks})"
+
+
+def first_seats(game: Game) -> list[int]:
+    """Return one seat of each team, which stands for its partners."""
+    return [game.teams.index(team) for team in range(max(game.teams) + 1)]
 
 
 def _has_points(balance: Balance) -> bool:
@@ -30,7 +38,7 @@ def _has_points(balance: Balance) -> bool:
 
 
 def verdict(game: Game, balance: Balance) -> str:
-    strong, fair = balance.strong, 1 / game.spec.players
+    strong, fair = balance.strong, equal_share(game)
     if not balance.has_rivals:
         return f"Strong play gets a mean result of {strong.results[0].as_result()}."
     seat, top = max(enumerate(balance.scores), key=lambda entry: entry[1])
@@ -64,6 +72,8 @@ def doubts(game: Game, balance: Balance) -> Iterator[str]:
             f"and the games gave {got.as_result()}. So the model misjudges the opening, and a "
             "longer training may change the verdict."
         )
+    if line := shared_line(balance):
+        yield line
     if strong.distinct_games < strong.games / 4:
         yield (
             f"Only {strong.distinct_games} of the {strong.games} strong games differ, so the "
@@ -71,8 +81,8 @@ def doubts(game: Game, balance: Balance) -> Iterator[str]:
         )
     if strong.cut_off:
         yield (
-            f"`max_moves` cut off {strong.cut_off} of the {strong.games} strong games. They count "
-            "as draws, though the rules had not decided them."
+            f"`max_moves` cut off {strong.cut_off} of the {strong.games} strong games. Each "
+            f"counts as {game.at_the_limit}, though the rules had not decided it."
         )
 
 
@@ -91,9 +101,23 @@ def method(balance: Balance) -> str:
     )
 
 
+def shared_line(balance: Balance) -> str | None:
+    if not (line := balance.shared_line):
+        return None
+    moves = " ".join(line[:_MOST_LISTED]) + (" ..." if len(line) > _MOST_LISTED else "")
+    return (
+        f'All {balance.strong.games} strong games began with "{moves}". The figures hold for that '
+        "line, and a mistake in it would sway them all."
+    )
+
+
+def strongest_first(balance: Balance) -> dict[str, Tally]:
+    return dict(reversed(balance.by_strength.items()))
+
+
 def seat_rows(game: Game, balance: Balance) -> Rows:
-    tallies, seats = balance.by_strength.values(), range(game.spec.players)
-    rows = [["", *(f"{kind} play" for kind in balance.by_strength)]]
+    tallies, seats = strongest_first(balance).values(), first_seats(game)
+    rows = [["", *(f"{kind} play" for kind in strongest_first(balance))]]
     if balance.has_rivals:
         rows += [
             [f"{seat_name(game, s)} wins", *(t.wins[s].as_text() for t in tallies)] for s in seats
@@ -106,9 +130,9 @@ def seat_rows(game: Game, balance: Balance) -> Rows:
 
 
 def length_rows(balance: Balance) -> Rows:
-    tallies = balance.by_strength.values()
+    tallies = strongest_first(balance).values()
     return [
-        ["", *(f"{kind} play" for kind in balance.by_strength)],
+        ["", *(f"{kind} play" for kind in strongest_first(balance))],
         ["moves in a game", *(tally.length.as_text(".1f") for tally in tallies)],
         ["fewest and most", *(f"{min(t.lengths)} and {max(t.lengths)}" for t in tallies)],
         ["games cut off", *(str(tally.cut_off) for tally in tallies)],
@@ -134,12 +158,14 @@ def skill_rows(balance: Balance) -> Rows:
 
 def first_move_intro(game: Game, balance: Balance) -> str:
     first = balance.first_moves
+    tested = [each for each in first.moves if each.games]
     rolls = f", if chance begins with {' '.join(first.after)}" if first.after else ""
     scores = [each.score for each in shortlists(balance).get("fairest", ()) if each.score]
-    is_unfair = scores and not any(low <= 1 / game.spec.players <= high for _, low, high in scores)
+    is_unfair = scores and not any(low <= equal_share(game) <= high for _, low, high in scores)
     return (
-        f"The first move belongs to {seat_name(game, first.seat)}{rolls}. Search picked these "
-        f"moves by their value, and then {first.moves[0].games} strong games began with each."
+        f"The first move belongs to {seat_name(game, first.seat)}{rolls}. Search picked "
+        f"{len(tested)} move{'s' * (len(tested) > 1)} to test, and {tested[0].games} strong games "
+        "began with each. They are in the order of those games."
     ) + (" Not even the fairest give their mover an equal share." if is_unfair else "")
 
 

@@ -1,5 +1,6 @@
 """The best and the fairest first moves. Search picks a few, and games test those."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from azero.core.seeds import derive_all
 from azero.experiments.balance.estimates import Estimate, mean_result, share
 from azero.experiments.balance.games import Played, Schedule, play_games
-from azero.experiments.balance.strong_play import MOST_POOLED, VariedPlayer
-from azero.game.base import Floats, Integers
+from azero.experiments.balance.strong_play import VariedPlayer
+from azero.game.base import Floats, Game, Integers
 from azero.game.positions import History, Positions, choices, move_names, sample_start
 
-_SHORTLIST = 3
+_SHORTLIST, _MOST_TESTED = 3, 8
 _ROLLS = 8  # samples of any chance that follows a move
 _SEARCHES = 200  # of the usual size, which all the first moves share
+_MOST_SEARCHES_A_MOVE = 32
 
 
 class FirstMove(NamedTuple):
@@ -28,44 +30,57 @@ class FirstMoves(NamedTuple):
     after: list[str]  # one sample of any chance at the start
     seat: int
     moves: list[FirstMove]  # by value
-    best: list[str]
+    best: list[str]  # of those that were tested, by their games
     fairest: list[str]
 
 
-def study_first_moves(
-    player: VariedPlayer, games: int, has_rivals: bool, schedule: Schedule
-) -> FirstMoves:
-    """Play that many games after each move on the two shortlists."""
+def study_first_moves(player: VariedPlayer, games: int, schedule: Schedule) -> FirstMoves:
+    """Play that many games after each move that search picks, and rank the moves by those games."""
     game, start = player.game, sample_start(player.game)
     (rolls,), (seat,), legal = start.histories, start.status.to_play.tolist(), choices(start)
     starts = {name: (*rolls, *actions) for name, actions in legal.items()}
-    names, values = list(starts), _values_after(player, list(starts.values()), schedule.seed)
+    names, values = list(starts), _values_after(player, list(starts.values()))
     by_value = [names[row] for row in np.argsort(-values[:, seat], kind="stable")]
     by_gap = [names[row] for row in np.argsort(np.ptp(values, axis=1), kind="stable")]
     symmetries = _symmetries_of(start)
     forms = {name: min(map(tuple, symmetries[:, actions])) for name, actions in legal.items()}
     unlike = set({forms[name]: name for name in reversed(by_value)}.values())
-    best = [name for name in by_value if name in unlike][:_SHORTLIST]
-    fairest = [name for name in by_gap if name in unlike and has_rivals][:_SHORTLIST]
+    in_turn = chain(*zip(by_value, by_gap, strict=True)) if game.has_rivals else by_value
+    tested = [name for name in dict.fromkeys(in_turn) if name in unlike][:_MOST_TESTED]
     in_units = game.spec.in_units(player.trained.scale.to_results(values[:, seat]))
     own_values = dict(zip(names, in_units.tolist(), strict=True))
     moves = {name: FirstMove(name, own_values[name]) for name in by_value}
-    tested = list(dict.fromkeys(best + fairest))
     played = play_games(player, [starts[name] for name in tested for _ in range(games)], schedule)
+    measured = dict[str, float]()
     for place, name in enumerate(tested):
         own = played[place * games :][:games]
         results = game.spec.in_units([each.returns[seat] for each in own])
         result = mean_result(results, *game.spec.result_range)
-        score = share(seat_scores(own)[:, seat]) if has_rivals else None
+        score = share(seat_scores(game, own)[:, seat]) if game.has_rivals else None
         moves[name] = moves[name]._replace(games=games, score=score, result=result)
-    return FirstMoves(move_names(game, rolls), seat, list(moves.values()), best, fairest)
+        measured[name] = (score or result).value
+    tested.sort(key=by_value.index)  # which settles ties
+    best = sorted(tested, key=lambda name: -measured[name])
+    fairest = sorted(tested, key=lambda name: abs(measured[name] - equal_share(game)))
+    return FirstMoves(
+        after=move_names(game, rolls),
+        seat=seat,
+        moves=list(moves.values()),
+        best=best[:_SHORTLIST],
+        fairest=fairest[:_SHORTLIST] if game.has_rivals else [],
+    )
 
 
-def seat_scores(games: list[Played]) -> Floats:
-    """Return [game, seat]. The seats with the best result share a score of 1."""
-    returns = np.array([played.returns for played in games])
+def equal_share(game: Game) -> float:
+    return 1 / (max(game.teams) + 1)
+
+
+def seat_scores(game: Game, games: list[Played]) -> Floats:
+    """Return [game, seat]. The teams with the best result share a score of 1."""
+    first_seats = np.unique(game.teams, return_index=True)[1]
+    returns = np.array([played.returns for played in games])[:, first_seats]
     is_best = returns == returns.max(axis=1, keepdims=True)
-    return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))
+    return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))[:, game.teams]
 
 
 def _symmetries_of(position: Positions) -> Integers:
@@ -76,15 +91,15 @@ def _symmetries_of(position: Positions) -> Integers:
     return np.asarray(spec.symmetries.moves[(board[cells] == board).all(axis=(1, 2))])
 
 
-def _values_after(player: VariedPlayer, starts: list[History], seed: int) -> Floats:
+def _values_after(player: VariedPlayer, starts: list[History]) -> Floats:
     """Return [start, seat]. Every start meets the same rolls."""
     positions = Positions.replay(player.game, starts)
     samples = _ROLLS if positions.rolling.any() else 1
     rows, numbers = np.divmod(np.arange(len(starts) * samples), samples)
-    positions = positions[rows].settled(seeds := derive_all(seed, numbers))
+    positions = positions[rows].settled(seeds := derive_all(0, numbers))
     values, live = player.trained.scale.to_values(positions.status.returns.copy()), positions.live
-    sims = max(1, int(player.sims * min(MOST_POOLED, _SEARCHES / len(rows))))
-    search = player.new_search(player.make_evaluator(), sims, lambda: False)
+    sims = max(1, int(player.sims * min(_MOST_SEARCHES_A_MOVE, _SEARCHES / len(rows))))
+    search = player.new_search(sims)
     if live.any():
         values[live] = search(positions[live], seeds[live]).values
     return np.asarray(values.reshape(len(starts), samples, -1).mean(axis=1))

@@ -1,6 +1,5 @@
 """Games with one player in every seat, and what happened in each."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,11 +13,10 @@ from azero.errors import Stopped
 from azero.experiments.balance.strong_play import VariedPlayer
 from azero.game.base import Floats
 from azero.game.positions import History, Positions, choices
-from azero.parallel.workers import WorkQueue, run_on_workers
+from azero.parallel.workers import WorkQueue, even_share, run_on_workers
 from azero.players.base import ChooseMoves, MoveRequest, Player
 from azero.players.whole_moves import whole_moves
 
-_GAMES_IN_A_BATCH = 50  # whatever the workers, since the games of a batch share searches
 _SURE = 0.8  # of the final lead; in a game that is won or lost, a 90% chance
 
 Trace = dict[int, Floats]  # each seat's value, by the number of moves made
@@ -42,13 +40,12 @@ class Played(NamedTuple):
 
 def play_games(player: Player, starts: Sequence[History], schedule: Schedule) -> list[Played]:
     """Play one game on from each start. They do not depend on the number of workers."""
-    batches = np.array_split(np.arange(len(starts)), math.ceil(len(starts) / _GAMES_IN_A_BATCH))
+    at_once = min(even_share(len(starts), schedule.workers), player.games_at_once)
 
     def work(queue: WorkQueue) -> dict[int, Played]:
         ended, traces = dict[int, Played](), defaultdict[int, Trace](dict)
         with _choosing(player, queue, traces) as choose:
-            while len(taken := queue.take(1)):
-                ids = batches[taken[0]]
+            while len(ids := queue.take(at_once)):
                 positions = Positions.replay(player.game, [starts[number] for number in ids])
                 request = MoveRequest(positions, ids, derive_all(schedule.seed, ids))
                 for number, played in _play(choose, request, queue):
@@ -58,7 +55,7 @@ def play_games(player: Player, starts: Sequence[History], schedule: Schedule) ->
 
     threads = can_use_threads(player.game, [player])
     parts = run_on_workers(
-        work, len(batches), schedule.workers, threads, on_finished=schedule.on_finished
+        work, len(starts), schedule.workers, threads, on_finished=schedule.on_finished
     )
     games = {number: played for part in parts for number, played in part.items()}
     return [games[number] for number in range(len(starts))]
@@ -71,7 +68,7 @@ def _choosing(player: Player, queue: WorkQueue, traces: dict[int, Trace]) -> Ite
         with player.start(queue.should_stop, False) as choose:
             yield choose
         return
-    decide = player.deciding(queue.should_stop, pooled=True)
+    decide = player.deciding(queue.should_stop)
 
     def choose_and_trace(request: MoveRequest) -> list[int]:
         actions, values = decide(request)
@@ -111,12 +108,12 @@ def _play(
 
 
 def _decided(player: Player, played: Played, trace: Trace) -> int | None:
-    if not isinstance(player, VariedPlayer) or len(played.returns) == 1:
+    if not isinstance(player, VariedPlayer) or not player.game.has_rivals:
         return None
-    winner = played.returns.argmax()
+    winner, teams = played.returns.argmax(), np.array(player.game.teams)
 
     def lead(values: Floats) -> float:
-        return float(values[winner] - np.delete(values, winner).max())
+        return float(values[winner] - values[teams != teams[winner]].max())
 
     if not (final := lead(player.trained.scale.to_values(played.returns))):
         return None

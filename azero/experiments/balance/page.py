@@ -5,6 +5,7 @@ from html import escape
 
 import numpy as np
 
+from azero.core.files import without_folders
 from azero.experiments.balance import findings
 from azero.experiments.balance.study import Balance, Tally
 from azero.experiments.markup import figure, page, prose, table
@@ -21,7 +22,7 @@ Section = Callable[[Game, Balance], Iterator[str]]
 def render_page(studies: Sequence[tuple[Game, Balance]]) -> str:
     sections: dict[str, Section] = {
         "Is it fair?": _verdict,
-        "Who wins, from random to strong play": _seats,
+        "Who wins, from strong to random play": _seats,
         "Skill against luck": _skill,
         "How long games last": _lengths,
         "First moves": _first_moves,
@@ -30,7 +31,7 @@ def render_page(studies: Sequence[tuple[Game, Balance]]) -> str:
     parts = [f"<p><b>{escape(findings.CAVEAT)}</b> A stronger player may find others.</p>"]
     for heading, section in sections.items():
         columns = (
-            f"<h3>{escape(balance.model)}</h3>" * (len(studies) > 1)
+            f"<h3>{escape(without_folders(balance.model))}</h3>" * (len(studies) > 1)
             + "".join(section(game, balance))
             for game, balance in studies
         )
@@ -44,18 +45,20 @@ def _verdict(game: Game, balance: Balance) -> Iterator[str]:
     yield f"<p><b>{prose(findings.verdict(game, balance))}</b></p>"
     if doubts := "".join(f"<li>{prose(text)}</li>" for text in findings.doubts(game, balance)):
         yield f'<ul class="problems">{doubts}</ul>'
-    source = f"The model is {escape(balance.model)}, for {escape(balance.game)}."
+    source = escape(f"The model is {without_folders(balance.model)}, for {balance.game}.")
+    source = " ".join([source, *map(escape, balance.warnings)])
     yield f"<p><small>{source} {prose(findings.method(balance))}</small></p>"
 
 
 def _seats(game: Game, balance: Balance) -> Iterator[str]:
-    for kind, tally in balance.by_strength.items() if balance.has_rivals else ():
+    for kind, tally in findings.strongest_first(balance).items() if balance.has_rivals else ():
         yield figure(f"{kind} play", _shares(game, tally))
     yield _table(findings.seat_rows(game, balance))
 
 
 def _shares(game: Game, tally: Tally) -> str:
-    parts = list(zip(game.rules.marks, svg.COLOURS, tally.wins, strict=False))
+    seats = findings.first_seats(game)
+    parts = [(game.rules.marks[seat], svg.COLOURS[seat], tally.wins[seat]) for seat in seats]
     parts.insert(1 if len(parts) == 2 else len(parts), ("draw", _DRAW_COLOUR, tally.draws))
     spans = (
         f'<span style="width:{share.value:.2%};background:{colour}">'

@@ -14,6 +14,7 @@ from azero.experiments.balance.first_moves import FirstMoves, seat_scores, study
 from azero.experiments.balance.games import Played, Schedule, play_games
 from azero.experiments.balance.strong_play import varied_player
 from azero.game.base import Game
+from azero.game.positions import Positions, move_names
 from azero.players.base import Player
 from azero.players.handicap import level_player
 from azero.players.levels import LEVELS
@@ -57,6 +58,7 @@ class Unused(NamedTuple):
 class Balance(NamedTuple):
     model: str
     game: str
+    warnings: list[str]  # the model's
     sims: int
     has_rivals: bool  # not in a solitaire, nor where all seats always share their result
     by_strength: dict[str, Tally]
@@ -65,6 +67,7 @@ class Balance(NamedTuple):
     decided_after: Estimate | None  # moves, in strong games with a winner
     decided_share: Estimate | None  # of such a game's length
     first_moves: FirstMoves
+    shared_line: list[str]  # the moves with which every strong game began, if any was a choice
     never_chosen: list[Unused]
 
     @property
@@ -83,30 +86,30 @@ def study(name: str, agent: Agent, games: int, sims: int, schedule: Schedule) ->
         schedule._replace(seed=seed) for seed in derive_all(schedule.seed, range(3)).tolist()
     )
     played = {kind: play_games(player, [()] * games, own) for kind, player in players.items()}
-    returns = np.array([each.returns for own_games in played.values() for each in own_games])
-    # Equal results of zero are draws, which say nothing of who is on whose side.
-    has_rivals = game.spec.players > 1 and bool(np.ptp(returns, axis=1).any() or not returns.any())
+    has_rivals, teams = game.has_rivals, max(game.teams) + 1
     won = [each for each in played["strong"] if each.decided is not None and each.length]
     decided = np.array([[each.decided, each.length] for each in won])
     match_games = max(_FEWEST_GAMES, games // 2)
-    comparisons = game.spec.players if game.spec.players > 2 else 1
+    comparisons = teams if teams > 2 else 1
     return Balance(
         model=name,
         game=game.spec.name,
+        warnings=agent.warnings,
         sims=sims,
         has_rivals=has_rivals,
         by_strength={kind: _tally(game, each, has_rivals) for kind, each in played.items()},
-        scores=[share(seat, comparisons) for seat in seat_scores(played["strong"]).T],
+        scores=[share(seat, comparisons) for seat in seat_scores(game, played["strong"]).T],
         skill=[_rivalry(players, pair, match_games, matches) for pair in _RIVALS if has_rivals],
         decided_after=mean(decided[:, 0]) if len(won) > 1 else None,
         decided_share=mean(decided[:, 0] / decided[:, 1], 0, 1) if len(won) > 1 else None,
-        first_moves=study_first_moves(strong, max(_FEWEST_GAMES, games // 5), has_rivals, openings),
+        first_moves=study_first_moves(strong, max(_FEWEST_GAMES, games // 5), openings),
+        shared_line=_shared_line(game, played["strong"]),
         never_chosen=_never_chosen(played["strong"]),
     )
 
 
 def _tally(game: Game, games: list[Played], has_rivals: bool) -> Tally:
-    returns, scores = np.array([played.returns for played in games]), seat_scores(games)
+    returns, scores = np.array([played.returns for played in games]), seat_scores(game, games)
     wins, losses = (scores == 1, scores == 0) if has_rivals else (returns > 0, returns < 0)
     counts = np.stack([wins, ~(wins | losses), losses], axis=-1).sum(axis=0)
     lengths = [played.length for played in games]
@@ -130,8 +133,18 @@ def _rivalry(
 ) -> Rivalry:
     rivals = [players[kind] for kind in pair]
     match = play_match(rivals[0].game, rivals, games, opening=0, **schedule._asdict())
-    scores = match.scores(0)
-    return Rivalry(*pair, match.games, share(scores), share((scores == 1).all(axis=1)))
+    score = share(match.opening_scores(0))  # the games of one opening share their rolls
+    return Rivalry(*pair, match.games, score, share((match.scores(0) == 1).all(axis=1)))
+
+
+def _shared_line(game: Game, games: list[Played]) -> list[str]:
+    position, has_choice = Positions.initial(game, 1), False
+    for actions in zip(*(played.history for played in games), strict=False):
+        if len(set(actions)) > 1:
+            break
+        has_choice |= bool(position.status.legal.sum() > 1)
+        position = position.play(actions[0])
+    return move_names(game, position.histories[0]) if has_choice else []
 
 
 def _never_chosen(games: list[Played]) -> list[Unused]:

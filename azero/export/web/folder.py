@@ -98,6 +98,7 @@ def _describe_game(agent: Agent) -> dict[str, Any]:
         "players": spec.players,
         "actions": spec.actions,
         "maxMoves": spec.max_moves,
+        "limitResult": agent.game.limit_result,
         "finalMoves": spec.final_moves,
         "resultRange": spec.result_range,
         "scale": agent.search.scale._asdict(),

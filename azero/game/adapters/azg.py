@@ -3,7 +3,9 @@
 It is asked only what that project's own search asks: about canonical boards, with player 1 to move.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -12,13 +14,13 @@ import numpy as np
 
 from azero.errors import InputError
 from azero.game import error_location
-from azero.game.base import Floats, States
+from azero.game.base import CHANCE, Floats, States
 from azero.game.layout import Transforms
 from azero.game.plain.calls import STATE
 from azero.game.plain.game import PlainGame
 from azero.game.rules import Rules
 
-State = tuple[Any, int]  # the canonical board, and the seat to play
+State = tuple[Any, int]  # the canonical board, and the seat to play or CHANCE
 
 _REQUIRED = (
     "getInitBoard",
@@ -31,15 +33,19 @@ _REQUIRED = (
 _FOR_THE_MOVER = "for player 1, make it give the result of the player who is to move on that board"
 _LARGEST_DRAW = 0.1  # 0 means "not over" there, so games write a draw as a small number
 _MOVES_A_CELL, _FEWEST_MOVES = 10, 200  # for the move limit, which such a game does not state
+_STARTS_DRAWN = 1024  # where the first board is random
 
 
-def load(original: Any, title: str) -> PlainGame:
+def load(make: Callable[[], Any], title: str) -> PlainGame:
+    with _seeded():  # it may draw its board as it is made
+        original = make()
     for method in _REQUIRED:
         if not hasattr(original, method):
             raise InputError(f"{title} is no alpha-zero-general game: it has no `{method}`.")
-    rules = _AzgRules()
     try:
-        rules.adopt(original, f"azg:{title}".replace(" ", ""))
+        starts = _first_boards(original)
+        rules = _RandomStart() if len(starts) > 1 else _AzgRules()
+        rules.adopt(original, f"azg:{title}".replace(" ", ""), starts)
     except Exception as error:
         raise InputError(f"Starting {title} {error_location.raised(error)}.") from error
     game = _AzgGame(rules)
@@ -47,13 +53,48 @@ def load(original: Any, title: str) -> PlainGame:
     return game
 
 
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """Make the global generators give the same numbers in every process, and restore them."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    random.seed(0)
+    np.random.seed(0)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def _first_boards(original: Any) -> list[tuple[Any, float]]:
+    """Return each first board with its share, from a seeded sample if they are random."""
+
+    def draw() -> Any:
+        return deepcopy(original.getCanonicalForm(original.getInitBoard(), 1))
+
+    def next_numbers() -> tuple[float, float]:
+        return random.random(), np.random.random()
+
+    with _seeded():
+        untouched = next_numbers()
+    with _seeded():
+        boards = [draw()]
+        if next_numbers() != untouched:
+            boards += [draw() for _ in range(_STARTS_DRAWN - 1)]
+    alike = dict[bytes, list[Any]]()
+    for board in boards:
+        alike.setdefault(_numbers(board).tobytes(), []).append(board)
+    return [(own[0], len(own) / len(boards)) for own in alike.values()]
+
+
 class _AzgRules(Rules):
     zero_sum = True
     warnings: Sequence[str] = ()
 
-    def adopt(self, original: Any, name: str) -> None:
+    def adopt(self, original: Any, name: str, starts: list[tuple[Any, float]]) -> None:
         self._original, self.name, self.actions = original, name, original.getActionSize()
-        self._shape = shape = _numbers(self.start()[0]).shape
+        self._starts = starts
+        self._shape = shape = _numbers(starts[0][0]).shape
         self._planes_first = len(shape) == 3 and shape[0] < shape[2]
         self.stone_planes = len(shape) == 2
         self.max_moves = max(_FEWEST_MOVES, _MOVES_A_CELL * int(np.prod(shape)))
@@ -82,6 +123,16 @@ class _AzgRules(Rules):
         boards = state[0], self._original.getCanonicalForm(deepcopy(state[0]), -1)
         own, other = (float(self._original.getGameEnded(board, 1)) for board in boards)
         return own, other
+
+    def follows_the_colours(self, state: State) -> bool:
+        """Whether the result turns round with `player`, or with the colours of the pieces."""
+        board, ended = state[0], self._original.getGameEnded
+        others = [ended(board, -1)]
+        if isinstance(board, np.ndarray):
+            for swapped in _with_colours_swapped(board, self._planes_first):
+                with suppress(Exception):  # it may be no board of this game
+                    others.append(ended(swapped, 1))
+        return -ended(board, 1) in others
 
     def observe(self, state: State) -> Floats:
         board = _numbers(state[0])
@@ -129,6 +180,25 @@ class _AzgRules(Rules):
         return board.reshape(-1, board.shape[2] if board.ndim == 3 else 1)
 
 
+class _RandomStart(_AzgRules):
+    """Chance picks the first board, by its number."""
+
+    def start(self) -> State:
+        return None, CHANCE
+
+    def chance(self, state: State) -> Iterable[tuple[int, float]]:
+        return [(number, share) for number, (_, share) in enumerate(self._starts)]
+
+    def play(self, state: State, move: int) -> State:
+        return (self._starts[move][0], 0) if state[1] == CHANCE else super().play(state, move)
+
+    def result(self, state: State) -> Sequence[float] | None:
+        return None if state[1] == CHANCE else super().result(state)
+
+    def draw(self, state: State) -> str:
+        return "" if state[1] == CHANCE else super().draw(state)
+
+
 class _AzgGame(PlainGame):
     rules: _AzgRules
     is_adapted = True
@@ -144,7 +214,12 @@ class _AzgGame(PlainGame):
         seats, wins = {seat for seat, _, _ in suspects}, {won for _, won, _ in suspects}
         if not suspects or (len(seats) == 2 and wins == {False}):  # the last to move always wins
             return
-        if len(seats) == 2 and np.mean([seat == won for seat, won, _ in suspects]) >= 0.8:
+        # A correct game in which the second seat mostly wins looks the same, but for its colours.
+        is_inverted = np.mean([seat == won for seat, won, _ in suspects]) >= 0.8
+        follows = np.mean([self.rules.follows_the_colours(node[STATE]) for *_, node in suspects])
+        if follows < 0.8:
+            return
+        if len(seats) == 2 and is_inverted:
             inverted = next(node for seat, _, node in suspects if seat)
             wrong = f"gives the first player's result whoever is to move ({_FOR_THE_MOVER}),"
             raise self.fault("getGameEnded", wrong, inverted)
@@ -152,6 +227,15 @@ class _AzgGame(PlainGame):
             "`getGameEnded(board, 1)` stays the same when `getCanonicalForm` swaps the sides. If "
             f"it is the first player's result, many results are inverted: {_FOR_THE_MOVER}."
         )
+
+
+def _with_colours_swapped(board: Any, planes_first: bool) -> Iterator[Any]:
+    """Colours are usually signs, or else the first two planes."""
+    if board.dtype.kind in "if":
+        yield -board
+    axis = 0 if planes_first else 2
+    if board.ndim == 3 and board.shape[axis] > 1:
+        yield board.take([1, 0, *range(2, board.shape[axis])], axis)
 
 
 def _numbers(board: Any) -> Floats:

@@ -1,8 +1,11 @@
 """OpenSpiel's sequential games of perfect information."""
 
+import copyreg
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from random import Random
 from typing import Any
@@ -11,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.core.limits import MAX_MOVES
-from azero.errors import InputError, import_extra, suggestion
+from azero.errors import InputError, RulesError, import_extra, suggestion
+from azero.game import error_location
 from azero.game.adapters.openspiel_boards import BOARDS
 from azero.game.base import CHANCE, Floats, Game
 from azero.game.declaration import HIDDEN_INFORMATION, SIMULTANEOUS_MOVES
@@ -26,32 +30,94 @@ PREFIX, OLD_PREFIX = "openspiel:", "openspiel-0.1:"  # the second reads boards a
 
 
 def load(source: str) -> PlainGame:
-    is_old, text = source.lower().startswith(OLD_PREFIX), source.partition(":")[2]
+    is_old, text = source.lower().startswith(OLD_PREFIX), source.partition(":")[2].strip()
     pyspiel = import_extra("pyspiel", "openspiel")
-    name, bracket, options = re.sub(r"\s*([(),=;])\s*", r"\1", text.strip()).partition("(")
-    if (name := name.lower()).startswith("python_"):
+    name, bracket, options = text.partition("(")
+    if (name := name.strip().lower()).startswith("python_"):
         import_module("open_spiel.python.games")
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     if name not in kinds:
-        raise InputError(f"OpenSpiel has no game '{name}'. {suggestion(name, playable_games())}")
+        raise InputError(
+            f"OpenSpiel has no game '{name}'. {suggestion(name, playable_games())} "
+            "For one of your own, write openspiel:FILE.py."
+        )
     try:
-        parameters = pyspiel.game_parameters_from_string(name + bracket + options)
-        known = kinds[name].parameter_specification
-        spelling = {key.lower(): key for key in known}
-        parameters = {spelling.get(k.lower(), k): v for k, v in parameters.items() if k != "name"}
-        for option in parameters.keys() - known.keys():
-            hint = suggestion(option, known) if known else "It has none."
-            raise InputError(f"The game '{name}' has no option '{option}'. {hint}")
-        game = pyspiel.load_game(name, parameters)
+        game = pyspiel.load_game(name, _parameters(kinds[name], bracket + options))
     except pyspiel.SpielError as error:
         cause = refusal(kinds[name]) or str(error).strip()
         raise InputError(f"OpenSpiel cannot load '{text}'. {cause}") from None
+    return adapt(game, is_old, name)
+
+
+def load_class(kind: type, options: str) -> PlainGame:
+    """Load a game that the user has written for OpenSpiel."""
+    try:
+        return adapt(kind(_parameters(kind({}).get_type(), options)))
+    except (InputError, RulesError):
+        raise
+    except Exception as error:
+        raise InputError(f"Making {kind.__name__} {error_location.raised(error)}.") from error
+
+
+def adapt(game: Any, is_old: bool = False, name: str = "") -> PlainGame:
+    name = name or game.get_type().short_name
     if reason := refusal(game.get_type()):
         raise InputError(f"Cannot use openspiel:{name}. {reason}")
-    full_name = pyspiel.game_parameters_to_string({**game.get_parameters(), "name": name})
+    parameters = {**game.get_parameters(), "name": name}
     rules = _OpenSpielRules()
-    rules.adopt(game, PREFIX + full_name, is_old)
+    rules.adopt(game, PREFIX + sys.modules["pyspiel"].game_parameters_to_string(parameters), is_old)
     return _OpenSpielGame(rules)
+
+
+def _parameters(kind: Any, options: str) -> dict[str, Any]:
+    text = kind.short_name + re.sub(r"\s*([(),=;])\s*", r"\1", options)
+    given = sys.modules["pyspiel"].game_parameters_from_string(text)
+    known = kind.parameter_specification
+    spelling = {key.lower(): key for key in known}
+    parameters = {spelling.get(k.lower(), k): v for k, v in given.items() if k != "name"}
+    for option in parameters.keys() - known.keys():
+        hint = suggestion(option, known) if known else "It has none."
+        raise InputError(f"The game '{kind.short_name}' has no option '{option}'. {hint}")
+    return parameters
+
+
+def base_classes() -> tuple[type, ...]:
+    """Return the class of OpenSpiel's games, if anything has imported it."""
+    return (sys.modules["pyspiel"].Game,) if "pyspiel" in sys.modules else ()
+
+
+def users_own(game: Game) -> Any:
+    """Return OpenSpiel's object behind the game, unless that project has written it."""
+    if not isinstance(game, _OpenSpielGame):
+        return None
+    package = type(game.rules.original).__module__.partition(".")[0]
+    return None if package in ("pyspiel", "open_spiel") else game.rules.original
+
+
+@dataclass
+class Picklable:
+    """OpenSpiel pickles a game as its name, which another process may not have registered."""
+
+    game: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        pyspiel, kind = sys.modules["pyspiel"], type(self.game)
+        if kind.__module__.startswith("pyspiel"):
+            return _game_named, (str(self.game),)
+        copyreg.pickle(pyspiel.GameInfo, _reduce_info)  # a class from a script brings its own
+        return kind, (self.game.get_parameters(),)
+
+
+def _game_named(name: str) -> Any:
+    return import_module("pyspiel").load_game(name)
+
+
+def _reduce_info(info: Any) -> tuple[Any, ...]:
+    return _info_from, ({name: getattr(info, name) for name in dir(info) if name[0] != "_"},)
+
+
+def _info_from(facts: dict[str, Any]) -> Any:
+    return import_module("pyspiel").GameInfo(**facts)
 
 
 def playable_games() -> list[str]:
@@ -79,7 +145,7 @@ class _OpenSpielRules(Rules):
         # Some games state too low a length. They all end by their own rules, so a margin is safe.
         self.stated_moves = min(game.max_game_length(), MAX_MOVES)
         self.max_moves = min(2 * self.stated_moves, MAX_MOVES)
-        self._game, self._range = game, (game.min_utility(), game.max_utility())
+        self.original, self._range = game, (game.min_utility(), game.max_utility())
         self.zero_sum = self.players == 2 and game.utility_sum() == sum(self._range)
         # Its tensor is filled in place, which is many times faster than a list.
         self._observer = import_module("open_spiel.python.observation").make_observation(game)
@@ -87,13 +153,18 @@ class _OpenSpielRules(Rules):
         self._drawing = BOARDS.get(game.get_type().short_name)
         self.look = self._drawing.look if self._drawing else self.look
         self._seats = np.eye(self.players, self.players if self.players > 1 else 0)
+        # Search and the network know only final results, which hold the rewards so far.
+        self._shows_rewards = game.get_type().reward_model.name == "REWARDS" and not is_old
+        progress = [f"the rewards of seat {seat} so far" for seat in range(self.players)]
+        progress.append("the moves so far")
         self.planes = [
             *(f"number {i} of OpenSpiel's observation" for i in range(self._board.shape[-1])),
             *(f"1 if seat {seat} is to play" for seat in range(self._seats.shape[1])),
+            *(progress if self._shows_rewards else ()),
         ]
 
     def start(self) -> Any:
-        return self._game.new_initial_state()
+        return self.original.new_initial_state()
 
     def to_play(self, state: Any) -> int:
         return CHANCE if state.is_chance_node() else int(state.current_player())
@@ -131,8 +202,14 @@ class _OpenSpielRules(Rules):
     def observe(self, state: Any) -> Floats:
         seat, (*grid, planes) = state.current_player(), self._board.shape
         self._observer.set_from(state, seat)
-        view = np.empty((*grid, planes + self._seats.shape[1]), np.float32)
-        view[..., :planes], view[..., planes:] = self._board, self._seats[seat]
+        added = self._seats[seat]
+        if self._shows_rewards:
+            low, high = self._range
+            rewards = [reward / (high - low) for reward in state.returns()]
+            added = np.array([*added, *rewards, state.move_number() / self.stated_moves])
+        view = np.empty((*grid, len(self.planes)), np.float32)
+        view[..., :planes] = self._board
+        view[..., planes:] = added
         return view
 
 
@@ -163,7 +240,7 @@ class _OpenSpielGame(PlainGame):
         return self.rules.stated_moves
 
     def for_observations(self, shape: tuple[int, ...]) -> Game:
-        if shape == self.spec.observation_shape:
+        if shape == self.spec.observation_shape or users_own(self):
             return self
         old = load(source := OLD_PREFIX + self.spec.name.removeprefix(PREFIX))
         old.source, old.recipe = source, (self.for_observations, (shape,))
@@ -173,6 +250,9 @@ class _OpenSpielGame(PlainGame):
         if (old := self.for_observations(boards.shape[1:])) is self:
             return boards
         assert isinstance(old, _OpenSpielGame)
+        *grid, planes = self.spec.observation_shape
+        if list(boards.shape[1:-1]) == grid:  # they lack only the rewards so far
+            return np.pad(boards, [(0, 0)] * (boards.ndim - 1) + [(0, planes - boards.shape[-1])])
         # Each `_board` is a view of its tensor, so a numbered tensor shows where each number goes.
         for rules in self.rules, old.rules:
             rules._observer.tensor[:] = np.arange(rules._board.size)
@@ -193,4 +273,4 @@ class _OpenSpielGame(PlainGame):
                 state.apply_action(rng.choice(state.legal_actions()))
             else:
                 break
-        return list(self.rules.result(state) or [0] * self.spec.players)
+        return list(self.rules.result(state) or [math.nan] * self.spec.players)

@@ -16,6 +16,7 @@ from azero.errors import RulesError
 from azero.game import error_location
 from azero.game.base import CHANCE, OVER, Game, Integers, States
 from azero.game.check.hidden import find_hidden_information
+from azero.game.check.lookalikes import find_lookalikes
 from azero.game.check.states import StateInfo, contents
 from azero.game.check.symmetry import TransformedGame
 from azero.game.positions import History, Positions, legal_moves, locating, place
@@ -82,7 +83,7 @@ class _Checker:
         self._moves_tested = Counter[str]()  # by symmetry
         self._first_start: StateInfo | None = None
         self._finished: list[States] = []
-        self._adapter_warnings: list[str] = []
+        self._deeper_warnings: list[str] = []
         self._bad_name: str | None = None
         self.hidden: str | None = None
 
@@ -101,9 +102,14 @@ class _Checker:
         """Run the checks that need rules which are otherwise sound."""
         if not self._problems:
             with self._noting_faults():
-                self._adapter_warnings = list(self._game.audit(self._finished))
+                self._deeper_warnings = list(self._game.audit(self._finished))
                 if self._game.may_hide_information:
                     self.hidden = find_hidden_information(self._game, seed, steps)
+                if not self.hidden and (found := find_lookalikes(self._game, seed)):
+                    error = RulesError("observe", "gives the same array", found.description)
+                    if found.is_harmful and not self._game.is_adapted:
+                        raise error
+                    self._deeper_warnings.append(str(error))
 
     def _walk(self, seed: int) -> None:
         game, rolls = self._game, 0
@@ -217,7 +223,7 @@ class _Checker:
 
     def warnings(self) -> Iterator[str]:
         game, spec = self._game, self._game.spec
-        yield from filter(None, [self.hidden, _misread_shape(game), *self._adapter_warnings])
+        yield from filter(None, [self.hidden, _misread_shape(game), *self._deeper_warnings])
         if self._lookalikes:
             pair = min(self._lookalikes, key=lambda both: len(both[0]) + len(both[1]))
             yield (
@@ -227,7 +233,8 @@ class _Checker:
         if self._at_limit > self.games / 2:
             yield (
                 f"{self._at_limit} of {self.games} random games reached the move limit, and were "
-                f"drawn. With few results, learning starts slowly. `max_moves` is {spec.max_moves}."
+                "cut off. With few results, learning starts slowly. "
+                f"`max_moves` is {spec.max_moves}."
             )
         if (scale := fit_result_scale(game)).factor > 1:
             yield (

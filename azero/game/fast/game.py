@@ -123,7 +123,7 @@ class FastGame(Game):
             return wins
         return super().wins(states, status)
 
-    def playouts(self, states: Numbers, plies: Integers, seeds: Seeds) -> Floats:
+    def _playouts(self, states: Numbers, plies: Integers, seeds: Seeds) -> Floats:
         code, moves_left = self._code, self._plies_a_move * self.spec.max_moves - plies
         if not self._outcomes:
             legal, returns = self._blank(1)[0][0], self._blank(len(states))[1]

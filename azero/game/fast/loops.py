@@ -124,7 +124,7 @@ def play_out(
     legal: Mask,
     returns: Floats,
 ) -> None:
-    """Play each state to its end with random moves. The game must have no chance."""
+    """Play each state to its end with random moves, or to NaN at the limit. There is no chance."""
     for row in range(len(states)):
         position = states[row]
         for made in range(moves_left[row] + 1):
@@ -137,3 +137,6 @@ def play_out(
             if mover == OVER:
                 break
             _play(code[PLAY], (position, options, pick(legal, derive(seeds[row], made), 0)))
+        else:
+            for seat in range(returns.shape[1]):
+                returns[row, seat] = np.nan

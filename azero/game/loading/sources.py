@@ -1,21 +1,18 @@
 """Finds a user's class, from `FILE.py:Class` or `module:Class`."""
 
-import hashlib
 import os
 import re
 import sys
+from collections.abc import Sequence
 from functools import reduce
 from importlib import import_module
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from azero.core import files
-from azero.core.limits import MAX_TEXT_BYTES
 from azero.errors import InputError, suggestion
 from azero.game import error_location
+from azero.game.loading import modules
 from azero.parallel import user_files
 
 _FILE = re.compile(r"([^\0]+?\.py)(?::\s*([\w.<>]*))?\s*(\(.*)?", re.IGNORECASE | re.DOTALL)
@@ -55,37 +52,37 @@ class Reference(NamedTuple):
     def __str__(self) -> str:
         return f"{self.place}{':' if self.name else ''}{self.name}{self.options}"
 
-    def find(self, base: type) -> Any:
-        """Return the named object, or with no name the file's only subclass of `base`."""
-        module = self._module()
-        own = {
-            name: value
-            for name, value in vars(module).items()
-            if callable(value) and getattr(value, "__module__", "") == module.__name__
-        }
-        classes = {name: value for name, value in own.items() if isinstance(value, type)}
+    def find(self, *bases: type) -> Any:
+        """Return the named object, or with no name the file's only subclass of those."""
+        module = self.module()
         if not self.name:
-            games = [name for name, value in classes.items() if issubclass(value, base)]
+            games = _defined_in(module, bases)
             if len(games) == 1:
-                return classes[games[0]]
-            hint = suggestion("", games or classes)
+                return getattr(module, games[0])
+            hint = suggestion("", games or _defined_in(module, [object]))
             raise InputError(f"Name the game's class, as in {self.place}:Class. {hint}")
         try:
             return reduce(getattr, self.name.split("."), module)
         except AttributeError:
             if self.place == "__main__":
                 raise InputError(_NOT_IN_THIS_PROGRAM.format(self.name)) from None
-            hint = suggestion(self.name, own)
+            hint = suggestion(self.name, _defined_in(module))
             raise InputError(f"{self.place} has no '{self.name}'. {hint}") from None
 
-    def _module(self) -> ModuleType:
+    def renamed(self, base: type) -> "Reference":
+        """If the name is gone, refer to the only subclass of `base` that there is now."""
+        module = self.module()
+        if self.place == "__main__" or hasattr(module, self.name.partition(".")[0]):
+            return self
+        games = _defined_in(module, [base])
+        return self._replace(name=games[0]) if self.name and len(games) == 1 else self
+
+    def module(self) -> ModuleType:
         file = user_files.locate(Path(self.place)) if self.place.lower().endswith(".py") else None
-        folder = str(file.parent if file else Path.cwd())
-        if folder not in sys.path:  # last, so that the user's files shadow no library
-            sys.path.append(folder)
         loading.append(self.place)
         try:
-            return _run_file(file) if file else import_module(self.place)
+            with modules.importing_from(file.parent if file else Path.cwd()):
+                return modules.run_file(file) if file else import_module(self.place)
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -94,20 +91,12 @@ class Reference(NamedTuple):
             loading.pop()
 
 
-def _run_file(path: Path) -> ModuleType:
-    """Run a file once for each version of its text, so that an edit takes effect."""
-    main = sys.modules["__main__"]
-    if Path(getattr(main, "__file__", None) or "").resolve() == path:
-        return main
-    text = files.read_bytes(path, MAX_TEXT_BYTES)
-    name = f"azero_file_{hashlib.sha256(bytes(path) + text).hexdigest()[:16]}"
-    if name not in sys.modules:
-        loader = SourceFileLoader(name, str(path))  # tracebacks ask it for the file's lines
-        module = sys.modules[name] = module_from_spec(ModuleSpec(name, loader))
-        module.__file__ = str(path)
-        try:
-            exec(compile(text, path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+def _defined_in(module: ModuleType, bases: Sequence[type] = ()) -> list[str]:
+    """List the module's own subclasses of those. With none given, list all that can be called."""
+    return [
+        name
+        for name, value in vars(module).items()
+        if callable(value)
+        and getattr(value, "__module__", "") == module.__name__
+        and (not bases or (isinstance(value, type) and issubclass(value, tuple(bases))))
+    ]

@@ -1,6 +1,7 @@
 """`Rules` in batched form, for moves that are numbers or are listed in `moves`."""
 
 import inspect
+import math
 import operator
 from array import array
 from collections.abc import Callable
@@ -189,7 +190,7 @@ class PlainGame(Game):
         (states := self.from_own_state(state))[0, TRAIL] = trail
         return states
 
-    def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
+    def _playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         moves_left = (self.spec.max_moves - plies).tolist()
         results = map(self._play_out, states.tolist(), moves_left, map(Random, seeds.tolist()))
         return np.array(list(results), np.float32).reshape(-1, self.spec.players)
@@ -208,7 +209,7 @@ class PlainGame(Game):
                     move, moves_left, rolls = rng.choice([*rules.legal(state)]), moves_left - 1, 0
                     move = operator.index(move) if are_numbers else move
                 else:
-                    return [0] * self.spec.players
+                    return [math.nan] * self.spec.players
                 state, trail = rules.play(state, move), (trail, rolls > 0, move)
         except RulesError:
             raise

@@ -148,7 +148,7 @@ class PlainPathsGame(PlainGame):
         added[tuple(np.array(marks, np.int64).reshape(-1, 3).T)] = 1
         return boards
 
-    def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
+    def _playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         """Finish any move that is under way, and go on by whole moves."""
         states, rows = states.copy(), np.flatnonzero(self.midway(states))
         moves = [
@@ -157,7 +157,7 @@ class PlainPathsGame(PlainGame):
         ]
         states[rows] = self._after(states[rows], moves, {})
         states[rows, MADE] += 1
-        return super().playouts(states, self.moves_made(states, plies), seeds)
+        return super()._playouts(states, self.moves_made(states, plies), seeds)
 
 
 def _at_first_move(states: States) -> States:

@@ -38,7 +38,7 @@ export function showStatus(game, position, seats, isThinking, isPaused) {
   const people = seats.flatMap(({ model }, seat) => (model === null ? [seat] : []));
   const isYou = (seat) => people.length === 1 && people[0] === seat;
   const verdict = () => {
-    if (position.cut_off) return "The move limit has ended the game, which counts as a draw";
+    if (position.cut_off) return `The move limit has ended the game, which counts as ${position.counts_as}`;
     if (seats.length === 1) return `The result is ${figure(result[0])}`;
     if (winners.length === seats.length) return "It is a draw";
     return winners.some(isYou) ? "You win" : `${winners.map(name).join(" and ")} won`;

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.agent.agent import check_same_game, game_header
+from azero.agent.identity import game_header, require_same_game
 from azero.core import files
 from azero.core.limits import MAX_ARRAY_BYTES
 from azero.errors import InputError
@@ -18,7 +18,7 @@ from azero.training.data.examples import Examples
 from azero.training.data.npz import read_arrays
 
 _REQUIRED = "board", "pi", "v"
-_OPTIONAL = "legal", "values", "to_play", "format_version", "game", "rules_version"
+_OPTIONAL = "legal", "values", "to_play", "format_version", "game", "rules_version", "fingerprint"
 _TOLERANCE = 1e-2  # of a policy's sum: enough for half precision
 
 
@@ -54,8 +54,14 @@ def read_examples(path: Path, game: Game) -> Examples:
     files.check_version(
         path, np.asarray(arrays.get("format_version", files.FORMAT_VERSION)).tolist()
     )
-    version = np.asarray(arrays.get("rules_version", game.spec.rules_version)).tolist()
-    check_same_game(path, str(arrays.get("game", game.spec.name)), version, game)
+    header = {
+        "game": str(arrays.get("game", game.spec.name)),
+        "rules_version": np.asarray(arrays.get("rules_version", game.spec.rules_version)).tolist(),
+    }
+    if "fingerprint" in arrays:
+        header["fingerprint"] = str(arrays["fingerprint"])
+    shape = arrays["board"].shape[1:] if "board" in arrays else game.spec.observation_shape
+    require_same_game(path, header, game.for_observations(shape))
     if "board" in arrays:
         arrays["board"] = game.upgrade_boards(arrays["board"])
     return _checked(arrays, game.spec, str(path))

@@ -114,20 +114,14 @@ def sameness(config: Config, recent: Metrics) -> Problems:
             f"Only {recent['distinct_games']:.0%} of the self-play games differ, so there is "
             f"little to learn from: raise `selfplay.opening`{also}.",
         )
-    has_choice = recent.get("uniform_policy_loss", 1) > math.log(2)  # search tries two moves anyway
-    if recent["policy_entropy"] < 0.15 and has_choice:
-        cure = "raise `search.noise` or `search.sims`" if is_puct else "lower `search.value_scale`"
-        yield (
-            "collapsed policy",
-            f"The policy has collapsed to {recent['policy_entropy']:.0%} of its possible entropy, "
-            f"so search hardly tries other moves: {cure}.",
-        )
-    if recent["draw_rate"] > NEARLY_ALL:
+    if max(recent["draw_rate"], recent["move_limit_rate"]) > NEARLY_ALL:
         at_limit = recent["move_limit_rate"] > 0.5
+        ending = "drawn" if recent["draw_rate"] > NEARLY_ALL else "cut off"
         yield (
             "draws",
-            f"{recent['draw_rate']:.0%} of the games are drawn, so the value has little to learn "
-            f"from: raise {'`max_moves` in the rules, or ' if at_limit else ''}`selfplay.opening`.",
+            f"{max(recent['draw_rate'], recent['move_limit_rate']):.0%} of the games are {ending}, "
+            "so the value has little to learn from: raise "
+            f"{'`max_moves` in the rules, or ' if at_limit else ''}`selfplay.opening`.",
         )
 
 

@@ -15,7 +15,13 @@ from azero.training.diagnosis.failures import (
     untrained_loss,
     unused_examples,
 )
-from azero.training.diagnosis.trend import is_at_ceiling, rating_trend
+from azero.training.diagnosis.solitaire import Settled, has_rivals, settled_result
+from azero.training.diagnosis.trend import (
+    collapse,
+    is_at_ceiling,
+    is_below_the_anchor,
+    rating_trend,
+)
 from azero.training.evaluation.curve import Curve, fit_curve
 from azero.training.evaluation.metrics import Metrics
 
@@ -45,8 +51,20 @@ def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
     is_flat = recent["policy_entropy"] > 0.97
     problems = dict([*rating_trend(curve), *overfitting(recent), *closed_gate(config, metrics)])
     problems |= [*not_learning(config, metrics, recent, is_flat), *unused_examples(config, recent)]
-    is_mastered = problems.keys() <= {"stalled"} and not is_flat and _is_mastered(recent, curve)
-    if problems := {} if is_mastered else problems | dict(sameness(config, recent)):
+    is_sound = problems.keys() <= {"stalled"}
+    if settled := settled_result(metrics):
+        if settled.best_seen > settled.result:
+            problems["stalled"] = (
+                f"The model's result stays at {settled.result:g}, though a game of this run has "
+                f"reached {settled.best_seen:g}: check that `observe` shows all that the result "
+                "depends on, or raise `search.sims` and `rating.sims`."
+            )
+        elif is_sound or settled.is_highest:
+            return _diagnose_settled(settled)
+    is_mastered = is_sound and has_rivals(metrics[-1]) and not is_flat
+    is_mastered = is_mastered and _is_mastered(recent, curve)
+    problems |= [*sameness(config, recent), *collapse(config, recent, curve)]
+    if problems and not is_mastered:
         return Diagnosis(_ATTENTION, problems)
     if len(metrics) < _FEWEST_ITERATIONS:
         return too_short
@@ -61,6 +79,16 @@ def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
             "on new games, the network is not yet clearly better than an untrained one"
         )
     return Diagnosis("Healthy: the network learns, and no known failure shows.", {})
+
+
+def _diagnose_settled(settled: Settled) -> Diagnosis:
+    if settled.is_highest:
+        summary = f"Healthy: the game is mastered. The model gets {settled.result:g}, the most "
+        return Diagnosis(summary + "that `result_range` allows.", {})
+    return _too_little(
+        f"the model's result has settled at {settled.result:g}, and no game has done better. Only "
+        "a `result_range` that ends at the true best result can show whether that is perfect play"
+    )
 
 
 def _too_little(reason: str) -> Diagnosis:
@@ -106,5 +134,5 @@ def _is_mastered(recent: Metrics, curve: Curve | None) -> bool:
         and recent["move_limit_rate"] < 0.1
         and recent["distinct_games"] * recent["games"] > 10
         and (recent["distinct_positions"] < 0.5 or is_solved_draw)
-        and not (curve and curve.rating(-1).high < 0)  # no master is weaker than the anchor
+        and not (curve and is_below_the_anchor(curve))
     )

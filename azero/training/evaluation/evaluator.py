@@ -2,16 +2,19 @@
 
 import logging
 import math
+import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
-from azero.agent.agent import Agent, load_agent, numbered
-from azero.arena.match import Match, play_match
+from azero.agent.agent import Agent, numbered, read_model
+from azero.arena.match import Match, play_match, seatings
 from azero.arena.scoring import accuracy, read_labelled
+from azero.core.files import without_folders
 from azero.core.limits import MAX_GAMES, MAX_SIMS
 from azero.core.seeds import derive_all
 from azero.core.settings import Settings
@@ -21,8 +24,9 @@ from azero.parallel.workers import ShouldStop, Workers
 from azero.players.base import Player
 from azero.players.registry import load_player
 from azero.players.search import model_player, rollout_player
-from azero.training.evaluation.curve import fit_curve
+from azero.training.evaluation.curve import comparable, fit_curve, opponent_of
 from azero.training.evaluation.metrics import Metrics
+from azero.training.evaluation.timed_match import MatchTimer
 
 _FEWEST_GAMES, _USUAL_GAMES = 6, 36  # in a round
 _GROWTH = 1 / 12  # a round has this share of all games before it, so a long run keeps few models
@@ -43,12 +47,23 @@ class CheckpointEvaluator:
     """Plays the network against earlier ones. Its games follow from the seed and the iteration."""
 
     def __init__(
-        self, agent: Agent, settings: RatingSettings, folder: Path, seed: int, workers: Workers
+        self,
+        agent: Agent,
+        settings: RatingSettings,
+        folder: Path,
+        seed: int,
+        workers: Workers,
+        overlaps: bool,
     ) -> None:
         self._game, self.selfplay_sims, self._settings = agent.game, agent.search.sims, settings
         self._device = agent.network.program.device
         self._folder, self._seed, self._workers = folder, seed, workers
         self._anchor = load_player(settings.anchor, self._game) if settings.anchor else None
+        self._is_beside_selfplay = overlaps
+        # For matches against the anchor, which has a name, and against models, which have numbers.
+        self._timers = {kind: MatchTimer(len(seatings(self._game))) for kind in (str, int)}
+        for warning in self._anchor.warnings if self._anchor else ():
+            logging.getLogger("azero").warning("Warning about the anchor: %s", warning)
         path = settings.positions
         self._labelled = read_labelled(user_files.locate(Path(path)), self._game) if path else None
 
@@ -66,7 +81,7 @@ class CheckpointEvaluator:
     def challenge(self, new: Agent, best: Agent, iteration: int, stop: ShouldStop) -> Metrics:
         players = [model_player(agent, self.selfplay_sims) for agent in (new, best)]
         seed = derive_all(derive_all(self._seed, _GATE_SEEDS), iteration)[0]
-        score = self._play(players, self._settings.gate_games, seed, stop).score(0)
+        score = self._play(players, seed, self._settings.gate_games, 0, stop).score(0)
         return {"gate_score": score, "promoted": score >= self._settings.gate}
 
     def affordable_games(self, rated: list[Metrics], earned: float) -> int:
@@ -81,48 +96,87 @@ class CheckpointEvaluator:
         return int(min(max(games, _FEWEST_GAMES), _USUAL_GAMES))
 
     def rate(
-        self, agent: Agent, iteration: int, rated: list[Metrics], games: int, stop: ShouldStop
+        self,
+        agent: Agent,
+        iteration: int,
+        rated: list[Metrics],
+        games: int,
+        seconds: float,
+        stop: ShouldStop,
     ) -> Metrics:
-        """Play a round against earlier models and the anchor, and fit the ratings."""
+        """Play a round against earlier models and the anchor, as far as the seconds allow."""
+        deadline = time.perf_counter() + seconds
+        rated = comparable(rated, len(seatings(self._game)))
+        if not (self._timers[str].fits(seconds) or (rated and self._timers[int].fits(seconds))):
+            return {}
         opponents = self._opponents(rated)
         model = model_player(agent, self._settings.sims)
         seeds = derive_all(derive_all(derive_all(self._seed, _MATCH_SEEDS), iteration), range(3))
-        matches = {
-            name: self._play([model, opponent], games // len(opponents), seed, stop)
-            for (name, opponent), seed in zip(opponents.items(), seeds, strict=False)
-        }
+        matches = dict[str | int, Match]()
+        for place, (name, opponent) in enumerate(opponents.items()):
+            timer = self._timers[type(name)]
+            left = deadline - time.perf_counter()
+            share = left / (len(opponents) - place)
+            play = partial(self._play, [model, opponent], seeds[place])
+            allowed = share if timer.is_measured and timer.fits(share) else left
+            if match := timer.play(play, games // len(opponents), allowed, stop):
+                matches[name] = match
+        if not matches:
+            return {}
         agent.save(self._snapshot(iteration))
-        records = [
-            {"opponent": name, "scores": m.scores(0).tolist()} for name, m in matches.items()
-        ]
-        metrics = {"rating_games": sum(m.games for m in matches.values()), "matches": records}
+        metrics: Metrics = {
+            "rating_games": sum(match.games for match in matches.values()),
+            "matches": [
+                {"opponent": name, "scores": match.scores(0).tolist()}
+                for name, match in matches.items()
+            ],
+        }
+        if not self._game.has_rivals:
+            results = np.concatenate([match.results(0) for match in matches.values()])
+            metrics["rated_result"] = float(self._game.spec.in_units(results.mean()))
         curve = fit_curve([*rated, {"iteration": iteration, **metrics}])
         assert curve
         return metrics | dict(zip(("elo", "elo_low", "elo_high"), curve.rating(-1), strict=True))
 
+    def prepare_final_round(self) -> None:
+        """No time needs saving for later, so each match is worth a try, and may use every core."""
+        self._is_beside_selfplay = False
+        for timer in self._timers.values():
+            timer.must_try = True
+
     def _opponents(self, rated: list[Metrics]) -> dict[str | int, Player]:
-        """Return the last rated model, one from half as far into the run, and the anchor."""
+        """Return the anchor, the last rated model, and one from half as far into the run."""
         anchor = self._anchor or rollout_player(self._game, self._game.execution.anchor_sims)
+        name = without_folders(anchor.name)
         if not rated:
-            return {anchor.name: anchor}
+            return {name: anchor}
         earlier = sorted({rated[(len(rated) - 1) // 2]["iteration"], rated[-1]["iteration"]})
         models = dict[str | int, Player]()
         for iteration in earlier:
             try:
-                agent = load_agent(self._snapshot(iteration), self._game, self._device)
-                models[iteration] = model_player(agent, self._settings.sims)
+                _, network, header = read_model(self._snapshot(iteration))
             except InputError as error:
                 logging.getLogger("azero").warning("%s It plays no rating games.", error)
+            else:
+                agent = Agent(self._game, network.to(self._device), header["config"])
+                models[iteration] = model_player(agent, self._settings.sims)
         matches = (match for line in rated for match in line["matches"])
-        scores = [np.mean(m["scores"]) for m in matches if m["opponent"] == anchor.name]
+        scores = [np.mean(match["scores"]) for match in matches if opponent_of(match) == name]
         is_outgrown = models and len(scores) >= 3 and np.mean(scores[-3:]) > _OUTGROWN
-        return models if is_outgrown else {anchor.name: anchor, **models}
+        return models if is_outgrown else {name: anchor, **models}
 
-    def _play(self, players: Sequence[Player], games: int, seed: int, stop: ShouldStop) -> Match:
+    def _play(
+        self, players: Sequence[Player], seed: int, games: int, first: int, stop: ShouldStop
+    ) -> Match:
         fewest = min(self._game.execution.fewest_games, *(each.games_at_once for each in players))
-        useful = math.ceil(games / fewest)
-        workers = min(self._workers, useful) if isinstance(self._workers, int) else self._workers
-        match = play_match(self._game, players, games, seed=seed, workers=workers, should_stop=stop)
+        workers = self._workers
+        if isinstance(workers, int):
+            # Self-play has the warm processes, and new ones would take seconds to start.
+            is_alone = self._is_beside_selfplay and self._game.execution.holds_gil
+            workers = 1 if is_alone else min(workers, math.ceil(games / fewest))
+        match = play_match(
+            self._game, players, games, first=first, seed=seed, workers=workers, should_stop=stop
+        )
         if forfeits := [how for _, how in filter(None, match.concessions) if how.kind == "forfeit"]:
             message = "The anchor lost %d rating games by forfeit. In the first, it %s.\n%s"
             logging.getLogger("azero").warning(message, len(forfeits), *forfeits[0][1:])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from azero.game.base import GameSpec
+from azero.game.base import Game
 from azero.game.scales import ResultScale
 from azero.search.evaluators import Predictor
 from azero.training.data.examples import Examples
@@ -18,12 +18,18 @@ _SAMPLE = 512  # examples, for each loss
 _MOST_HELD_OUT = 4096
 
 
-def describe_games(played: SelfPlayResult, spec: GameSpec, scale: ResultScale) -> Metrics:
+def describe_games(played: SelfPlayResult, game: Game, scale: ResultScale) -> Metrics:
+    spec = game.spec
     boards, endings = played.examples.boards[: played.moves], played.endings
     rows = boards.reshape(len(boards), -1)
     results = np.array([ending.result for ending in endings])
     decided = results[(results != 0).any(axis=1)].astype(np.float32)
-    return {
+    extremes = {}
+    if not game.has_rivals:  # then a result can be held against the best that is known
+        extremes["highest_result"] = spec.result_range[1]
+        if all(len(ending.history) == ending.plies for ending in endings):  # none had luck
+            extremes["best_result"] = float(spec.in_units(results.max()))
+    return extremes | {
         "games": len(endings),
         "positions": len(played.examples),
         "game_length": float(np.mean([ending.length for ending in endings])),

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from azero import nn
-from azero.agent.agent import all_numbered, check_header, game_header, numbered
+from azero.agent.agent import all_numbered, numbered
+from azero.agent.identity import game_header, require_same_game
 from azero.core import files
 from azero.errors import DamagedError, InputError
 from azero.game.base import Game
@@ -25,6 +26,16 @@ class Checkpoint(NamedTuple):
     arrays: files.Arrays
     header: dict[str, Any]
     parts: Parts
+
+
+def saved_network(folder: Path) -> nn.Model:
+    """Return the network of any checkpoint that can be read."""
+    for path in all_numbered(folder, "iteration"):
+        with suppress(DamagedError):
+            arrays, header = files.load(path, "checkpoint")
+            network: nn.Model = storage.rebuild(header["network"], arrays)
+            return network
+    raise InputError(f"{folder} has no checkpoint that can be read.")
 
 
 class Checkpoints:
@@ -71,15 +82,6 @@ class Checkpoints:
         except DamagedError as error:
             raise DamagedError(f"{error} Start a new run with --from and --examples.") from None
 
-    def network(self) -> nn.Model | None:
-        """Return the network of any checkpoint that can be read."""
-        for path in all_numbered(self.folder, "iteration"):
-            with suppress(DamagedError):
-                arrays, header = self._read_file(path, "checkpoint")
-                network: nn.Model = storage.rebuild(header["network"], arrays)
-                return network
-        return None
-
     def load(self) -> Checkpoint:
         """Return the newest whole checkpoint, or else the newest without its damaged examples."""
         incomplete, said = list[Checkpoint](), set[str]()
@@ -120,5 +122,5 @@ class Checkpoints:
         if not path.exists():
             raise DamagedError(f"{path} is missing.")
         arrays, header = files.unpack(kind, path.read_bytes(), path)
-        check_header(path, header, self._game)
+        require_same_game(path, header, self._game)
         return arrays, header

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import filelock
 
-from azero.agent.agent import CHECKPOINTS_NAME, CONFIG_NAME, MODEL_NAME, numbered
+from azero.agent.agent import CHECKPOINTS_NAME, MODEL_NAME, numbered
+from azero.agent.run_config import CONFIG_NAME
 from azero.core import files
 from azero.core.system import quote
 from azero.errors import InputError, similar_path
+from azero.training.evaluation.opening import OPENING_NAME
 from azero.training.storage.checkpoints import HELD_OUT_NAME
 from azero.training.storage.metrics_log import METRICS_NAME
 
@@ -39,7 +41,7 @@ def _is_empty_or_missing(path: Path) -> bool:
 def _unfinished(folder: Path) -> list[Path]:
     """Return what a kill has left of the run's own files."""
     found = files.unfinished(folder / CHECKPOINTS_NAME, "*.safetensors")
-    for name in CONFIG_NAME, METRICS_NAME, MODEL_NAME:
+    for name in CONFIG_NAME, METRICS_NAME, MODEL_NAME, OPENING_NAME:
         found += files.unfinished(folder, name)
     return found
 

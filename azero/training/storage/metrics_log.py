@@ -20,9 +20,11 @@ class MetricsLog:
         self._tensorboard = TensorBoardLog(folder / "tensorboard") if tensorboard else None
         self.rated: list[Metrics] = []  # the lines that have matches
         self.last: Metrics = {}
+        self.rating_seconds = 0.0  # of all rounds, also those that were cut off
 
     def add(self, metrics: Metrics) -> None:
         self.last = metrics
+        self.rating_seconds += metrics.get("rating_seconds", 0)
         if "matches" in metrics:
             self.rated.append(metrics)
         # First, so that whenever the events are ahead of the checkpoint, the lines are too.
@@ -42,6 +44,7 @@ class MetricsLog:
     def _rewrite(self, lines: list[Metrics]) -> None:
         self.rated = [line for line in lines if "matches" in line]
         self.last = lines[-1] if lines else {}
+        self.rating_seconds = sum(line.get("rating_seconds", 0) for line in lines)
         data = b"".join(map(_encode, lines))
         has_changed = not self._path.exists() or self._path.read_bytes() != data
         if self._tensorboard and (has_changed or not self._tensorboard.path.exists()):

@@ -37,7 +37,7 @@ export class Game {
       throw new Error(`\`toPlay\` gives ${mover}, which is neither a seat nor CHANCE.`);
     }
     if (mover === CHANCE || made < maxMoves) return { ...position, mover };
-    return { ...position, values: Array(players).fill(this.magnified(0)) };
+    return { ...position, values: Array(players).fill(this.magnified(this.spec.limitResult)) };
   }
 
   /** Return the legal moves by their next action, in the order of the actions. */

@@ -158,8 +158,11 @@ function tryToProve(node) {
   Object.assign(node, { proven: true, distance: child.distance + 1, values: child.values });
 }
 
-function fallsBack(node, { visits, value }, doubt) {
-  const guess = (visits ? value : node.estimate) - doubt / Math.sqrt(1 + visits);
+function fallsBack(node, { visits, value, child }, doubt) {
+  let guess = (visits ? value : node.estimate) - doubt / Math.sqrt(1 + visits);
+  if (doubt && visits && child?.mover === node.mover && !child.proven && child.fallback) {
+    guess = Math.max(guess, child.fallback.values[node.mover]); // which is as sure
+  }
   return node.fallback && node.fallback.values[node.mover] >= guess;
 }
 
