@@ -22,7 +22,8 @@ _ROLLOUTS = 1000, 100, 10  # of the baselines, strongest first
 _GAMES_TO_SUGGEST = 200, 100, 40
 _FEWEST_SUGGESTED = 4
 _SECONDS_TO_SUGGEST = 180
-_PLAYOUTS_TIMED = 4
+_PLAYOUTS_TIMED = 4, 1024  # the fewest and the most
+_LONG_ENOUGH = 0.05  # seconds, for a timing to go by
 
 
 def climb_ladder(agent: Agent, seconds: float, workers: int) -> Iterator[Match]:
@@ -39,11 +40,15 @@ def climb_ladder(agent: Agent, seconds: float, workers: int) -> Iterator[Match]:
 
 
 def seconds_a_rollout(game: Game) -> float:
-    """On average, it starts halfway through the game."""
-    seeds = np.arange(_PLAYOUTS_TIMED)
-    with (stopwatch := Stopwatch()).running():
-        game.playouts(game.initial(len(seeds)), np.zeros_like(seeds), seeds)
-    return stopwatch.seconds / len(seeds) / 2
+    """On average, it starts halfway through the game. Quick ones are timed in a larger batch."""
+    count = _PLAYOUTS_TIMED[0]
+    while True:
+        seeds = np.arange(count)
+        with (stopwatch := Stopwatch()).running():
+            game.playouts(game.initial(count), np.zeros_like(seeds), seeds)
+        if stopwatch.seconds > _LONG_ENOUGH or count >= _PLAYOUTS_TIMED[1]:
+            return stopwatch.seconds / count / 2
+        count *= 4
 
 
 def affordable_match(game: Game, sims_per_second: float | None, workers: int) -> tuple[str, int]:

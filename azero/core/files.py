@@ -24,7 +24,9 @@ MODEL_NAME = "model.safetensors"  # in a run folder
 BACKSLASH_HINT = " A path with backslashes goes in 'single quotes'."
 
 # The folders of a full path. A name may hold spaces, but one before a slash starts the next path.
-_FOLDERS = re.compile(r"""(?<![^\s'"`=:(,])(?:~\w*)?[/\\]+(?:[^/\\\n]*[^/\\\s'"=:][/\\]+)+""")
+_FOLDERS = re.compile(
+    r"""(?<![^\s'"`=:(,])(?:~\w*)?[/\\]+(?:(?:(?!: )[^/\\\n`])*[^/\\\s'"=:][/\\]+)+"""
+)
 
 Arrays = dict[str, NDArray[Any]]
 

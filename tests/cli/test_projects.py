@@ -181,6 +181,7 @@ def test_nothing_that_is_published_names_a_folder(project):
         ("/home/o'neil/my games/go.py:Go(map='/home/o/a.txt')", "go.py:Go(map='a.txt')"),
         (r"C:\Users\Ada Smith\go.py:Go", "go.py:Go"),
         ("gtp:/opt/kata/go gtp -model=/home/ada/b.gz", "gtp:go gtp -model=b.gz"),
+        ("/a/b.py, line 6: `x = 1/0`", "b.py, line 6: `x = 1/0`"),
         ("azg:~/games/x.py:X", "azg:x.py:X"),
         ("chess(fen=k7/8/8/7K w - - 0 1)", "chess(fen=k7/8/8/7K w - - 0 1)"),
     ],

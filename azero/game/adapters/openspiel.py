@@ -1,11 +1,9 @@
 """OpenSpiel's sequential games of perfect information."""
 
-import copyreg
 import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from importlib import import_module
 from random import Random
 from typing import Any
@@ -92,32 +90,6 @@ def users_own(game: Game) -> Any:
         return None
     package = type(game.rules.original).__module__.partition(".")[0]
     return None if package in ("pyspiel", "open_spiel") else game.rules.original
-
-
-@dataclass
-class Picklable:
-    """OpenSpiel pickles a game as its name, which another process may not have registered."""
-
-    game: Any
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        pyspiel, kind = sys.modules["pyspiel"], type(self.game)
-        if kind.__module__.startswith("pyspiel"):
-            return _game_named, (str(self.game),)
-        copyreg.pickle(pyspiel.GameInfo, _reduce_info)  # a class from a script brings its own
-        return kind, (self.game.get_parameters(),)
-
-
-def _game_named(name: str) -> Any:
-    return import_module("pyspiel").load_game(name)
-
-
-def _reduce_info(info: Any) -> tuple[Any, ...]:
-    return _info_from, ({name: getattr(info, name) for name in dir(info) if name[0] != "_"},)
-
-
-def _info_from(facts: dict[str, Any]) -> Any:
-    return import_module("pyspiel").GameInfo(**facts)
 
 
 def playable_games() -> list[str]:

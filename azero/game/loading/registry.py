@@ -13,6 +13,7 @@ import cloudpickle
 
 from azero.errors import DeclarationError, InputError, RulesError, suggestion
 from azero.game.adapters import azg, openspiel
+from azero.game.adapters.openspiel_pickling import Picklable
 from azero.game.base import Game
 from azero.game.declaration import written_options
 from azero.game.fast.game import FastGame
@@ -117,7 +118,7 @@ def _from_object(given: Any) -> Game:
         options = "".join(game.spec.name.partition("(")[1:])
         own_source = openspiel.PREFIX + str(Reference.to(kind, options))
         game.source = own_source if openspiel.users_own(game) else game.spec.name
-        rules = openspiel.Picklable(rules)
+        rules = Picklable(rules)
     else:
         game = batched(rules, repr(given))
         game.source = str(Reference.to(kind, written_options(rules)))
