@@ -7,12 +7,12 @@ from azero.errors import InputError, RulesError
 
 if TYPE_CHECKING:
     from azero import nn
+    from azero.authoring.loading.registry import load_game
+    from azero.authoring.position import Position
     from azero.core.jit import compiled
-    from azero.game.base import CHANCE, OVER
     from azero.game.layout import Cells, Columns, Paths, Steps
-    from azero.game.loading.registry import load_game
-    from azero.game.position import Position
     from azero.game.rules import FastRules, Rules
+    from azero.game.spec import CHANCE, OVER
     from azero.players.api import load_player
     from azero.training.api import resume, train
 
@@ -38,10 +38,10 @@ __all__ = [
 
 _HOMES = {
     "players.api": ["load_player"],
-    "game.base": ["CHANCE", "OVER"],
+    "game.spec": ["CHANCE", "OVER"],
     "game.layout": ["Cells", "Columns", "Paths", "Steps"],
-    "game.position": ["Position"],
-    "game.loading.registry": ["load_game"],
+    "authoring.position": ["Position"],
+    "authoring.loading.registry": ["load_game"],
     "game.rules": ["FastRules", "Rules"],
     "core.jit": ["compiled"],
     "training.api": ["resume", "train"],

@@ -12,7 +12,7 @@
 from string import ascii_lowercase
 
 import azero
-from azero.game.base import Mask
+from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
 

@@ -7,7 +7,7 @@
 """
 
 import azero
-from azero.game.base import Mask
+from azero.game.spec import Mask
 from azero.game.rules import Numbers, Options
 
 from .stones import EMPTY, StoneGame, cells_in_line, place_for_line

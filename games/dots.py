@@ -12,7 +12,8 @@ import numpy as np
 
 import azero
 from azero import OVER
-from azero.game.base import Floats, Mask
+from azero.game.spec import Mask
+from azero.game.spec import Floats
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 import azero
 from azero.core.seeds import derive, derive_all
-from azero.game.base import Floats, Mask
+from azero.game.spec import Mask
+from azero.game.spec import Floats
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options, Pieces
 

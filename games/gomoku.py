@@ -4,7 +4,7 @@ With `exact`, six or more in a row do not win. There are no forbidden moves and 
 """
 
 import azero
-from azero.game.base import Mask
+from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
 

@@ -10,7 +10,7 @@ After the cells, a position has a flag for each: its stone is joined to the top 
 import numpy as np
 
 import azero
-from azero.game.base import Mask
+from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options, Pieces
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import azero
 from azero import OVER
-from azero.game.base import Floats
+from azero.game.spec import Floats
 from azero.game.rules import Numbers, Options, Pieces
 
 EMPTY, DRAW = 0, 3

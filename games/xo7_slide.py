@@ -11,7 +11,7 @@
 """
 
 import azero
-from azero.game.base import Mask
+from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
 

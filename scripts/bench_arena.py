@@ -18,13 +18,13 @@ import numpy as np
 
 from azero.agent.agent import Agent, load_agent
 from azero.arena.match import play_match
-from azero.game.base import Integers
+from azero.game.spec import Integers
 from azero.parallel.threads import core_count
 from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, MoveRequest
 from azero.players.search import SearchPlayer, model_player
-from azero.training.config import make_config
-from azero.training.selfplay import SelfPlay
+from azero.training.settings.reading import make_config
+from azero.training.selfplay.games import SelfPlay
 
 
 @dataclass

@@ -10,8 +10,8 @@ import numpy as np
 import pyspiel
 
 from azero.core.seeds import derive_all
-from azero.game.loading.registry import load_game
-from azero.game.positions import random_openings
+from azero.authoring.loading.registry import load_game
+from azero.game.openings import random_openings
 from azero.players.search import rollout_player
 
 

@@ -22,13 +22,13 @@ import numpy as np
 from azero import nn
 from azero.agent.networks import NetworkSettings, build_network
 from azero.errors import InputError, Stopped
-from azero.game.loading.registry import load_game
+from azero.authoring.loading.registry import load_game
 from azero.nn import devices
 from azero.parallel.threads import core_count
 from azero.search.batching import searchers
-from azero.training.config import make_config
+from azero.training.settings.reading import make_config
 from azero.training.run import untrained_agent
-from azero.training.selfplay import SelfPlay
+from azero.training.selfplay.games import SelfPlay
 
 Measure = Callable[[], float]  # gives a speed
 

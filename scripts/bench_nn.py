@@ -24,7 +24,7 @@ from torch_networks import Classic, ResNet
 
 from azero import nn
 from azero.agent.networks import NetworkSettings, build_network
-from azero.game.loading.registry import load_game
+from azero.authoring.loading.registry import load_game
 from azero.nn.onnx_export import export
 
 Run = Callable[[], Any]

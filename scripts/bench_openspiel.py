@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from azero.game.adapters.openspiel import playable_games
+from azero.authoring.adapters.openspiel import playable_games
 
 LIMIT_MB = 2000
 TRAIN = "import azero, sys; azero.train(sys.argv[1], out=sys.argv[2], iterations=1, minutes=3)"

@@ -11,9 +11,9 @@ from statistics import median
 
 import numpy as np
 
-from azero.training.config import load_config
+from azero.training.settings.request import load_config
 from azero.training.run import untrained_agent
-from azero.training.selfplay import SelfPlay
+from azero.training.selfplay.games import SelfPlay
 
 PLAIN = str(Path(__file__).parents[1] / "examples" / "connect_four.py")
 WORKERS = 2

@@ -14,7 +14,7 @@ import numpy as np
 
 from azero.agent.agent import load_agent
 from azero.core.jit import HAS_BYTE_PRODUCTS
-from azero.training.config import stored_config
+from azero.training.settings.reading import stored_config
 
 GAMES, ROUNDS = 32, 15
 

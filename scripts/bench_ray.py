@@ -20,10 +20,10 @@ from azero.parallel.cluster.connection import connect
 from azero.parallel.workers import Cluster, Workers, run_on_workers
 from azero.training.api import start_run
 from azero.training.budget import Budget
-from azero.training.config import load_config
+from azero.training.settings.request import load_config
 from azero.training.loop import learn
 from azero.training.run import untrained_agent
-from azero.training.selfplay import SelfPlay
+from azero.training.selfplay.games import SelfPlay
 from azero.training.warm_up import warm_up
 
 CORES = 2

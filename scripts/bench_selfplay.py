@@ -21,10 +21,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azero.game.base import Floats
-from azero.training.config import load_config
+from azero.game.spec import Floats
+from azero.training.settings.request import load_config
 from azero.training.run import untrained_agent
-from azero.training.selfplay import SelfPlay
+from azero.training.selfplay.games import SelfPlay
 
 BLOCKS, SIMS = 3, 16
 AS_THE_PEER = {"search.candidates": 7, "selfplay.opening": 8, "selfplay.cache_mb": 0}

@@ -14,11 +14,11 @@ from statistics import median
 import numpy as np
 from msgspec.structs import replace
 
-from azero.training.config import load_config
+from azero.training.settings.request import load_config
 from azero.training.data.example_files import read_examples, write_examples
 from azero.training.data.examples import Examples
 from azero.training.run import Run, untrained_agent
-from azero.training.selfplay import SelfPlay
+from azero.training.selfplay.games import SelfPlay
 
 ROUNDS = 3
 CONFIG = load_config("connect4", {"iterations": 1})

@@ -22,10 +22,10 @@ import azero
 from azero.agent.agent import Agent, load_agent
 from azero.arena.scoring import Labelled, accuracy, read_labelled
 from azero.game.base import Game
-from azero.game.positions import History, Positions
+from azero.game.batch import History, PositionBatch
 from azero.parallel.threads import core_count
 from azero.players.search import model_player
-from azero.training.config import parse_assignment
+from azero.training.settings.reading import parse_assignment
 
 PHASES, POSITIONS_A_PHASE = (range(2, 14), range(14, 28), range(28, 41)), 1000  # by moves made
 CARELESS_MOVES = 0.3
@@ -65,18 +65,18 @@ def own_positions(game: Game) -> Labelled:
             board.play(move)
             history += (move,)
     labels = {history: best for kept in found for history, best in kept.items()}
-    return Labelled.of_masks(Positions.replay(game, list(labels)), np.array(list(labels.values())))
+    return Labelled.of_masks(PositionBatch.replay(game, list(labels)), np.array(list(labels.values())))
 
 
 def against_perfect_defence(agent: Agent) -> dict[str, float]:
     search, rng = model_player(agent, DEFENDED_SIMS).new_search(), Random(0)
-    positions, wins, ended = Positions.initial(agent.game, DEFENDED_GAMES), 0, set[History]()
+    positions, wins, ended = PositionBatch.initial(agent.game, DEFENDED_GAMES), 0, set[History]()
     while len(positions):
         if positions.plies[0] % 2:
             moves = np.array([perfect_move(history, rng) for history in positions.histories])
         else:  # search has no noise, so games that are still alike share one
             distinct = list(dict.fromkeys(positions.histories))
-            found = search(Positions.replay(agent.game, distinct), np.zeros(len(distinct), int))
+            found = search(PositionBatch.replay(agent.game, distinct), np.zeros(len(distinct), int))
             moves = found.actions[[distinct.index(history) for history in positions.histories]]
         positions = positions.after(moves)
         wins += int(np.sum(positions.status.returns[:, 0] > 0))

@@ -18,7 +18,7 @@ from race import SUITE, Contestant, pooled
 from azero.arena.rating import Rating
 from azero.arena.tournament import play_tournament
 from azero.core.files import read_toml
-from azero.game.loading.registry import load_game
+from azero.authoring.loading.registry import load_game
 from azero.parallel.threads import core_count
 from azero.players.registry import load_player
 

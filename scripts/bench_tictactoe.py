@@ -8,18 +8,19 @@ import numpy as np
 import azero
 from azero.agent.agent import load_agent
 from azero.arena.scoring import Labelled, accuracy
-from azero.game.base import Game, Mask
-from azero.game.loading.registry import load_game
-from azero.game.positions import Positions
+from azero.game.base import Game
+from azero.game.spec import Mask
+from azero.authoring.loading.registry import load_game
+from azero.game.batch import PositionBatch
 from azero.players.search import model_player
 
 
 def every_position(game: Game) -> Labelled:
-    live: list[Positions] = []
+    live: list[PositionBatch] = []
     best: list[Mask] = []
     known: dict[bytes, float] = {}
 
-    def minimax(position: Positions) -> float:
+    def minimax(position: PositionBatch) -> float:
         """The result for the first player."""
         if (key := position.states.tobytes()) in known:
             return known[key]
@@ -33,8 +34,8 @@ def every_position(game: Game) -> Labelled:
         known[key] = float(sign * results.max())
         return known[key]
 
-    minimax(Positions.initial(game, 1))
-    return Labelled.of_masks(Positions.join(live), np.array(best))
+    minimax(PositionBatch.initial(game, 1))
+    return Labelled.of_masks(PositionBatch.join(live), np.array(best))
 
 
 def main() -> None:

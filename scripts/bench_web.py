@@ -20,7 +20,7 @@ from azero.arena.match import play_match
 from azero.arena.rating import Pairing, fit_ratings
 from azero.export.web.folder import export_web
 from azero.game.base import Game
-from azero.game.positions import random_openings
+from azero.game.openings import random_openings
 from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, MoveRequest, Player
 from azero.players.search import model_player

@@ -24,12 +24,13 @@ from azero.nn.kernels.lockstep import Lockstep
 from azero.nn.optimizers import Optimizer
 from azero.training.api import start_run
 from azero.training.budget import Budget
-from azero.training.config import Config, load_config
-from azero.training.data.batches import Batches
-from azero.training.learner import Learner
+from azero.training.settings.request import load_config
+from azero.training.settings.config import Config
+from azero.training.learner.batches import Batches
+from azero.training.learner.learner import Learner
 from azero.training.loop import learn
 from azero.training.run import Run
-from azero.training.selfplay import SelfPlay
+from azero.training.selfplay.games import SelfPlay
 from azero.training.warm_up import warm_up
 
 SENDING = "sending and joining games"

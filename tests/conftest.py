@@ -5,10 +5,10 @@ import array_api_strict
 import pytest
 
 import azero
-from azero.game.loading.registry import load_game
+from azero.authoring.loading.registry import load_game
 from azero.nn import devices
 from azero.nn.arrays import Device
-from azero.training.config import Config
+from azero.training.settings.facts import Machine
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 # So that threads really race, and the commands that a test starts have two workers.
@@ -43,7 +43,7 @@ def every_worker(request):
     """A run gets the workers that its test asks for, even on one core."""
     with pytest.MonkeyPatch.context() as patch:
         if request.path.name not in ON_REAL_CORES:
-            patch.setattr(Config, "cores", property(lambda config: config.workers))
+            patch.setattr(Machine, "usable", lambda machine, workers: workers)
         yield
 
 

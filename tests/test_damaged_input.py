@@ -9,15 +9,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tomli_w
 
 import azero
 from azero import nn
 from azero.agent.agent import load_agent
 from azero.arena.scoring import read_labelled
 from azero.core import files
+from azero.core.settings import nested
 from azero.errors import InputError
-from azero.training.config import load_config
 from azero.training.data.example_files import read_examples
+from azero.training.settings.request import load_config
 from azero.training.storage.metrics_log import read_metrics
 
 SAMPLES = Path(__file__).parent / "formats" / "1"
@@ -87,7 +89,7 @@ def configs(rng, folder):
     for _ in range(600):
         path.write_text(mistyped(rng.choice(texts), rng), "utf-8")
         if config := attempt(load_config, path):
-            path.write_text(config.as_toml(), "utf-8")
+            path.write_text(tomli_w.dumps(nested(config.values())), "utf-8")
             assert load_config(path) == config
 
 

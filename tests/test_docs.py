@@ -5,8 +5,8 @@ from pathlib import Path
 import azero
 from azero import nn
 from azero.cli import main
-from azero.training.config import load_config
-from azero.training.defaults import FITTED
+from azero.training.settings.config import TYPES
+from azero.training.settings.defaults import FIXED
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -67,13 +67,11 @@ def test_every_public_name_is_in_the_docs():
 
 
 def test_the_documented_defaults_are_the_real_ones():
-    text, config = (DOCS / "configuration.md").read_text(), load_config("xo(4,4,3)").as_dict()
-    for table in ("network", "search", "selfplay", "training", "rating"):
-        section = text.split(f"## `[{table}]`")[1].split("\n## ")[0]
-        found = dict(re.findall(r"^\| `(\w+)` \| `?([^|`]+)`? \|", section, re.M))
-        real = {
-            key: str(value).lower().removesuffix(".0") or "none"
-            for key, value in config[table].items()
-        }
-        real |= dict.fromkeys((key for key in real if f"{table}.{key}" in FITTED), "fitted")
-        assert {key: value.replace(",", "") for key, value in found.items()} == real
+    text = (DOCS / "configuration.md").read_text()
+    found = dict(re.findall(r"^\| `([\w.]+)` \| `?([^|`]*)`? ?\|", text, re.M))
+    real = dict.fromkeys(TYPES, "fitted") | {
+        key: str(value).lower().removesuffix(".0") or "none" for key, value in FIXED.items()
+    }
+    real |= {"game": "", "extends": "", "minutes": "2", "workers": "all cores"}
+    del real["format_version"]
+    assert {key: value.strip() for key, value in found.items()} == real

@@ -17,7 +17,7 @@ from azero.core import files
 from azero.players.api import LoadedPlayer
 from azero.players.search import model_player
 from azero.training.data.example_files import read_examples
-from azero.training.run import Run
+from azero.training.run import open_run
 from azero.training.storage.metrics_log import read_metrics
 
 FORMATS = Path(__file__).parent / "formats"
@@ -46,16 +46,18 @@ def test_the_raw_policy_of_a_model_is_its_networks(stored):
     run = stored[0] / "run"
     analysis, agent = azero.load_player(run, sims=0).analyze("a1 b2"), load_agent(run)
     policy, value = agent.network(azero.Position(agent.game, "a1 b2")._batch.observe())
-    shares = policy[0, [agent.game.moves_by_name[move.move] for move in analysis.moves]]
+    shares = policy[0, [agent.game.names.actions[move.move] for move in analysis.moves]]
     assert [move.prior for move in analysis.moves] == pytest.approx(shares / shares.sum(), abs=1e-5)
     assert analysis.value == pytest.approx(value[0, 0], abs=1e-5)
 
 
 def test_a_run_opens_whole_and_goes_on(stored, caplog):
     folder, expected = stored
-    with Run.open(folder / "run", {}) as run:
-        steps = run.learner.network.optimizer.iterations
-        assert [run.iteration, steps, len(run.replay)] == expected["iteration, steps, replay"]
+    with open_run(folder / "run", {}) as run:
+        steps = run.state.networks.learner.network.optimizer.iterations
+        assert [run.state.iteration, steps, len(run.state.replay)] == expected[
+            "iteration, steps, replay"
+        ]
     history = read_metrics(azero.resume(folder / "run", iterations=3))
     assert [line["loss"] for line in history[:-1]] == expected["losses"]
     assert 2 in [match["opponent"] for match in history[-1]["matches"]]

@@ -13,9 +13,9 @@ from azero.errors import Stopped
 from azero.parallel.workers import run_on_workers
 from azero.players.random import RandomPlayer
 from azero.players.search import rollout_player
-from azero.search.settings import SearchSettings
-from azero.training.selfplay import SelfPlay, SelfPlaySettings
+from azero.training.selfplay.games import SelfPlay
 from tests.game.test_checker import Raising
+from tests.settings import search_settings, selfplay_of
 from tests.toy_games import best_moves, dice, fake_network
 from tests.training.test_selfplay import play, same
 
@@ -94,7 +94,7 @@ def test_the_games_of_a_process_that_dies_are_played_again(tmp_path, caplog):
                     os.kill(os.getpid(), 9)
             return turns
 
-    parts = dice, fake_network(dice), SearchSettings(), SelfPlaySettings(parallel=2), 3
+    parts = vars(selfplay_of(dice, fake_network(dice), search_settings(), 3, parallel=2)).values()
     finished = []
     survived = Mortal(*parts).play(np.arange(9), 2, on_finished=finished.append)
     assert re.search("died, with status -?9", caplog.text)

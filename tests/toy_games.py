@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 import azero
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 
 
 class Toy(azero.Rules):
@@ -233,8 +233,8 @@ def solve(game):
         known[key] = result
         return result
 
-    value(Positions.initial(game, 1))
-    return Positions.join(decisions), np.array(tables), known
+    value(PositionBatch.initial(game, 1))
+    return PositionBatch.join(decisions), np.array(tables), known
 
 
 def regrets(game):

@@ -7,16 +7,8 @@ from typing import Any
 
 from azero import nn
 from azero.agent.frozen import FrozenNetwork, FrozenOnDevice
-from azero.agent.identity import difference, game_header
 from azero.agent.refit import refit
-from azero.agent.run_config import CONFIG_NAME, RunConfig
-from azero.core import files
-from azero.core.settings import convert
-from azero.core.system import PROGRAM, quote
-from azero.errors import InputError, OtherRulesError
-from azero.game.base import Game
-from azero.game.fingerprint import SampleGame
-from azero.game.loading.registry import (
+from azero.authoring.loading.registry import (
     GameLike,
     anchored,
     following_a_rename,
@@ -24,6 +16,15 @@ from azero.game.loading.registry import (
     runs_new_code,
     runs_no_user_code,
 )
+from azero.core import files
+from azero.core.settings import convert
+from azero.core.system import PROGRAM, quote
+from azero.errors import InputError, OtherRulesError
+from azero.formats import upgrade
+from azero.formats.identity import difference, game_header
+from azero.formats.run_config import CONFIG_NAME, RunConfig
+from azero.game.base import Game
+from azero.game.fingerprint import SampleGame
 from azero.game.values import as_word
 from azero.nn import storage
 from azero.nn.arrays import CPU, Device
@@ -91,7 +92,7 @@ def load_agent(
     """
     named = load_game(game) if game else None
     file, network, header = read_model(path)
-    game = reading_of(named or _own_game(file, header), network)
+    game = upgrade.game_for(named or _own_game(file, header), network.input.shape[1:])
     warnings = header.get("warnings", [])
     other = difference(header, game)
     if other and (strict or not named):
@@ -115,11 +116,6 @@ def load_agent(
     return Agent(game, network.to(device), header["config"], warnings)
 
 
-def reading_of(game: Game, network: nn.Model) -> Game:
-    """Return the game as it was read when the network was trained."""
-    return game.for_observations(network.input.shape[1:])
-
-
 def read_model(path: Path) -> tuple[Path, nn.Model, dict[str, Any]]:
     """Return a model's file, network and header, without loading its game."""
     if path.is_dir():
@@ -128,7 +124,8 @@ def read_model(path: Path) -> tuple[Path, nn.Model, dict[str, Any]]:
         path /= MODEL_NAME
     arrays, header = files.load(path, "model", also=["checkpoint"])
     try:
-        _ = header["game"], header["rules_version"], header["config"]["game"]
+        header = upgrade.header(header)
+        _ = header["rules_version"], header["config"]["game"]
         network = storage.rebuild(header["network"], arrays)
     except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{path} is damaged: its header does not describe a model.") from None

@@ -7,7 +7,7 @@ from azero import nn
 from azero.agent.outputs import logits_and_value
 from azero.core import files
 from azero.core.jit import HAS_BYTE_PRODUCTS
-from azero.game.base import Floats
+from azero.game.spec import Floats
 from azero.nn import storage
 from azero.nn.feeding import Batch
 from azero.nn.program import Program

@@ -11,13 +11,14 @@ from msgspec import Meta
 
 from azero import nn
 from azero.agent.own_network import build_own
+from azero.authoring.loading.sources import Reference
 from azero.core.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
 from azero.core.settings import Settings
 from azero.errors import InputError, suggestion
-from azero.game.base import Game, GameSpec
+from azero.game.base import Game
 from azero.game.layout import Columns, Layout
-from azero.game.loading.sources import Reference
 from azero.game.scales import fit_input_scale
+from azero.game.spec import GameSpec
 from azero.nn.layer import Tensor
 
 SAVED = "saved"  # the kind of a network that `azero.nn` saved, and that a run has started from
@@ -34,10 +35,10 @@ _CLASSIC_SHRINKAGE = 4  # cells lost to its two valid convolutions
 
 
 class NetworkSettings(Settings, frozen=True):
-    kind: str = "resnet"
-    blocks: Annotated[int, Meta(ge=0, le=40)] = 3
-    channels: Annotated[int, Meta(ge=1, le=512)] = 32
-    normalize_inputs: bool = False
+    kind: str
+    blocks: Annotated[int, Meta(ge=0, le=40)]
+    channels: Annotated[int, Meta(ge=1, le=512)]
+    normalize_inputs: bool
 
     @property
     def is_own(self) -> bool:
@@ -56,15 +57,17 @@ def anchored_kind(kind: str, folder: Path = Path()) -> str:
     )
 
 
-def require_within_limits(spec: GameSpec, settings: NetworkSettings, batch_size: int) -> None:
+def require_within_limits(
+    shape: tuple[int, ...], actions: int, settings: NetworkSettings, batch_size: int
+) -> None:
     """Refuse a network that is too large, by a count that allocates nothing."""
-    *board, planes = spec.observation_shape
+    *board, planes = shape
     cells, channels, is_classic = math.prod(board), settings.channels, settings.kind == "classic"
     layers = 4 if is_classic else 1 + 2 * settings.blocks
     weights = (9 if board else 1) * channels * (planes + (layers - 1) * channels)
     if is_classic:
-        weights += cells * channels * _CLASSIC_UNITS[0] + _CLASSIC_UNITS[1] * spec.actions
-    activations = batch_size * (cells * (planes + layers * channels) + spec.actions)
+        weights += cells * channels * _CLASSIC_UNITS[0] + _CLASSIC_UNITS[1] * actions
+    activations = batch_size * (cells * (planes + layers * channels) + actions)
     _require_size(weights, activations, "Lower 'network.channels' or 'network.blocks'.")
 
 

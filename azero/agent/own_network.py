@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from azero import nn
+from azero.authoring.loading.options import make_with_options
+from azero.authoring.loading.sources import Reference
 from azero.errors import InputError, brief
-from azero.game.base import GameSpec
-from azero.game.loading.options import make_with_options
-from azero.game.loading.sources import Reference
+from azero.game.spec import GameSpec
 from azero.nn.initializers import seeded
 from azero.nn.layer import Layer
 from azero.nn.layers.activation import applies

@@ -10,8 +10,8 @@ from azero import nn
 from azero.agent.networks import NetworkSettings, untrained_network
 from azero.core.settings import convert
 from azero.errors import InputError
-from azero.game.base import Game, GameSpec, Integers, require_same_moves
-from azero.game.layout import Paths
+from azero.game.base import Game, require_same_moves
+from azero.game.spec import GameSpec, Integers
 from azero.game.values import as_word
 from azero.nn.arrays import overwrite
 
@@ -92,7 +92,7 @@ def _require_fit(
 def _plane_sources(planes: int, spec: GameSpec) -> Integers:
     """Return where each plane was. Those that show a path stay last, and a new word adds one."""
     sources = np.full(spec.observation_shape[-1], _NEW)
-    shown = min(len(spec.layout.planes), planes - 1) if isinstance(spec.layout, Paths) else 0
+    shown = min(len(spec.added_planes), planes - 1)
     sources[: planes - shown] = np.arange(planes - shown)
     sources[len(sources) - shown :] = np.arange(planes - shown, planes)
     return sources

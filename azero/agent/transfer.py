@@ -3,7 +3,7 @@
 import numpy as np
 
 from azero import nn
-from azero.game.base import Integers
+from azero.game.spec import Integers
 from azero.nn.arrays import overwrite
 
 

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from azero.core.seeds import derive_all
 from azero.errors import Stopped
-from azero.game.base import BEST_RESULT, WORST_RESULT, Floats, Game, Integers
-from azero.game.positions import History, place, random_openings
+from azero.game.base import Game
+from azero.game.batch import History, place
+from azero.game.openings import random_openings
+from azero.game.spec import BEST_RESULT, WORST_RESULT, Floats, Integers
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.players.base import ChooseMoves, Concession, MoveRequest, Player, checked_answer
 
@@ -37,17 +39,17 @@ def seatings(game: Game) -> Integers:
     Each player takes each team alone, against the other in all the rest, so equals score a half.
     With no rivals, each plays the whole game by itself.
     """
-    teams = max(game.teams) + 1
+    teams = max(game.results.teams) + 1
     alone = 1 - np.eye(teams, dtype=np.int64)
     by_team = alone if teams == 2 else np.concatenate([alone, 1 - alone])
-    return by_team[:, game.teams]
+    return by_team[:, game.results.teams]
 
 
 def team_names(game: Game) -> list[str]:
     """Return `seat 0`, or `seats 0+2` for partners."""
     names = []
-    for team in range(max(game.teams) + 1):
-        seats = [str(seat) for seat, own in enumerate(game.teams) if own == team]
+    for team in range(max(game.results.teams) + 1):
+        seats = [str(seat) for seat, own in enumerate(game.results.teams) if own == team]
         names.append(f"seat{'s' * (len(seats) > 1)} {'+'.join(seats)}")
     return names
 
@@ -114,7 +116,7 @@ class Match:
 
 def default_opening(game: Game) -> int:
     """With no rival to vary the games for, random moves only spoil them."""
-    return min(4, game.usual_moves // 4) if game.has_rivals else 0
+    return min(4, game.spec.usual_moves // 4) if game.results.has_rivals else 0
 
 
 def play_match(
@@ -173,7 +175,7 @@ def _require_real_games(game: Game, names: list[str], first: list[Ending | None]
 
 
 def can_use_threads(game: Game, players: Sequence[Player]) -> bool:
-    return not (game.execution.holds_gil or any(player.holds_gil for player in players))
+    return game.is_compiled and not any(player.holds_gil for player in players)
 
 
 def _play(

@@ -10,8 +10,10 @@ import numpy as np
 from azero.arena.match import can_use_threads
 from azero.core.tables import read_table
 from azero.errors import InputError
-from azero.game.base import Game, Mask
-from azero.game.positions import History, Positions, legal_move, position_after, require_decision
+from azero.game.base import Game
+from azero.game.batch import History, PositionBatch
+from azero.game.moves import legal_move, position_after, require_decision
+from azero.game.spec import Mask
 from azero.parallel.workers import WorkQueue, run_on_workers
 from azero.players.base import MoveRequest, Player
 from azero.players.whole_moves import whole_moves
@@ -19,11 +21,11 @@ from azero.players.whole_moves import whole_moves
 
 @dataclass(frozen=True)
 class Labelled:
-    positions: Positions
+    positions: PositionBatch
     best: list[set[History]]  # the right moves in each
 
     @classmethod
-    def of_masks(cls, positions: Positions, best: Iterable[Mask]) -> "Labelled":
+    def of_masks(cls, positions: PositionBatch, best: Iterable[Mask]) -> "Labelled":
         return cls(positions, [{(move,) for move in np.flatnonzero(row).tolist()} for row in best])
 
 
@@ -56,4 +58,4 @@ def read_labelled(path: Path, game: Game) -> Labelled:
         positions.append(position)
     if not positions:
         raise InputError(f"{path} has no positions below its header.")
-    return Labelled(Positions.join(positions), labels)
+    return Labelled(PositionBatch.join(positions), labels)

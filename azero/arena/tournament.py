@@ -11,7 +11,7 @@ import numpy as np
 from azero.arena.match import Ending, Match, play_match, seatings
 from azero.arena.rating import Pairing, Ratings, fit_ratings, sequential_verdict
 from azero.game.base import Game
-from azero.game.positions import History
+from azero.game.batch import History
 from azero.players.base import Concession, Player
 
 _FIRST_OPENINGS = 16  # before the sequential test first looks; each later round adds a quarter

@@ -10,7 +10,8 @@ from azero.arena.scoring import accuracy, read_labelled
 from azero.cli.output import note, number, show, table
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.positions import Positions, position_after
+from azero.game.batch import PositionBatch
+from azero.game.moves import position_after
 from azero.parallel.threads import usable_cores
 from azero.players.analysis import analyze_position
 from azero.players.review import review_game
@@ -51,7 +52,7 @@ def analyze(options: Namespace) -> None:
     show(options, view.as_dict(), lines, agent.warnings)
 
 
-def _position(game: Game, moves: str) -> Positions:
+def _position(game: Game, moves: str) -> PositionBatch:
     if transcript.has_transcripts(game) and re.search(r"[0-9][a-zA-Z]", moves):
         cells = [cell for each in transcript.games_in(moves) for cell in each]
         if cells:

@@ -12,14 +12,14 @@ from azero.arena.match import Match, team_names
 from azero.arena.rating import sequential_verdict
 from azero.arena.records.log import GameLog
 from azero.arena.tournament import Tournament, play_tournament
+from azero.authoring.loading.registry import load_game
 from azero.cli.output import counting_games, number, show, table
 from azero.cli.stopping import advise
 from azero.cli.workers import playing_on
 from azero.core.limits import MAX_ENTRANTS
 from azero.core.outputs import require_new
 from azero.errors import InputError
-from azero.game.loading.registry import load_game
-from azero.game.positions import place
+from azero.game.batch import place
 from azero.parallel.threads import usable_cores
 from azero.players.registry import load_player
 
@@ -123,7 +123,7 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
     if result["cut_off"]:
         yield (
             f"{result['cut_off']} games were cut off by `max_moves`. The table counts each as "
-            f"{tournament.game.at_the_limit}, though the rules had not decided it."
+            f"{tournament.game.results.at_limit_in_words}, though the rules had not decided it."
         )
     if result["distinct_games"] < result["games"] / 4:
         yield "Most games were repeats, so the intervals hold for these few alone. Raise --opening."

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from azero.authoring.loading import modules
 from azero.cli.output import (
     counting_games,
     note,
@@ -29,7 +30,6 @@ from azero.experiments.ranking import (
 from azero.experiments.record import read_records
 from azero.experiments.report import render_report
 from azero.experiments.sweep import FINISHED, SKIPPED, train_all
-from azero.game.loading import modules
 from azero.parallel.threads import usable_cores
 from azero.training.diagnosis.verdict import diagnose
 
@@ -42,7 +42,7 @@ def sweep(options: Namespace) -> int:
 
 def _sweep(options: Namespace, snapshot: modules.Snapshot) -> int:
     settings, trials = plan_sweep(options.file, options.out)
-    if options.ray and any(trial.config.device != "cpu" for trial in trials):
+    if options.ray and any(trial.config.resources.device != "cpu" for trial in trials):
         raise InputError("A sweep on a cluster trains on CPUs, so 'device' must be \"cpu\".")
     as_table = Output(options.out / RANKING_NAME, rb"rank,setting,verdict,elo,margin,")
     as_text = Output(options.out / "ranking.txt", rb"rank +setting +verdict +elo +margin ")

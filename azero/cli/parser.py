@@ -98,10 +98,16 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     _device(add)
     _ray(add)
 
-    add = command("trust", "training", "allow the code and commands that someone else's run names")
+    add = command("settings", "settings", "print every setting that a run would use")
+    add("config", metavar="CONFIG", help="a preset, a TOML file or a game")
+    _budget(add)
+    _settings(add, "the config's")
+    _device(add)
+
+    add = command("trust", "settings", "allow the code and commands that someone else's run names")
     add("runs", nargs="+", type=Path, metavar="RUN", help="a run folder")
 
-    add = command("selfplay", "training", "write examples to an .npz file")
+    add = command("selfplay", "selfplay", "write examples to an .npz file")
     add("model", metavar="MODEL", help=f"{_MODEL}; or a CONFIG, for an untrained network")
     add("--games", type=_whole(1, MAX_GAMES), required=True, metavar="N", help="games to play")
     add("--out", type=Path, required=True, metavar="FILE", help="a file that does not exist yet")

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from azero.authoring.check.checker import Verdict, check_rules
+from azero.authoring.check.perft import perft
+from azero.authoring.check.stand_ins import Problem, every_problem
+from azero.authoring.loading.registry import installed_games, load_game
 from azero.cli.output import show, table
 from azero.core import files
 from azero.core.outputs import require_new
 from azero.core.system import PROGRAM, quote
 from azero.errors import DeclarationError, InputError, RulesError
-from azero.game.base import GameSpec
-from azero.game.check.checker import Verdict, check_rules
-from azero.game.check.perft import perft
-from azero.game.check.stand_ins import Problem, every_problem
-from azero.game.loading.registry import installed_games, load_game
+from azero.game.spec import GameSpec
 from azero.game.survey import THOROUGH, Survey, survey
-from azero.training.config import presets
+from azero.training.settings.reading import presets
 
 
 def new(options: Namespace) -> None:

@@ -1,49 +1,36 @@
-"""The commands `train`, `resume` and `selfplay`."""
+"""The commands `train` and `resume`."""
 
-import secrets
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from azero.agent.agent import MODEL_NAME, Agent, load_agent
-from azero.agent.run_config import CONFIG_NAME, RunConfig
+from azero.agent.agent import MODEL_NAME
 from azero.arena.ladder import affordable_match, climb_ladder
 from azero.arena.match import Match
-from azero.cli.output import counting_games, note, show, warned
+from azero.authoring.adapters.base import AdaptedRules
+from azero.cli.output import note, show, warned
+from azero.cli.settings import overrides_in
 from azero.cli.stopping import advise
-from azero.cli.workers import cluster_of, playing_on
+from azero.cli.workers import cluster_of
 from azero.core.limits import DEFAULT_SIMS
-from azero.core.outputs import require_new
 from azero.core.system import PROGRAM, quote
-from azero.errors import InputError
+from azero.formats.run_config import CONFIG_NAME
 from azero.game.base import Game
-from azero.game.positions import move_names, sample_start
-from azero.parallel.threads import core_count
+from azero.game.batch import move_names
+from azero.game.openings import sample_start
+from azero.training import budget
 from azero.training.api import given, start_run
-from azero.training.budget import Budget
-from azero.training.config import (
-    Config,
-    anchor_paths,
-    code_in,
-    load_config,
-    parse_assignment,
-    stored_config,
-)
-from azero.training.data.example_files import most_games, write_examples
 from azero.training.diagnosis.bottleneck import slow_rules
 from azero.training.diagnosis.verdict import diagnose
 from azero.training.evaluation.curve import fit_curve
 from azero.training.evaluation.metrics import Metrics
 from azero.training.loop import learn
 from azero.training.progress import advance, progress_bar
-from azero.training.run import Run, untrained_agent
-from azero.training.storage.folder import require_run
+from azero.training.run import Run, open_run
+from azero.training.settings.config import Config
 from azero.training.storage.metrics_log import read_metrics
-from azero.training.warm_up import warm_up
 
 _EXTRAS = {
     "sims_per_second": "  {sims_per_second:7,.0f} sims/s",
@@ -54,97 +41,105 @@ _EXTRAS = {
 }
 _NOT_RATED = "The final model has no Elo, since its rating games would have taken too long."
 _LADDER_SECONDS = 3.0, 10.0  # its least and most
-_SEED_BITS = 48  # a reader of JSON may hold no more than 53 exactly
 
 
 def train(options: Namespace) -> None:
-    overrides = _overrides(options) | given(minutes=options.minutes, iterations=options.iterations)
-    given_run = options.config, options.out, overrides, options.examples, options.start
-    with cluster_of(options) as cluster, start_run(*given_run, cluster) as run:
-        outcome = _carry_on(options, run)
-    show(options, *outcome)
+    with (
+        cluster_of(options) as cluster,
+        start_run(
+            options.config,
+            options.out,
+            overrides_in(options),
+            examples=options.examples,
+            start_from=options.start,
+            cluster=cluster,
+        ) as run,
+    ):
+        result, lines = _carry_on(options, run)
+    show(options, result, lines)
 
 
 def resume(options: Namespace) -> None:
     changes = given(minutes=options.minutes, iterations=options.iterations, device=options.device)
-    with cluster_of(options) as cluster, Run.open(options.run, changes, cluster) as run:
-        outcome = _carry_on(options, run)
-    show(options, *outcome)
-
-
-def trust(options: Namespace) -> None:
-    for folder in options.runs:
-        require_run(folder)
-    lines, named = list[str](), dict[str, dict[str, str]]()
-    for folder in options.runs:
-        config = RunConfig(folder)
-        named[str(folder)] = code = code_in(anchor_paths(config.settings(), folder))
-        config.trust()
-        lines.append(f"azero may now run what {config.path} names{':' if code else '.'}")
-        lines += [f"  {key} = {text!r}" for key, text in code.items()]
-    show(options, {"runs": named}, lines)
-
-
-def _overrides(options: Namespace) -> dict[str, Any]:
-    return dict(map(parse_assignment, options.set)) | given(
-        seed=options.seed, workers=options.workers, device=options.device
-    )
+    with cluster_of(options) as cluster, open_run(options.run, changes, cluster) as run:
+        result, lines = _carry_on(options, run)
+    show(options, result, lines)
 
 
 def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
-    config, folder = run.config, quote(str(run.folder))
+    state = run.state
+    resume = f"{PROGRAM} resume {quote(str(run.folder))}"
     flags = f" --ray {quote(options.ray)}" if options.ray else ""
-    advise(f"Stopped. Carry on with: {PROGRAM} resume {folder}{flags}")
-    warm_up(run)
-    budget = Budget(run, config.closing_seconds)
-    _learn_with_progress(run, budget)
-    least, most = _LADDER_SECONDS
-    seconds = max(least, config.closing_seconds) if config.minutes else most
-    matches = list(climb_ladder(run.best, min(seconds, budget.seconds_left), config.cores))
+    advise(f"Stopped. Carry on with: {resume}{flags}")
+    _learn_with_progress(run)
     metrics = read_metrics(run.folder)
-    speed = metrics[-1].get("sims_per_second") if metrics else None
-    opponent, games = affordable_match(run.agent.game, speed, config.cores)
-    diagnosis, curve = diagnose(config, metrics), fit_curve(metrics)
-    rated = curve if curve and curve.points[-1]["iteration"] == run.iteration else None
-    player = quote(f"{run.folder}@{DEFAULT_SIMS}")
-    doubled = " ".join(f"--{unit} {2 * amount:g}" for unit, amount in _limits(config).items())
-    lines = [
-        f"Trained for {run.iteration} iterations in {run.seconds:.0f} s: {run.folder / MODEL_NAME}",
-        *_held_out_lines(run),
-        *([f"Elo of the final model: {rated.rating(-1)} against {rated.anchor}"] if rated else []),
-        *[_NOT_RATED] * bool(config.rating.share and not rated),
-        f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:",
-        *([_strength(match) for match in matches] or ["  no match finished in time"]),
-        *warned(run.agent.warnings),
-        diagnosis.summary,
-        *(f"  {problem}" for problem in diagnosis.problems.values()),
-        *filter(None, [None if run.agent.game.is_adapted else slow_rules(metrics)]),
-        "Next:",
-        f"  {PROGRAM} arena {quote(config.game)} {player} {opponent} --games {games}",
-        f"  {PROGRAM} analyze {folder}{_first_rolls(run.agent.game)}",
-        f"  {PROGRAM} report {folder}",
-        *[f"  {PROGRAM} resume {folder} {doubled}{flags}"] * (not run.has_stopped_improving),
-    ]
+    matches = _closing_matches(run)
+    diagnosis = diagnose(run.config, metrics)
+    curve = fit_curve(metrics)
+    rated = curve if curve and curve.points[-1]["iteration"] == state.iteration else None
+    warnings = state.networks.agent.warnings
+
+    model = run.folder / MODEL_NAME
+    lines = [f"Trained for {state.iteration} iterations in {state.seconds:.0f} s: {model}"]
+    lines += _held_out_lines(run)
+    if rated:
+        lines.append(f"Elo of the final model: {rated.rating(-1)} against {rated.anchor}")
+    elif run.config.rating.share:
+        lines.append(_NOT_RATED)
+    lines.append(
+        f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:"
+    )
+    lines += [_strength(match) for match in matches] or ["  no match finished in time"]
+    lines += warned(warnings)
+    lines.append(diagnosis.summary)
+    lines += [f"  {problem}" for problem in diagnosis.problems.values()]
+    if not isinstance(run.game.rules, AdaptedRules) and (bottleneck := slow_rules(metrics)):
+        lines.append(bottleneck)
+    lines += _next_commands(run)
+    if not state.has_stopped_improving:
+        doubled = (f"--{unit} {2 * amount:g}" for unit, amount in _limits(run.config).items())
+        lines.append(f"  {resume} {' '.join(doubled)}{flags}")
     result = {
         "run": str(run.folder),
-        "iterations": run.iteration,
-        "seconds": run.seconds,
+        "iterations": state.iteration,
+        "seconds": state.seconds,
         "elo": rated.rating(-1)._asdict() if rated else None,
-        "warnings": run.agent.warnings,
+        "warnings": warnings,
         "scores": {match.names[1]: match.score(0) for match in matches},
         "diagnosis": diagnosis._asdict(),
     }
     return result, lines
 
 
+def _closing_matches(run: Run) -> list[Match]:
+    config = run.config
+    least, most = _LADDER_SECONDS
+    seconds = max(least, budget.closing_seconds(config)) if config.minutes else most
+    spent = run.state.seconds + run.files.metrics.last.get("rating_seconds", 0)
+    seconds = min(seconds, budget.seconds_left(config, spent))
+    return list(climb_ladder(run.state.networks.best, seconds, config.resources.cores))
+
+
+def _next_commands(run: Run) -> Iterator[str]:
+    speed = run.files.metrics.last.get("sims_per_second")
+    opponent, games = affordable_match(run.game, speed, run.config.resources.cores)
+    player = quote(f"{run.folder}@{DEFAULT_SIMS}")
+    folder = quote(str(run.folder))
+    yield "Next:"
+    yield f"  {PROGRAM} arena {quote(run.config.game)} {player} {opponent} --games {games}"
+    yield f"  {PROGRAM} analyze {folder}{_first_rolls(run.game)}"
+    yield f"  {PROGRAM} report {folder}"
+
+
 def _held_out_lines(run: Run) -> Iterator[str]:
-    if run.held_out and not run.config.rating.gate:
-        best = int(np.argmin(losses := run.held_out_losses))
+    validation = run.state.validation
+    if validation and not run.config.rating.gate:
+        best = int(np.argmin(validation.losses))
         yield (
-            f"The model is that of iteration {best + 1}, whose loss on {len(run.held_out)} "
-            f"held-out examples was the lowest: {losses[best]:.3f}."
+            f"The model is that of iteration {best + 1}, whose loss on {len(validation.examples)} "
+            f"held-out examples was the lowest: {validation.losses[best]:.3f}."
         )
-    if run.has_stopped_improving:
+    if run.state.has_stopped_improving:
         yield "Training stopped early, since the held-out loss no longer fell."
 
 
@@ -158,25 +153,29 @@ def _limits(config: Config) -> dict[str, float]:
     return given(minutes=config.minutes, iterations=config.iterations)
 
 
-def _learn_with_progress(run: Run, budget: Budget) -> None:
+def _learn_with_progress(run: Run) -> None:
     if run.is_finished:
-        list(learn(run, budget))  # which rates the final model, if a stop came before that
-        if run.has_stopped_improving:
+        list(learn(run))  # which rates the final model, if a stop came before that
+        if run.state.has_stopped_improving:
             note(f"To train on, raise 'training.patience' in {run.folder / CONFIG_NAME}.")
         else:
             note(f"{run.folder} has used its budget. Raise it with --minutes or --iterations.")
         return
     config = run.config
     length = " or ".join(f"{amount:g} {unit}" for unit, amount in _limits(config).items())
-    team = f"{run.cluster.cores} cluster cores" if run.cluster else f"{config.cores} workers"
+    if isinstance(run.workers, int):
+        team = f"{config.resources.cores} workers"
+    else:
+        team = f"{run.workers.cores} cluster cores"
+    weights = run.state.networks.agent.network.count_params()
     note(
-        f"Training {run.agent.game.spec.name} into {run.folder} for {length}: "
-        f"{config.network.kind} with {run.agent.network.count_params():,} weights, {team}"
-        f"{' and a GPU' * (config.device != 'cpu')}."
+        f"Training {run.game.spec.name} into {run.folder} for {length}: "
+        f"{config.network.kind} with {weights:,} weights, {team}"
+        f"{' and a GPU' * (config.resources.device != 'cpu')}."
     )
-    with progress_bar(budget, leave=False) as bar:
-        for metrics in learn(run, budget):
-            advance(bar, budget)
+    with progress_bar(run, leave=False) as bar:
+        for metrics in learn(run):
+            advance(bar, run)
             if run.config != config:
                 config = run.config
                 note(
@@ -204,52 +203,3 @@ def _strength(match: Match) -> str:
         f"  against {match.names[1]:9}  {match.score(0):.2f}  "
         f"({wins} won, {draws} drawn, {losses} lost{cut_off})"
     )
-
-
-def selfplay(options: Namespace) -> None:
-    require_new(options.out, "--out")
-    agent, config = _agent_and_config(options)
-    if options.games > (most := most_games(agent.game)):
-        raise InputError(
-            f"--games is too large: a file holds about {most:,} games of {agent.game.spec.name}. "
-            "Write several files."
-        )
-    options.out.parent.mkdir(parents=True, exist_ok=True)
-    machines = playing_on(options, agent.game, config.cores, config.device)
-    with machines as workers, counting_games(options.games) as count:
-        ids = np.arange(options.games)
-        played = config.selfplay_of(agent).play(ids, workers, on_finished=count)
-    examples = replace(
-        played.examples, values=config.search.scale.to_results(played.examples.values)
-    )
-    write_examples(options.out, examples, agent.game, played.game_ids)
-    result = {"file": str(options.out), "games": options.games, "positions": len(examples)}
-    lines = [
-        f"Wrote {len(examples)} examples from {options.games} games to {options.out}",
-        f"The seed was {config.seed}. With --seed {config.seed}, it plays the same games again.",
-    ]
-    show(options, result | {"seed": config.seed}, lines, agent.warnings)
-
-
-def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
-    # A file holds the positions played and their games' results, unless the user sets otherwise.
-    plain = {"selfplay.result_weight": 1.0, "selfplay.proofs": 0}
-    fresh = {"workers": core_count(), "seed": secrets.randbits(_SEED_BITS)}
-    overrides = plain | fresh | _overrides(options)
-    path = Path(options.model)
-    is_model = (path / MODEL_NAME).exists() or (
-        path.is_file() and path.suffix.lower() not in (".toml", ".py")
-    )
-    if not is_model and path.suffix != ".safetensors":
-        config = load_config(options.model, overrides)
-        return untrained_agent(config), config
-    for key in overrides:
-        if key.partition(".")[0] in ("game", "network") or key.startswith("search.result_"):
-            raise InputError(f"'{key}' is fixed by the model {path}, and cannot be set.")
-    agent = load_agent(path, options.game)
-    # The machine that trained the model has no say in how this one is used.
-    own = {key: value for key, value in agent.config["selfplay"].items() if key != "parallel"}
-    values = agent.config | {"device": "cpu", "selfplay": own, "rating": {}}
-    config = stored_config(values, overrides | {"game": agent.game.source})
-    agent.network.to(config.device)
-    return agent, config

@@ -27,4 +27,4 @@ def playing_on(options: Namespace, game: Game, cores: int, device: str) -> Itera
         raise InputError("A cluster plays on its CPUs. Give --device cpu, or leave out --ray.")
     devices.resolve(device)
     with cluster_of(options) as cluster:
-        yield cluster or searchers(cores, device, game.execution.holds_gil)
+        yield cluster or searchers(cores, device, not game.is_compiled)

@@ -24,7 +24,7 @@ def convert(values: Mapping[str, Any], kind: type[Table], prefix: str = "") -> T
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
     for key in values:
         if key not in fields:
-            hint = suggestion(prefix + key, [*_keys(kind, prefix), *(prefix + f for f in fields)])
+            hint = suggestion(prefix + key, types_of(kind, prefix))
             raise InputError(f"Unknown setting '{prefix}{key}'. {hint}")
     for field in fields.values():
         if field.required and field.name not in values:
@@ -52,13 +52,24 @@ def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Undo `dotted`, for tables that are one deep."""
+    tables: dict[str, Any] = {}
+    for key, value in values.items():
+        table, _, name = key.rpartition(".")
+        place = tables.setdefault(table, {}) if table else tables
+        place[name] = value
+    return tables
+
+
 def _is_table(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Settings)
 
 
-def _keys(kind: type[Settings], prefix: str) -> list[str]:
-    keys = []
+def types_of(kind: type[Settings], prefix: str = "") -> dict[str, Any]:
+    """Return the type of each setting, by its dotted key."""
+    types = dict[str, Any]()
     for field in msgspec.structs.fields(kind):
-        name = prefix + field.name
-        keys += _keys(field.type, f"{name}.") if _is_table(field.type) else [name]
-    return keys
+        key = prefix + field.name
+        types |= types_of(field.type, f"{key}.") if _is_table(field.type) else {key: field.type}
+    return types

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -10,15 +11,19 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from azero.agent.run_config import CONFIG_NAME, FILE_KEYS
+from azero.authoring.check.checker import require_sound
 from azero.core import files
 from azero.core.limits import DEFAULT_SIMS, MAX_GAMES, MAX_RUNS, MAX_SEED, MAX_SIMS, MAX_WORKERS
 from azero.core.settings import Settings, convert, dotted
 from azero.errors import InputError
-from azero.game.check.checker import require_sound
+from azero.experiments.record import read_record_config
+from azero.formats.run_config import CONFIG_NAME, FILE_KEYS
 from azero.training.api import given
-from azero.training.config import Config, anchor_paths, make_config, read_values, run_values
-from azero.training.run import Run
+from azero.training.evaluation.evaluator import CheckpointEvaluator
+from azero.training.settings.config import RESOURCE_KEYS, Config
+from azero.training.settings.reading import anchor_paths, read_values
+from azero.training.settings.request import Request
+from azero.training.state import new_agent
 from azero.training.storage.folder import refuse_used_folder, require_run
 
 _SET_BY_THE_SWEEP = "seed", "minutes", "iterations"
@@ -50,7 +55,7 @@ class Trial:
     @property
     def named(self) -> dict[str, str]:
         """The files and commands that the sweep names, which are used whatever the folder says."""
-        values = dotted(self.config.as_dict())
+        values = self.config.values()
         return {key: values[key] for key in FILE_KEYS}
 
 
@@ -67,10 +72,13 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
     for number, (combination, change) in enumerate(settings, 1):
         chosen = combination | change
         setting = " ".join(f"{key}={value}" for key, value in chosen.items()) or "base"
-        overrides = {"workers": sweep.workers} | budget | anchor_paths(chosen, path.parent)
+        overrides = {"workers": sweep.workers} | budget | anchor_paths(dotted(chosen), path.parent)
         try:
-            config = make_config(base, overrides)
-            require_sound(Run(out, config).agent.game)
+            request = Request.of(base, overrides)
+            config = request.config()
+            new_agent(config, request.game)
+            CheckpointEvaluator(request.game, config, out, workers=1)
+            require_sound(request.game)
             if not config.selfplay.games:
                 raise InputError("'selfplay.games' cannot be 0 in a sweep.")
         except InputError as error:
@@ -82,7 +90,7 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
         for seed in sweep.seeds:
             own = msgspec.structs.replace(config, seed=seed)
             trials.append(Trial(setting, own, out / f"{name}-seed{seed}"))
-            _require_free_or_same(trials[-1], dotted(base).keys() | overrides.keys())
+            _require_free_or_same(trials[-1], request.given.keys())
     return sweep, trials
 
 
@@ -106,17 +114,22 @@ def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
     return list(product(combinations, changes))
 
 
-def _require_free_or_same(trial: Trial, asked: set[str]) -> None:
-    """A run without `growth` is from a release with other defaults, which it keeps."""
+def _require_free_or_same(trial: Trial, asked: Collection[str]) -> None:
+    """A config that lacks some of today's settings has other defaults, which the run keeps."""
     if not (trial.folder / CONFIG_NAME).exists():
-        return refuse_used_folder(trial.folder)
+        refuse_used_folder(trial.folder)
+        return
     require_run(trial.folder)
-    stored = run_values(trial.folder, used=())
-    old = dotted(convert(stored, Config).as_dict())
-    new = dotted(trial.config.as_dict())
-    compared = dotted(stored).keys() if "growth" in stored else dotted(stored).keys() & asked
-    if changed := sorted(k for k in compared | {*_SET_BY_THE_SWEEP} if old.get(k) != new.get(k)):
+    stored = read_record_config(trial.folder)
+    old = stored.config.values()
+    new = trial.config.values()
+    hyperparameters = new.keys() - RESOURCE_KEYS.keys()
+    compared = {*asked, *_SET_BY_THE_SWEEP} - RESOURCE_KEYS.keys()
+    if hyperparameters <= stored.values.keys():
+        compared = hyperparameters | {*_SET_BY_THE_SWEEP}
+    if not stored.values.get("rating.anchor"):
+        compared -= {"rating.anchor"}
+    if changed := sorted(key for key in compared if old.get(key) != new.get(key)):
         raise InputError(
             f"{trial.folder} holds a run with another {', '.join(changed)}. Name another --out."
         )
-    return None

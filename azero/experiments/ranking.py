@@ -10,9 +10,9 @@ import numpy as np
 from azero.agent.agent import load_agent
 from azero.arena.rating import Ratings, student_t
 from azero.arena.tournament import play_tournament
+from azero.authoring.loading.registry import load_game
 from azero.core.files import without_folders
 from azero.experiments.plan import SweepSettings, Trial
-from azero.game.loading.registry import load_game
 from azero.players.search import model_player
 
 RANKING_NAME = "ranking.csv"
@@ -69,7 +69,10 @@ def rank_trials(
     if len(trials) == 1:
         return [Standing(1, trials[0].setting, 0.0, 0.0, [0.0], "had no opponent")]
     game = load_game(trials[0].config.game)
-    agents = (load_agent(trial.folder, game, trial.config.device, strict=True) for trial in trials)
+    agents = (
+        load_agent(trial.folder, game, trial.config.resources.device, strict=True)
+        for trial in trials
+    )
     players = [model_player(agent, sweep.sims) for agent in agents]
     pairs, games = pairs_among(len(trials)), sweep.games
     tournament = play_tournament(game, players, games, pairs=pairs, **match_options)

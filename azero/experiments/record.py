@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from azero.agent.agent import CHECKPOINTS_NAME
-from azero.agent.run_config import CONFIG_NAME
 from azero.core import files
-from azero.core.settings import convert
-from azero.training.config import Config, run_values
+from azero.formats.run_config import CONFIG_NAME
 from azero.training.evaluation.curve import Curve, fit_curve
 from azero.training.evaluation.metrics import Metrics
+from azero.training.settings.config import Config, Values, checked
+from azero.training.settings.defaults import resolve
+from azero.training.settings.facts import UNKNOWN_GAME, Machine
+from azero.training.settings.reading import run_values
 from azero.training.storage.folder import require_run
 from azero.training.storage.metrics_log import METRICS_NAME, read_metrics
 
@@ -23,6 +26,7 @@ class Record:
     name: str
     folder: Path
     config: Config
+    settings: Values  # as the folder has them
     metrics: list[Metrics]
 
     @cached_property
@@ -41,8 +45,23 @@ def read_records(folders: list[Path]) -> list[Record]:
     runs = list({run.resolve(): run for run in found}.values())
     for run in runs:
         require_run(run)
-    configs = [convert(run_values(run, used=()), Config) for run in runs]
-    return list(map(Record, short_names(runs), runs, configs, map(read_metrics, runs)))
+    records = []
+    for name, run in zip(short_names(runs), runs, strict=True):
+        values, config = read_record_config(run)
+        metrics = read_metrics(run)
+        records.append(Record(name, folder=run, config=config, settings=values, metrics=metrics))
+    return records
+
+
+class StoredConfig(NamedTuple):
+    values: Values
+    config: Config
+
+
+def read_record_config(folder: Path) -> StoredConfig:
+    """No rules are loaded, so nothing that the config names is run."""
+    values = run_values(folder, used=())
+    return StoredConfig(values, resolve(checked(values), UNKNOWN_GAME, Machine.here()))
 
 
 def _runs_in(folder: Path) -> Iterator[Path]:

@@ -11,11 +11,9 @@ from azero.core import files
 from azero.experiments.plan import Trial
 from azero.parallel.cluster.node import scratch_folder
 from azero.parallel.workers import Cluster, ShouldStop
-from azero.training.budget import Budget
 from azero.training.loop import learn
-from azero.training.run import Run
+from azero.training.run import open_run
 from azero.training.storage.folder import locked
-from azero.training.warm_up import warm_up
 
 Changes = dict[Path, bytes | None]  # by the path within a run folder; None for a removed file
 
@@ -29,7 +27,7 @@ def train_remotely(trial: Trial, cluster: Cluster, should_stop: ShouldStop) -> N
         while True:
             job = partial(_train_a_copy, _Watcher(folder).changes(), trial.named)
             try:
-                for changes in cluster.stream(job, trial.config.workers, should_stop):
+                for changes in cluster.stream(job, trial.config.resources.workers, should_stop):
                     _apply(changes, folder)
                     losses = 0
                 return
@@ -45,9 +43,8 @@ def _train_a_copy(contents: Changes, named: dict[str, str]) -> Iterator[Changes]
         _apply(contents, folder := Path(name))
         watcher = _Watcher(folder)
         watcher.changes()
-        with Run.open(folder, {}, named=named) as run:
-            warm_up(run)
-            for _ in learn(run, Budget(run)):
+        with open_run(folder, {}, named=named) as run:
+            for _ in learn(run):
                 yield watcher.changes()
         yield watcher.changes()
 

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from azero.agent.agent import load_agent
+from azero.authoring.loading.registry import runs_no_user_code
 from azero.core.files import without_folders
-from azero.core.settings import dotted
 from azero.core.tables import read_table
 from azero.errors import InputError, RulesError, import_extra
 from azero.experiments.markup import figure, page, prose, table
 from azero.experiments.ranking import COLUMNS, RANKING_NAME
 from azero.experiments.record import Record, short_names
-from azero.game.loading.registry import runs_no_user_code
 from azero.training.diagnosis.verdict import diagnose
 from azero.training.evaluation.opening import OPENING_NAME, opening_of, read_opening
 
@@ -164,7 +163,7 @@ def _opening(plots: Any, label: str, record: Record) -> str:
 
 
 def _settings(records: Sequence[Record], labels: list[str]) -> Iterator[str]:
-    configs = [dotted(record.config.as_dict()) for record in records]
+    configs = [record.settings for record in records]
     keys = dict.fromkeys(key for config in configs for key in config)
     rows = [[key, *(_text(config.get(key, "")) for config in configs)] for key in keys]
     if differing := [row for row in rows if len(set(row[1:])) > 1]:

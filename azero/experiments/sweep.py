@@ -6,17 +6,16 @@ from contextlib import AbstractContextManager
 from functools import partial
 from threading import Lock
 
-from azero.agent.run_config import CONFIG_NAME
+from azero.authoring.loading import modules
 from azero.errors import NodeError, Stopped
 from azero.experiments.plan import Trial
 from azero.experiments.remote import train_remotely
-from azero.game.loading import modules
+from azero.formats.run_config import CONFIG_NAME
 from azero.parallel.processes import Ask, dismiss_helpers, run_in_helper
 from azero.parallel.workers import Cluster, ShouldStop, Workers, WorkQueue, run_on_workers
-from azero.training.budget import Budget
 from azero.training.loop import learn
-from azero.training.run import Run
-from azero.training.warm_up import warm_up
+from azero.training.run import Run, create_run, open_run
+from azero.training.settings.request import Request
 
 FINISHED, SKIPPED = "finished", "was finished before"
 _MOST_SENT_AT_ONCE = 256  # each holds a thread and a file lock here
@@ -32,7 +31,7 @@ def train_all(
     outcomes = [""] * len(trials)
     if isinstance(workers, int):
         train = partial(_in_a_process, snapshot)
-        at_once = max(1, workers // max(trial.config.workers for trial in trials))
+        at_once = max(1, workers // max(trial.config.resources.workers for trial in trials))
     else:  # Ray queues them, so a node that joins finds work
         train, at_once = partial(_on_a_node, workers, Lock()), _MOST_SENT_AT_ONCE
 
@@ -74,10 +73,10 @@ def _on_a_node(
 
 
 def _open(trial: Trial) -> AbstractContextManager[Run]:
-    is_new = not (trial.folder / CONFIG_NAME).exists()
-    if is_new:
-        return Run.create(trial.folder, trial.config)
-    return Run.open(trial.folder, {}, named=trial.named)
+    """Every setting is given, so that no timing makes one run differ from another."""
+    if (trial.folder / CONFIG_NAME).exists():
+        return open_run(trial.folder, {}, named=trial.named)
+    return create_run(trial.folder, Request.of(trial.config.values(), {}))
 
 
 def _train(trial: Trial, snapshot: modules.Snapshot, should_stop: Ask) -> str:
@@ -86,8 +85,7 @@ def _train(trial: Trial, snapshot: modules.Snapshot, should_stop: Ask) -> str:
         if run.is_finished:
             run.require_progress()
             return SKIPPED
-        warm_up(run)
-        for _ in learn(run, Budget(run)):
+        for _ in learn(run):
             if should_stop():
                 raise Stopped
     return FINISHED

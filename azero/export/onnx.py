@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from azero.agent.agent import Agent
-from azero.agent.identity import game_header
 from azero.agent.outputs import logits_and_value
 from azero.core import files
 from azero.core.outputs import Output
 from azero.errors import import_extra
+from azero.formats.identity import game_header
 from azero.game.base import Game
-from azero.game.layout import Paths
-from azero.game.positions import move_names, random_openings, sample_start
+from azero.game.batch import move_names
+from azero.game.openings import random_openings, sample_start
 from azero.nn.arrays import CPU
 from azero.nn.feeding import Batch
 from azero.nn.plain import PlainPass
@@ -61,7 +61,7 @@ def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
 
 
 def _describe(game: Game) -> dict[str, Any]:
-    spec, names = game.spec, [game.move_name(move) for move in range(game.spec.actions)]
+    spec, names = game.spec, [game.names.move(move) for move in range(game.spec.actions)]
     shape, others = spec.observation_shape, ", and then each later seat" * (spec.value_count > 1)
     axes = ["row, from the top", "column, from the left", "plane"] if shape[1:] else ["plane"]
     views = spec.views and [
@@ -94,7 +94,7 @@ def _describe(game: Game) -> dict[str, Any]:
 
 
 def _planes(game: Game) -> list[str]:
-    added = layout.planes if isinstance(layout := game.spec.layout, Paths) else []
+    added = game.spec.added_planes
     count = game.spec.observation_shape[-1] - len(added)
     if game.rules.planes or not game.spec.stone_planes:
         return [*(game.rules.planes or (f"number {i} of `observe`" for i in range(count))), *added]
@@ -113,10 +113,10 @@ def _samples(game: Game, program: Program) -> list[dict[str, Any]]:
         {
             "moves": move_names(game, history),
             "to_play": int(to_play[row]),
-            "legal": [game.move_name(move) for move in np.flatnonzero(legal[row]).tolist()],
+            "legal": [game.names.move(move) for move in np.flatnonzero(legal[row]).tolist()],
             "board": boards[row].tolist(),
             **{name: output[row].tolist() for name, output in outputs.items()},
-            "best": game.move_name(int(scores[row].argmax())),
+            "best": game.names.move(int(scores[row].argmax())),
         }
         for row, history in enumerate(positions.histories)
     ]

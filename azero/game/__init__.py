@@ -1,1 +1,1 @@
-"""Rules in batched form, games by name, move names and symmetries."""
+"""What search needs of a game: its rules in batched form, and positions in batches."""

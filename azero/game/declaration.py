@@ -13,9 +13,9 @@ import numpy as np
 from azero.core.files import without_folders
 from azero.core.limits import MAX_ACTIONS, MAX_MOVES, MAX_OBSERVATION, MAX_PLAYERS
 from azero.errors import DeclarationError, InputError, brief, suggestion
-from azero.game.base import GameSpec
 from azero.game.layout import Layout, Paths, Transforms, derive_symmetries
 from azero.game.rules import BaseRules
+from azero.game.spec import GameSpec
 from azero.game.values import as_word
 
 HIDDEN_INFORMATION = (
@@ -190,6 +190,7 @@ def describe(rules: BaseRules, observed: Sequence[int], moves: list[Any]) -> Gam
         actions=actions,
         observation_shape=shape,
         max_moves=max_moves,
+        usual_moves=max_moves,
         players=players,
         zero_sum=bool(rules.zero_sum),
         result_range=result_range(rules),

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.core.seeds import Seeds, derive_all, draw_all, pick_all
-from azero.game.base import Game, Integers
-from azero.game.positions import History, Positions, legal_replays
+from azero.game.base import Game
+from azero.game.batch import History, PositionBatch, legal_replays
+from azero.game.spec import Integers
 
 _FIRST_GAMES, _MOST_GAMES = 4, 256  # the games double, until there are enough positions
 _POSITIONS, _NUMBERS = 2000, 10**7  # whichever is reached first is enough
@@ -68,8 +69,8 @@ def _digest(game: Game, by_name: bool) -> tuple[str, bool]:
     return digest.hexdigest()[:16], has_chance
 
 
-def _random_games(game: Game, ids: Integers, by_name: bool) -> Iterator[Positions]:
-    positions = Positions.initial(game, len(ids))
+def _random_games(game: Game, ids: Integers, by_name: bool) -> Iterator[PositionBatch]:
+    positions = PositionBatch.initial(game, len(ids))
     seeds = derive_all(0, ids)
     while len(positions):
         yield positions
@@ -81,20 +82,20 @@ def _random_games(game: Game, ids: Integers, by_name: bool) -> Iterator[Position
         positions = positions.after(actions, rolling)
 
 
-def _rolls(positions: Positions, seeds: Seeds, by_name: bool) -> Integers:
+def _rolls(positions: PositionBatch, seeds: Seeds, by_name: bool) -> Integers:
     chances = positions.chances()
     if not by_name:
         return draw_all(chances, seeds)
     rolls = np.empty(len(seeds), np.int64)
     for row, own in enumerate(chances):
         outcomes = np.flatnonzero(own)
-        names = positions.game.outcome_names(positions.states[row], outcomes.tolist())
+        names = positions.game.names.outcomes(positions.states[row], outcomes.tolist())
         outcomes = outcomes[np.argsort(names, kind="stable")]
         rolls[row] = outcomes[draw_all(own[None, outcomes], seeds[row : row + 1])[0]]
     return rolls
 
 
-def _answers(positions: Positions) -> Iterator[NDArray[Any]]:
+def _answers(positions: PositionBatch) -> Iterator[NDArray[Any]]:
     to_play, legal, returns = positions.status
     yield to_play
     yield np.argwhere(legal)

@@ -65,6 +65,11 @@ class Layout:
     def actions(self) -> int:
         return self.grid_moves + len(self.extra)
 
+    @property
+    def planes(self) -> list[str]:
+        """What azero adds to the observation."""
+        return []
+
     def move_name(self, move: int) -> str:
         return self._name(move) if move < self.grid_moves else self.extra[move - self.grid_moves]
 
@@ -215,7 +220,7 @@ class Paths(Layout):
 
     @property
     def planes(self) -> list[str]:
-        """What azero adds to the observation, about the move that is under way."""
+        """They show the move that is under way."""
         return [*_PART_PLANES, *(f"1 if the move so far has '{word}'" for word in self.extra)]
 
     def actions_of(self, move: Any) -> list[int]:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.game.base import Floats, Game
+from azero.game.base import Game
+from azero.game.spec import Floats
 from azero.game.survey import THOROUGH, Survey, survey
 
 _NARROW = 0.25  # half the range of the results, below which they are magnified
@@ -57,7 +58,7 @@ def fit_result_scale(game: Game) -> ResultScale:
 
 def _results(game: Game, found: Survey) -> NDArray[np.float64]:
     """The worst result stays as it is on any scale, so a cut-off counts only if it is a draw."""
-    has_draws = len(found.results) < found.games and not game.limit_result
+    has_draws = len(found.results) < found.games and not game.results.at_limit
     results = np.append(found.results, [0.0] if has_draws or not len(found.results) else [])
     return np.unique(results).astype(np.float64)
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.core.seeds import derive_all
-from azero.game.base import Floats, Game
-from azero.game.positions import Positions
+from azero.game.base import Game
+from azero.game.batch import PositionBatch
+from azero.game.spec import Floats
 
 THOROUGH = 64  # games, where the usual few are not enough to go by
 
@@ -32,7 +33,7 @@ class Survey(NamedTuple):
 @lru_cache(8)
 def survey(game: Game, games: int = 8, seed: int = 0) -> Survey:
     luck, choice = (derive_all(child, np.arange(games)) for child in derive_all(seed, [0, 1]))
-    positions, rows = Positions.initial(game, games).settled(luck), np.arange(games)
+    positions, rows = PositionBatch.initial(game, games).settled(luck), np.arange(games)
     ended, branching, outcomes, started = [], list[int](), 0, time.perf_counter()
     lowest = np.full(game.spec.observation_shape[-1], np.inf, np.float32)
     highest = -lowest
@@ -49,7 +50,7 @@ def survey(game: Game, games: int = 8, seed: int = 0) -> Survey:
         if positions.rolling.any():
             outcomes += int(np.count_nonzero(positions[positions.rolling].chances()))
             positions = positions.settled(luck[rows])
-    seconds, final = time.perf_counter() - started, Positions.join(ended)
+    seconds, final = time.perf_counter() - started, PositionBatch.join(ended)
     return Survey(
         games=games,
         shortest=int(final.moves_made.min()),

@@ -5,9 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from azero.agent.agent import CHECKPOINTS_NAME, Agent, all_numbered, load_agent
+from azero.authoring.loading.registry import GameLike
 from azero.core.files import readable
 from azero.errors import InputError, suggestion
-from azero.game.loading.registry import GameLike
 from azero.search.evaluators import Predictor
 
 _KEPT = 8

@@ -1,12 +1,12 @@
 """What happens next where no person is to move."""
 
+from azero.authoring.display.move_list import MoveList
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import derive_all
 from azero.errors import RulesError
-from azero.game.base import CHANCE
-from azero.game.display.move_list import MoveList
+from azero.game.batch import place
 from azero.game.error_location import ENDLESS_CHANCE
-from azero.game.positions import place
+from azero.game.spec import CHANCE
 from azero.players.api import LoadedPlayer
 
 

@@ -22,11 +22,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from azero.authoring.display.move_list import IllegalMoveError
 from azero.core.files import readable
 from azero.core.limits import MAX_REQUEST_BYTES
 from azero.core.settings import convert
 from azero.errors import InputError, RulesError
-from azero.game.display.move_list import IllegalMoveError
 from azero.play.service import Answer, Question, Service
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -74,9 +74,7 @@ def make_server(service: Service, host: str, origin: str | None = None) -> uvico
 
 def _application(service: Service, host: str) -> Starlette:
     # Rules in Python were not written for threads.
-    lock: AbstractContextManager[Any] = (
-        Lock() if service.game.execution.holds_gil else nullcontext()
-    )
+    lock: AbstractContextManager[Any] = Lock() if not service.game.is_compiled else nullcontext()
 
     def answering(method: Callable[[Question], Answer]) -> Route:
         def answer(question: Question) -> Response:

@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
+from azero.authoring.display.move_list import MoveList, walk
+from azero.authoring.display.scene import Renderer, winners
 from azero.core.limits import MAX_SEED, MAX_SERVED_MOVES, MAX_SERVED_SECONDS, MAX_SERVED_SIMS
 from azero.core.settings import Settings
-from azero.game.base import OVER
-from azero.game.display.move_list import MoveList, walk
-from azero.game.display.scene import Renderer, winners
+from azero.game.batch import PositionBatch
 from azero.game.layout import Columns
-from azero.game.positions import Positions
+from azero.game.spec import OVER
 from azero.play.catalogue import ModelCatalogue
 from azero.play.reply import reply
 from azero.players.analysis import analyze_position
@@ -90,7 +90,7 @@ class Service:
             "must_pass": self._renderer.must_pass(record.position),
             "has_passed": bool(record.decision and self._renderer.must_pass(record.decision)),
             "cut_off": (is_cut_off := bool(record.position.cut_off()[0])),
-            "counts_as": record.position.game.at_the_limit if is_cut_off else None,
+            "counts_as": record.position.game.results.at_limit_in_words if is_cut_off else None,
             "result": self._result(record),
             "winners": winners(record) if is_over else None,
         }
@@ -126,7 +126,7 @@ class Service:
         if rows := [row for row, record in enumerate(records) if record.to_play >= 0]:
             sims = min(_CHART_SIMS, MAX_SERVED_SIMS // len(rows))
             player = model_player(agent, sims, frozen=frozen)
-            positions = Positions.join([records[row].position for row in rows])
+            positions = PositionBatch.join([records[row].position for row in rows])
             found = player.new_search()(positions, np.add(rows, question.first))
             for row, own in zip(rows, player.in_units(found.values).tolist(), strict=True):
                 values[row] = own

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 
 from azero.agent.agent import Agent
+from azero.authoring.display.move_list import MoveList, walk
+from azero.authoring.display.scene import Renderer, winners
+from azero.authoring.display.text import draw
 from azero.core.limits import MAX_SIMS
 from azero.core.seeds import derive_all
 from azero.core.system import shows_colour
 from azero.errors import InputError, Terminated, suggestion
-from azero.game.base import CHANCE, OVER
-from azero.game.display.move_list import MoveList, walk
-from azero.game.display.scene import Renderer, winners
-from azero.game.display.text import draw
-from azero.game.positions import choices
+from azero.game.moves import choices
+from azero.game.spec import CHANCE, OVER
 from azero.play.reply import reply
 from azero.players.analysis import analyze_position
 from azero.players.api import LoadedPlayer
@@ -112,9 +112,8 @@ class Terminal:
         marks, best = self._renderer.marks, winners(self._record)
         position = self._record.position
         if position.cut_off()[0]:
-            return (
-                f"The move limit has ended the game, which counts as {position.game.at_the_limit}."
-            )
+            result = position.game.results.at_limit_in_words
+            return f"The move limit has ended the game, which counts as {result}."
         if len(marks) == 1:
             return (
                 f"Your result is {position.game.spec.in_units(position.status.returns[0, 0]):z.4g}."

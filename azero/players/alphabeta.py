@@ -15,8 +15,9 @@ import numpy as np
 
 from azero.core.seeds import Seeds
 from azero.errors import Stopped
-from azero.game.base import CHANCE, OVER, Game, Integers, Mask
-from azero.game.positions import Positions
+from azero.game.base import Game
+from azero.game.batch import PositionBatch
+from azero.game.spec import CHANCE, OVER, Integers, Mask
 from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, Player
 
@@ -47,7 +48,9 @@ class AlphaBetaPlayer(Player):
         yield lambda request: alphabeta(request.positions, request.seeds, self.depth, should_stop)
 
 
-def alphabeta(positions: Positions, seeds: Seeds, depth: int, should_stop: ShouldStop) -> Integers:
+def alphabeta(
+    positions: PositionBatch, seeds: Seeds, depth: int, should_stop: ShouldStop
+) -> Integers:
     """Return one of the best moves in each position, at random."""
     game, (to_play, legal, _) = positions.game, positions.status
     moves_left = (game.spec.max_moves - positions.moves_made).tolist()
@@ -77,7 +80,7 @@ def _children(game: Game, requests: list[tuple[Any, list[int]]]) -> list[list[_C
     counts = list(map(len, actions))
     states = game.step(np.concatenate(parents).repeat(counts, axis=0), np.concatenate(actions))
     to_play, legal, returns = game.status(states)
-    moves = np.where(game.midway(states), 0, 1).tolist()
+    moves = np.where(game.decoder.midway(states), 0, 1).tolist()
     children = map(_Child, states[:, None], to_play.tolist(), legal, returns.tolist(), moves)
     return [[next(children) for _ in range(count)] for count in counts]
 
@@ -115,7 +118,7 @@ class _Searcher(NamedTuple):
                 total += chance * (yield from self._value(child, depth, -math.inf, math.inf, *run))
             return total
         if not depth:
-            return self.game.limit_result if self.reaches_limit else 0.0
+            return self.game.results.at_limit if self.reaches_limit else 0.0
         is_own = node.to_play == self.seat
         children = yield node.state, node.legal.nonzero()[0].tolist()
         for child in sorted(children, key=lambda child: child.to_play != OVER):

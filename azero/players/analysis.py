@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from azero.game.base import Floats
-from azero.game.positions import History, Positions, choices, move_names, require_decision
+from azero.game.batch import History, PositionBatch, move_names
+from azero.game.moves import choices, require_decision
+from azero.game.spec import Floats
 from azero.parallel.workers import ShouldStop
 from azero.players.search import SearchPlayer
 from azero.players.whole_moves import with_wins_in_one
@@ -37,7 +38,7 @@ class Analysis(NamedTuple):
 
 
 def analyze_position(
-    player: SearchPlayer, position: Positions, should_stop: ShouldStop = lambda: False
+    player: SearchPlayer, position: PositionBatch, should_stop: ShouldStop = lambda: False
 ) -> Analysis:
     require_decision(position)
     if position.game.spec.has_parts:
@@ -47,10 +48,10 @@ def analyze_position(
 
 
 def describe(
-    player: SearchPlayer, search: Search, position: Positions, found: SearchResult
+    player: SearchPlayer, search: Search, position: PositionBatch, found: SearchResult
 ) -> Analysis:
     """Read the analysis from a search that has just ended."""
-    name_of = position.game.move_name
+    name_of = position.game.names.move
     values, edges = player.in_units(found.values[0]).tolist(), found.edges
     best, value = name_of(int(found.actions[0])), values[position.status.to_play[0]]
     facts = edges[["action", "visits", "proven"]].tolist()
@@ -69,7 +70,9 @@ def describe(
     return Analysis(best, value, values, moves, line)
 
 
-def _analyze_by_parts(player: SearchPlayer, start: Positions, should_stop: ShouldStop) -> Analysis:
+def _analyze_by_parts(
+    player: SearchPlayer, start: PositionBatch, should_stop: ShouldStop
+) -> Analysis:
     """Each part of the best move gets a search. A move shows what the latest to see it found."""
     pools, results, best, position = list[NodePool](), list[SearchResult](), History(), start
     while not best or position.midway[0]:
@@ -98,7 +101,7 @@ def _analyze_by_parts(player: SearchPlayer, start: Positions, should_stop: Shoul
     return Analysis(moves[0].move, value, values, moves, move_names(start.game, line, start.states))
 
 
-def _whole_priors(player: SearchPlayer, start: Positions, moves: list[History]) -> list[float]:
+def _whole_priors(player: SearchPlayer, start: PositionBatch, moves: list[History]) -> list[float]:
     """A move's prior is the product of those of its parts."""
     begun = list(dict.fromkeys(move[:depth] for move in moves for depth in range(len(move))))
     rows, raw = np.zeros(len(begun), np.int64), structs.replace(player.settings, sims=0)

@@ -7,12 +7,13 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from azero.agent.identity import game_header, require_same_game
+from azero.authoring.loading.registry import GameLike, load_game
+from azero.authoring.position import Move, Position
 from azero.core.seeds import Seeds, derive_all
 from azero.errors import InputError
-from azero.game.loading.registry import GameLike, load_game
-from azero.game.position import Move, Position
-from azero.game.positions import History, Positions, move_names, place, require_decision
+from azero.formats.identity import game_header, require_same_game
+from azero.game.batch import History, PositionBatch, move_names, place
+from azero.game.moves import require_decision
 from azero.players import registry
 from azero.players.analysis import Analysis, analyze_position
 from azero.players.base import RESIGN, Concession, MoveRequest, Player
@@ -36,7 +37,7 @@ class LoadedPlayer(ExitStack):
         self._moves_made += 1
         return self.move_with_seed(self._batch(position), derive_all(self._seed, self._moves_made))
 
-    def move_with_seed(self, position: Positions, seeds: Seeds) -> str:
+    def move_with_seed(self, position: PositionBatch, seeds: Seeds) -> str:
         require_decision(position)
         last, (self._history,) = self._history, position.histories
         self._game_id += self._history[: len(last)] != last  # after an undo too
@@ -53,7 +54,7 @@ class LoadedPlayer(ExitStack):
             raise InputError(f"The player '{self._player.name}' has no search to show.")
         return analyze_position(self._player, self._batch(position))
 
-    def _batch(self, position: Place) -> Positions:
+    def _batch(self, position: Place) -> PositionBatch:
         if not isinstance(position, Position):
             position = Position(self.game, position)
         if position.game is not self.game:

@@ -6,15 +6,16 @@ from typing import ClassVar, NamedTuple, Protocol
 
 from azero.core.seeds import Seeds
 from azero.errors import ForfeitError
-from azero.game.base import Game, Integers
-from azero.game.positions import Positions
+from azero.game.base import Game
+from azero.game.batch import PositionBatch
+from azero.game.spec import Integers
 from azero.parallel.workers import ShouldStop
 
 
 class MoveRequest(NamedTuple):
     """A batch of positions in which the player is to move, each from a different game."""
 
-    positions: Positions
+    positions: PositionBatch
     game_ids: Integers  # the same for all positions of one game
     seeds: Seeds  # a player that draws from nothing else is repeatable
 
@@ -54,7 +55,9 @@ class Player(Protocol):
         """
 
 
-def checked_answer(answer: int | Concession, positions: Positions, row: int) -> int | Concession:
+def checked_answer(
+    answer: int | Concession, positions: PositionBatch, row: int
+) -> int | Concession:
     """The rules trust the moves that they get, so an illegal one must stop here."""
     legal = positions.status.legal
     if isinstance(answer, Concession) or (0 <= answer < legal.shape[1] and legal[row, answer]):

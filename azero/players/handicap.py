@@ -11,7 +11,7 @@ from msgspec import structs
 
 from azero.agent.agent import Agent
 from azero.core.seeds import derive_all, draw_all
-from azero.game.base import WORST_RESULT, Floats, Integers
+from azero.game.spec import WORST_RESULT, Floats, Integers
 from azero.players.base import MoveRequest
 from azero.players.levels import Level
 from azero.players.search import SearchPlayer, model_player

@@ -6,15 +6,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from azero.authoring.loading import modules
+from azero.authoring.loading.options import make_with_options
+from azero.authoring.loading.sources import Reference
+from azero.authoring.position import Position
 from azero.core.limits import DEFAULT_TIMEOUT
 from azero.errors import InputError, RulesError
 from azero.game import error_location
 from azero.game.base import Game
-from azero.game.loading import modules
-from azero.game.loading.options import make_with_options
-from azero.game.loading.sources import Reference
-from azero.game.position import Position
-from azero.game.positions import Positions, place
+from azero.game.batch import PositionBatch, place
 from azero.parallel.time_limit import TimedOut, time_limit
 from azero.parallel.workers import ShouldStop
 from azero.players.base import RESIGN, ChooseMoves, Concession, Player
@@ -50,7 +50,7 @@ class PythonPlayer(Player):
         with found if isinstance(found, AbstractContextManager) else nullcontext():
             yield part_by_part(lambda position, _game_id: ask(move, position))
 
-    def _ask_in_match(self, move: Move, batch: Positions) -> WholeMove:
+    def _ask_in_match(self, move: Move, batch: PositionBatch) -> WholeMove:
         try:
             with time_limit(self.timeout):
                 return self._ask(move, batch)
@@ -62,7 +62,7 @@ class PythonPlayer(Player):
                 raise
             return Concession("forfeit", error.wrong, _traceback(error.__cause__))
 
-    def _ask(self, move: Move, batch: Positions) -> WholeMove:
+    def _ask(self, move: Move, batch: PositionBatch) -> WholeMove:
         position = Position._of(batch)
         try:
             answer = move(position)

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from azero.agent.agent import load_agent
+from azero.authoring.loading.sources import Reference
 from azero.core import files
 from azero.core.limits import DEFAULT_SIMS, DEFAULT_TIMEOUT, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
 from azero.errors import InputError, similar_path
 from azero.game.base import Game
-from azero.game.loading.sources import Reference
 from azero.players.alphabeta import AlphaBetaPlayer
 from azero.players.base import Player
 from azero.players.engines.gomocup import GomocupEngine

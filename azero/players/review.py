@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.game.positions import History, Positions, move_names
+from azero.game.batch import History, PositionBatch, move_names
 from azero.players.base import MoveRequest
 from azero.players.search import SearchPlayer
 from azero.players.whole_moves import whole_moves
@@ -17,7 +17,7 @@ _ROLLS = 256  # samples of the chance that follows a move
 
 
 class Played(NamedTuple):
-    position: Positions  # a batch of one
+    position: PositionBatch  # a batch of one
     actions: History  # of a move, or of an outcome of chance
 
 
@@ -34,7 +34,7 @@ def review_game(player: SearchPlayer, record: Sequence[Played]) -> list[Step]:
     rows = [row for row, (position, _) in enumerate(record) if not position.rolling[0]]
     if not rows:
         return []
-    before = Positions.join([record[row].position for row in rows])
+    before = PositionBatch.join([record[row].position for row in rows])
     moves, seats = [record[row].actions for row in rows], before.status.to_play
     search, results = player.new_search(), list[SearchResult]()
 
@@ -56,12 +56,12 @@ def review_game(player: SearchPlayer, record: Sequence[Played]) -> list[Step]:
     return list(map(Step, *columns))
 
 
-def _name(position: Positions, move: History) -> str:
+def _name(position: PositionBatch, move: History) -> str:
     return move_names(position.game, move, position.states)[0]
 
 
 def _value_after(
-    player: SearchPlayer, before: Positions, moves: list[History]
+    player: SearchPlayer, before: PositionBatch, moves: list[History]
 ) -> NDArray[np.float64]:
     """Each move gets a whole search, since the one before it may hardly have tried a poor move."""
     after = before.then(moves)

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from azero.agent.agent import Agent
-from azero.game.base import Floats, Game, Integers
-from azero.game.positions import sample_start
+from azero.game.base import Game
+from azero.game.openings import sample_start
 from azero.game.scales import fit_result_scale
+from azero.game.spec import Floats, Integers
 from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, MoveRequest, Player
 from azero.players.whole_moves import with_wins_in_one
@@ -52,7 +53,7 @@ class SearchPlayer(Player):
 
         def choose(request: MoveRequest) -> list[int]:
             actions = self.pick(search(request.positions, request.seeds), request)
-            if self.settings.sims and self.game.spec.has_parts:
+            if self.settings.sims:
                 actions = with_wins_in_one(request.positions, actions)
             return list(actions.tolist())
 
@@ -83,7 +84,20 @@ def model_player(
 
 
 def rollout_player(game: Game, sims: int) -> SearchPlayer:
-    settings = SearchSettings(kind="puct", sims=sims, exploration=_ROLLOUT_EXPLORATION)
     scale = fit_result_scale(game)
-    settings = replace(settings, result_centre=scale.centre, result_factor=scale.factor)
+    settings = SearchSettings(
+        kind="puct",
+        sims=sims,
+        result_centre=scale.centre,
+        result_factor=scale.factor,
+        temperature=1.0,
+        leaves=1,
+        exploration=_ROLLOUT_EXPLORATION,
+        # These are for Gumbel search, and for self-play.
+        candidates=0,
+        value_scale=1.0,
+        puct_from=0,
+        noise=0.0,
+        sampled_moves=0,
+    )
     return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game, scale))

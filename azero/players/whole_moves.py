@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from azero.core.seeds import derive_all
-from azero.game.base import UNFINISHED, Integers
-from azero.game.positions import History, Positions
+from azero.game.batch import History, PositionBatch
+from azero.game.decoder import UNFINISHED
+from azero.game.spec import Integers
 from azero.players.base import ChooseMoves, Concession, MoveRequest, checked_answer
 
 WholeMove = History | Concession
@@ -35,7 +36,7 @@ def whole_moves(choose: ChooseMoves, request: MoveRequest) -> list[WholeMove]:
     return [concessions.get(row, move) for row, move in enumerate(moves)]
 
 
-def part_by_part(choose: Callable[[Positions, int], WholeMove]) -> ChooseMoves:
+def part_by_part(choose: Callable[[PositionBatch, int], WholeMove]) -> ChooseMoves:
     """Make a player from a function of a batch of one and its game's id, which gives a move."""
     remaining = dict[int, list[int]]()
 
@@ -53,11 +54,13 @@ def part_by_part(choose: Callable[[Positions, int], WholeMove]) -> ChooseMoves:
     return next_parts
 
 
-def with_wins_in_one(positions: Positions, actions: Integers) -> Integers:
+def with_wins_in_one(positions: PositionBatch, actions: Integers) -> Integers:
     """Return the actions, but the next part of a move that wins at once where there is one.
 
     Search looks only one part ahead for such a move.
     """
+    if not positions.game.spec.has_parts:
+        return actions
     game, actions = positions.game, actions.copy()
     states, status = positions.states, positions.status
     rows, firsts = np.arange(len(positions)), None
@@ -67,7 +70,7 @@ def with_wins_in_one(positions: Positions, actions: Integers) -> Integers:
         actions[rows[places]] = parts if firsts is None else firsts[places]
         is_open[rows[places]] = False
         places, parts = np.nonzero(status.legal & is_open[rows, None])
-        made = game.completed_moves(states[places], parts)
+        made = game.decoder.completed_moves(states[places], parts)
         goes_on = np.array([move is UNFINISHED for move in made], np.bool_)
         places, parts = places[goes_on], parts[goes_on]
         rows, firsts = rows[places], parts if firsts is None else firsts[places]

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from azero.core.limits import MAX_WORKERS
-from azero.game.base import Floats
+from azero.game.spec import Floats
 
 _MOST_THREADS = 6  # many more would keep the server waiting for the GIL
 _server = ThreadPoolExecutor(1, "azero-inference")  # for all networks, as they share a device

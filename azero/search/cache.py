@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from azero.core.jit import inlined, kernel
 from azero.core.seeds import derive, derive_all
-from azero.game.base import Floats, GameSpec, Integers
 from azero.game.layout import Transforms
+from azero.game.spec import Floats, GameSpec, Integers
 
 Bits = NDArray[np.int32]  # float32 values, seen as integers
 

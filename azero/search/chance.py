@@ -7,7 +7,7 @@ import math
 
 from azero.core.jit import inlined
 from azero.core.seeds import derive, uniform
-from azero.game.base import Floats
+from azero.game.spec import Floats
 from azero.search.tree import NONE, BatchedTree, Records, edges_of
 
 

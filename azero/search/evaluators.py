@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.core.seeds import Seeds
-from azero.game.base import Floats, Game, Integers, States
+from azero.game.base import Game
 from azero.game.scales import ResultScale
+from azero.game.spec import Floats, Integers, States
 from azero.search.cache import Cache
 
 _UNSCALED = ResultScale()
@@ -29,7 +30,11 @@ def rollouts(game: Game, scale: ResultScale = _UNSCALED) -> Evaluator:
 
     def evaluate(leaves: Leaves) -> tuple[Floats, Floats]:
         logits = np.zeros((len(leaves.states), game.spec.actions), np.float32)
-        return logits, scale.to_values(game.playouts(leaves.states, leaves.plies, leaves.seeds))
+        results = game.playouts(leaves.states, leaves.plies, leaves.seeds)
+        is_cut_off = np.isnan(results)
+        if is_cut_off.any():
+            results[is_cut_off] = game.results.at_limit
+        return logits, scale.to_values(results)
 
     return evaluate
 

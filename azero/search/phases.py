@@ -7,7 +7,7 @@ import math
 
 from azero.core.jit import inlined, kernel
 from azero.core.seeds import derive
-from azero.game.base import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
+from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
 from azero.search import chance, selection, solver
 from azero.search.tree import NONE, BatchedTree, Record, SearchParams, edges_of
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.core.seeds import Seeds
-from azero.game.base import Game, States
-from azero.game.positions import History, Positions
+from azero.game.base import Game
+from azero.game.batch import History, PositionBatch
+from azero.game.spec import States
 from azero.search.tree import EDGE, NODE, NONE, ROOT, BatchedTree, Record, Records
 
 
@@ -18,18 +19,18 @@ class NodePool:
         self._game, self.states = game, game.initial(0)
         self.used_nodes = self.used_edges = 0
 
-    def plant(self, positions: Positions, seeds: Seeds) -> None:
+    def plant(self, positions: PositionBatch, seeds: Seeds) -> None:
         """Start a new tree for each position. Its root is not yet expanded."""
         self.used_nodes = self.used_edges = 0
         self._histories = dict(enumerate(positions.histories))  # of the nodes that have no parent
-        self._origin = positions.game.origin
+        self._origin = _origin(positions)
         self.reserve(nodes=len(positions))
         nodes = self.tree.nodes[: len(positions)]
         nodes["root"] = np.arange(len(positions))
         nodes["parent"], nodes["plies"], nodes["visits"] = NONE, positions.plies, 0
         self._reset_roots(seeds)
 
-    def move_root(self, position: Positions, seeds: Seeds) -> bool:
+    def move_root(self, position: PositionBatch, seeds: Seeds) -> bool:
         """Make a later position the root of a lone tree, and return whether the tree has it.
 
         The root's edges start at no visits, and `select` hands out their children's for free.
@@ -39,7 +40,7 @@ class NodePool:
             node = NONE if node == NONE else self._child(node, action)
         if node in (0, NONE) or history[: len(earlier)] != earlier:
             return False
-        if position.game.origin is not self._origin:
+        if _origin(position) is not self._origin:
             return False
         if self._game.wins(position.states, position.status).moves.any():
             return False  # only a new root is sure to know its winning moves
@@ -111,6 +112,11 @@ class NodePool:
     def _edges(self, index: int) -> Records:
         node = self.tree.nodes[index]
         return self.tree.edges[node["first_edge"] :][: node["edge_count"]]
+
+
+def _origin(positions: PositionBatch) -> Game | None:
+    """Equal histories lead to equal states only where this is the same."""
+    return positions.game if positions.game.usual else None
 
 
 def _enlarged(array: NDArray[Any], needed: int) -> NDArray[Any]:

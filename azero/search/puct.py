@@ -4,7 +4,7 @@ import math
 
 from azero.core.jit import inlined
 from azero.core.seeds import derive, gamma, uniform
-from azero.game.base import WORST_RESULT, Floats
+from azero.game.spec import WORST_RESULT, Floats
 from azero.search import solver
 from azero.search.tree import NONE, BatchedTree, SearchParams, edges_of, is_lost
 

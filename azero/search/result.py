@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.core.jit import inlined, kernel
-from azero.game.base import Floats, Integers, States
+from azero.game.spec import Floats, Integers, States
 from azero.search import selection, solver
 from azero.search.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of
 

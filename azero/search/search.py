@@ -8,9 +8,10 @@ import numpy as np
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds
 from azero.errors import RulesError, Stopped
-from azero.game.base import CHANCE, Floats, Game, Integers, States, Wins
+from azero.game.base import Game, Wins
+from azero.game.batch import PositionBatch, locating, place
 from azero.game.error_location import ENDLESS_CHANCE
-from azero.game.positions import Positions, locating, place
+from azero.game.spec import CHANCE, Floats, Integers, States
 from azero.parallel.workers import ShouldStop
 from azero.search import phases
 from azero.search.evaluators import Evaluator, Leaves
@@ -65,7 +66,7 @@ class Search:
         """That of the priors in the last search."""
         return float(self._settings.temperature) if self._settings.sims else 1.0
 
-    def __call__(self, positions: Positions, seeds: Seeds) -> SearchResult:
+    def __call__(self, positions: PositionBatch, seeds: Seeds) -> SearchResult:
         """A position's result depends on its seed, and not on the rest of the batch."""
         if (positions.status.to_play < 0).any():
             raise ValueError("Cannot search where no player is to move.")
@@ -77,7 +78,7 @@ class Search:
                 parts.append(search(positions[rows], seeds[rows]))
         return SearchResult.join(parts)
 
-    def _timed_search(self, positions: Positions, seeds: Seeds) -> SearchResult:
+    def _timed_search(self, positions: PositionBatch, seeds: Seeds) -> SearchResult:
         """Search by the rule that suits the simulations for which there is time."""
         assert self.seconds
         seconds = self.seconds
@@ -96,7 +97,7 @@ class Search:
         self._params = _params(settings, sims, self._params.explore, self._params.single_game)
 
     def _search(
-        self, positions: Positions, seeds: Seeds, seconds: float | None = None
+        self, positions: PositionBatch, seeds: Seeds, seconds: float | None = None
     ) -> SearchResult:
         pool, self._started, self._seconds = self.pool, time.perf_counter(), seconds
         new, rolls = self._start(positions, seeds), 0
@@ -114,7 +115,7 @@ class Search:
         proofs = Proofs.of(pool.tree, pool.used_states(), self._most_proofs)
         return SearchResult.of(pool.tree, self._params, proofs)
 
-    def _start(self, positions: Positions, seeds: Seeds) -> NewNodes | None:
+    def _start(self, positions: PositionBatch, seeds: Seeds) -> NewNodes | None:
         """Return the roots, or the first leaves of a tree that is kept."""
         pool, may_keep = self.pool, self._may_keep_tree
         self._may_keep_tree = False  # until this search has finished
@@ -162,13 +163,13 @@ class Search:
         pool.used_nodes += len(states)
         pool.states[first : pool.used_nodes] = states
         status = game.status(states := pool.states[first : pool.used_nodes])
-        # The raw policy gets no help.
-        looks_ahead = self._settings.sims and (not first or game.execution.looks_ahead_in_tree)
+        # The raw policy gets no help, and rules in Python are too slow for it below the root.
+        looks_ahead = self._settings.sims and (not first or game.is_compiled)
         wins = game.wins(states, status) if looks_ahead else Wins.none(status)
         moves_made = game.moves_made(states, plies)
         if moves_made.max() >= game.spec.max_moves:
             for row in np.flatnonzero((moves_made >= game.spec.max_moves) & (status.to_play >= 0)):
-                status.returns[row] = game.limit_result
+                status.returns[row] = game.results.at_limit
         if self._scale:
             status = status._replace(returns=self._scale.to_values(status.returns))
             wins = wins._replace(returns=self._scale.to_values(wins.returns))

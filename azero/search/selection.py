@@ -5,7 +5,7 @@ A rule is a module with these four functions, each for one node of the tree. To 
 """
 
 from azero.core.jit import inlined
-from azero.game.base import Floats
+from azero.game.spec import Floats
 from azero.search import gumbel, puct
 from azero.search.tree import BatchedTree, SearchParams
 

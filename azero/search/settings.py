@@ -16,20 +16,20 @@ _LONG_PUCT = {"kind": "puct", "temperature": 2.5, "exploration": 1.0, "leaves": 
 
 
 class SearchSettings(Settings, frozen=True):
-    kind: Literal["gumbel", "puct"] = "gumbel"
-    sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 8
-    result_centre: Annotated[float, Meta(ge=-1, le=1)] = 0.0
-    result_factor: Annotated[float, Meta(ge=1, le=1e45)] = 1.0
-    temperature: Annotated[float, Meta(ge=0.01, le=100)] = 1.0  # divides the network's logits
+    kind: Literal["gumbel", "puct"]
+    sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)]
+    result_centre: Annotated[float, Meta(ge=-1, le=1)]
+    result_factor: Annotated[float, Meta(ge=1, le=1e45)]
+    temperature: Annotated[float, Meta(ge=0.01, le=100)]  # divides the network's logits
     # Gumbel
-    candidates: Annotated[int, Meta(ge=0, le=1024)] = 0  # 0 follows the simulations
-    value_scale: Annotated[float, Meta(gt=0, le=100)] = 1.0
-    puct_from: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = 0  # a player's simulations; 0 is never
+    candidates: Annotated[int, Meta(ge=0, le=1024)]  # 0 follows the simulations
+    value_scale: Annotated[float, Meta(gt=0, le=100)]
+    puct_from: Annotated[int, Meta(ge=0, le=MAX_SIMS)]  # a player's simulations; 0 is never
     # PUCT
-    leaves: Annotated[int, Meta(ge=1, le=1024)] = 1  # in flight in each tree
-    exploration: Annotated[float, Meta(gt=0, le=100)] = 1.5
-    noise: Annotated[float, Meta(ge=0, le=1)] = 0.25
-    sampled_moves: Annotated[int, Meta(ge=0, le=10_000)] = 12
+    leaves: Annotated[int, Meta(ge=1, le=1024)]  # in flight in each tree
+    exploration: Annotated[float, Meta(gt=0, le=100)]
+    noise: Annotated[float, Meta(ge=0, le=1)]
+    sampled_moves: Annotated[int, Meta(ge=0, le=10_000)]
 
     @property
     def scale(self) -> ResultScale:

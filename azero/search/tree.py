@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.core.jit import inlined, pasted
-from azero.game.base import WORST_RESULT, Floats
+from azero.game.spec import WORST_RESULT, Floats
 
 Records = NDArray[Any]
 Record: TypeAlias = Any  # one row of such an array; writing to a field changes the array

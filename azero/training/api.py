@@ -7,26 +7,25 @@ from contextlib import AbstractContextManager, closing
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
 
-from azero.core.settings import dotted
+from azero.authoring.loading import sources
+from azero.authoring.loading.registry import GameLike, load_game
 from azero.errors import InputError
-from azero.game.loading import sources
-from azero.game.loading.registry import GameLike, load_game
 from azero.parallel.cluster.connection import connect
 from azero.parallel.workers import Cluster
-from azero.training.budget import Budget
-from azero.training.config import Config, make_config, presets, read_values
 from azero.training.data.example_files import examples_from_tuples, read_examples, read_game_ids
 from azero.training.data.holdout import Source, Split, hold_out
 from azero.training.evaluation.metrics import Metrics
 from azero.training.loop import learn
 from azero.training.progress import advance, progress_bar
-from azero.training.run import Run
+from azero.training.run import Run, create_run, open_run
+from azero.training.settings.reading import read_values
+from azero.training.settings.request import Request
 from azero.training.starting_point import starting_point
-from azero.training.warm_up import warm_up
 
 Location = str | os.PathLike[str]
 OnIteration = Callable[[Metrics], object]
@@ -76,7 +75,7 @@ def resume(
     """Carry a run on to its own budget, or to a new total."""
     changes = given(minutes=minutes, iterations=iterations, device=device)
     with connect(ray) as cluster:
-        return _finish(Run.open(Path(run), changes, cluster), on_iteration, progress)
+        return _finish(open_run(Path(run), changes, cluster), on_iteration, progress)
 
 
 def given(**values: Any) -> dict[str, Any]:
@@ -97,15 +96,14 @@ def start_run(
             'Put that call under `if __name__ == "__main__":`.'
         )
     source = os.fspath(source)
-    values = read_values(source)
-    changes = {**overrides, **({} if examples is None else {"selfplay.games": 0})}
-    config, start = make_config(values, changes), None
+    without_selfplay = {} if examples is None else {"selfplay.games": 0}
+    request = Request.of(read_values(source), {**overrides, **without_selfplay})
+    start = None
     if start_from is not None:
-        start, config = starting_point(Path(start_from), config, values, changes)
+        start, request = starting_point(Path(start_from), request)
     folder = Path("runs", _slug(source)) if out is None else Path(out)
-    data = None if examples is None else _gather(examples, config)
-    asked = dotted(changes) | ({} if source.lower() in presets() else dotted(values))
-    return Run.create(folder, config, data, start, cluster, asked)
+    data = None if examples is None else _gather(examples, request)
+    return create_run(folder, request, data, start, cluster)
 
 
 def _slug(source: str) -> str:
@@ -116,14 +114,17 @@ def _slug(source: str) -> str:
     return re.sub(r"[^\w-]+", "-", name.replace("=", "")).strip("-")
 
 
-def _gather(examples: Location | Sequence[Any], config: Config) -> Split:
+def _gather(examples: Location | Sequence[Any], request: Request) -> Split:
     items = [examples] if isinstance(examples, str | os.PathLike) else list(examples)
-    game, parts = load_game(config.game), list[Source]()
+    config = request.config()
+    game = request.game
+    parts = list[Source]()
     if not items:
         raise InputError("The list of examples is empty.")
     if all(isinstance(item, str | os.PathLike) for item in items):
         for path in map(Path, items):
-            parts.append((part := read_examples(path, game), read_game_ids(path, len(part))))
+            part = read_examples(path, game)
+            parts.append((part, read_game_ids(path, len(part))))
     else:
         parts.append((examples_from_tuples(items, game), None))
     to_values = config.search.scale.to_values
@@ -136,16 +137,18 @@ def _finish(
 ) -> Path:
     if not (on_iteration is None or callable(on_iteration)):
         raise InputError("`on_iteration` must be a function that takes an iteration's metrics.")
-    with opening as run:
-        warm_up(run)
-        budget = Budget(run)
-        with progress_bar(budget, disable=not progress) as bar, closing(learn(run, budget)) as loop:
-            for metrics in loop:
-                if "elo" in metrics:
-                    bar.set_postfix_str(f"Elo {metrics['elo']:+z.0f}", refresh=False)
-                advance(bar, budget)
-                answer = on_iteration and on_iteration(deepcopy(metrics))
-                if answer is True or answer is np.True_:  # `file.write` gives a number
-                    budget.give_up()
-            advance(bar, budget)
+    stop = Event()
+    with (
+        opening as run,
+        progress_bar(run, disable=not progress) as bar,
+        closing(learn(run, stop.is_set)) as iterations,
+    ):
+        for metrics in iterations:
+            if "elo" in metrics:
+                bar.set_postfix_str(f"Elo {metrics['elo']:+z.0f}", refresh=False)
+            advance(bar, run)
+            answer = on_iteration and on_iteration(deepcopy(metrics))
+            if answer is True or answer is np.True_:  # `file.write` gives a number
+                stop.set()
+        advance(bar, run)
     return run.folder

@@ -1,15 +1,17 @@
-"""The AlphaZero loop: play, store, train, rate, save."""
+"""The AlphaZero loop: play, store, train, rate, save. Every run is driven by `learn`."""
 
 import math
-from collections.abc import Generator
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 
 from azero.errors import Stopped
-from azero.training import growth
+from azero.parallel.workers import ShouldStop
 from azero.training.actors import Actors
 from azero.training.budget import Budget
+from azero.training.diagnosis.failures import cause_of_divergence
+from azero.training.evaluation.evaluator import affordable_games, required_games
 from azero.training.evaluation.metrics import (
     Metrics,
     describe_fit,
@@ -17,113 +19,168 @@ from azero.training.evaluation.metrics import (
     describe_held_out,
 )
 from azero.training.run import Run
-from azero.training.selfplay import SelfPlayResult
+from azero.training.selfplay.games import SelfPlayResult
+from azero.training.state import State
+from azero.training.warm_up import warm_up
+
+_LATEST_GROWTH = 0.6  # of the budget; after that, a larger network would not repay its cost
 
 
-def learn(run: Run, budget: Budget) -> Generator[Metrics, None, None]:
-    """Train until the budget is spent, and yield the metrics of each iteration once it is saved."""
+def learn(run: Run, should_stop: ShouldStop = lambda: False) -> Generator[Metrics, None, None]:
+    """Train until the budget is spent, and yield the metrics of each iteration once it is saved.
+
+    `should_stop` is asked between iterations. A resumed run then has the rest of the budget.
+    """
+    warm_up(run)
+    state = run.state
+    budget = Budget(state)
     was_finished = run.is_finished
-    with closing(Actors(run, budget.is_spent)) as actors, suppress(Stopped), run.watching_for_nan():
-        while not (was_finished or budget.is_spent() or run.has_stopped_improving):
-            metrics: Metrics = {"iteration": run.iteration + 1, "games": 0, "selfplay_seconds": 0.0}
-            if run.config.selfplay.games and budget.progress < growth.LATEST:
-                run.grow(run.replay.total_added)
-            rate = run.learner.rate_at(budget.progress)
+    actors = Actors(state, run.workers, budget.is_spent)
+    with closing(actors), suppress(Stopped), _explaining_divergence(run):
+        while not (budget.is_spent() or state.has_stopped_improving or should_stop()):
+            metrics = Metrics(iteration=state.iteration + 1, games=0, selfplay_seconds=0.0)
+            if run.config.selfplay.games and budget.progress < _LATEST_GROWTH:
+                state.grow(state.replay.total_added)
+            rate = state.networks.learner.rate_at(budget.progress)
+
             if run.config.selfplay.games:
                 games, timing = actors.play()
-                metrics |= timing | _store(run, actors, games)
-            with run.saving_examples():
-                metrics |= _train(run, budget, actors, metrics.get("positions"), rate)
-            metrics |= _validate(run) | _rate(run, budget)
-            actors.play_ahead(run.iteration + 1)
-            run.save_iteration(metrics, budget.elapsed)
-            if run.iteration.bit_count() == 1:  # ever more seldom, since it changes ever less
-                run.save_opening()
+                metrics |= timing | _store(state, actors, games)
+            with run.files.saving_examples(state):
+                metrics |= _train(state, budget, actors, metrics.get("positions"), rate)
+            metrics |= _validate(state)
+            metrics |= _rate(run, budget)
+            actors.play_ahead(state.iteration + 1)
+            _save(run, metrics, budget.elapsed)
             yield metrics
-    if not was_finished and run.iteration != run.config.iterations:  # the clock has ended it
-        run.seconds = budget.elapsed
-        run.save()
-    run.require_progress()
     if not was_finished:
-        run.save_opening()
+        if state.iteration != run.config.iterations:  # the clock has ended it
+            state.seconds = budget.elapsed
+            run.files.save(state)
+        run.files.save_opening(state)
+    run.require_progress()
     _rate_final_model(run, budget)
 
 
-def _store(run: Run, actors: Actors, games: SelfPlayResult) -> Metrics:
-    """Measure the network on the new examples, and add them to the replay buffer."""
-    predict = actors.freeze(run.agent)
-    fit = describe_fit(predict, games.examples, run.replay, np.random.default_rng(run.iteration))
-    run.agent.sample_games[:] = games.sample()
-    run.replay.add(run.iteration + 1, games.examples)
-    return describe_games(games, run.agent.game, run.config.search.scale) | fit
+def _store(state: State, actors: Actors, games: SelfPlayResult) -> Metrics:
+    """The network is measured on the new examples before it has seen them."""
+    agent = state.networks.agent
+    rng = np.random.default_rng(state.iteration)
+    fit = describe_fit(actors.freeze(agent), games.examples, state.replay, rng)
+    state.add_games(games)
+    return describe_games(games, agent.game, state.networks.config.search.scale) | fit
 
 
 def _train(
-    run: Run, budget: Budget, actors: Actors, new_examples: int | None, rate: float
+    state: State, budget: Budget, actors: Actors, new_examples: int | None, rate: float
 ) -> Metrics:
     """Take gradient steps. Within `reuse_range`, go on for as long as the next games take."""
-    steps, started = run.learner.steps_for(new_examples, run.replay), budget.elapsed
-    rng = np.random.default_rng([run.config.seed, run.iteration])
-    is_timed = not run.config.iterations and actors.has_next_games() is not None
-    factor, optimizer = (
-        run.config.training.reuse_range if is_timed else 1,
-        run.learner.network.optimizer,
-    )
+    started = budget.elapsed
+    config = state.networks.config
+    learner = state.networks.learner
+    optimizer = learner.network.optimizer
+    steps = learner.steps_for(new_examples, state.replay)
+    is_timed = not config.iterations and actors.has_next_games() is not None
+    factor = config.training.reuse_range if is_timed else 1
     enough = optimizer.iterations + steps / factor
 
     def should_stop() -> bool:
-        return budget.is_spent() or (
-            optimizer.iterations >= enough and bool(actors.has_next_games())
-        )
+        has_enough = optimizer.iterations >= enough
+        return budget.is_spent() or (has_enough and bool(actors.has_next_games()))
 
-    losses = run.learner.train(run.replay, int(steps * factor), rate, rng, should_stop)
-    if not (math.isfinite(losses["loss"]) and run.is_finite()):
+    rng = np.random.default_rng([config.seed, state.iteration])
+    losses = learner.train(state.replay, int(steps * factor), rate, rng, should_stop)
+    if not (math.isfinite(losses["loss"]) and state.networks.are_finite()):
         raise FloatingPointError("The loss or a weight is not finite.")
-    seconds = budget.elapsed - started
-    return losses | {"learning_rate": rate, "replay": len(run.replay), "training_seconds": seconds}
+    return losses | {
+        "learning_rate": rate,
+        "replay": len(state.replay),
+        "training_seconds": budget.elapsed - started,
+    }
 
 
-def _validate(run: Run) -> Metrics:
+def _validate(state: State) -> Metrics:
     """Measure the loss on the held-out examples. Unless a gate decides, the lowest is the model."""
-    if not run.held_out:
+    if not state.validation:
         return {}
-    metrics = describe_held_out(run.agent.freeze(), run.held_out)
-    run.held_out_losses.append(loss := metrics["held_out_loss"])
-    if loss == min(run.held_out_losses) and not run.config.rating.gate:
-        run.promote()
+    networks = state.networks
+    metrics = describe_held_out(networks.agent.freeze(), state.validation.examples)
+    state.validation.losses.append(metrics["held_out_loss"])
+    is_lowest = metrics["held_out_loss"] == min(state.validation.losses)
+    if is_lowest and not networks.config.rating.gate:
+        networks.promote()
     return metrics
 
 
 def _rate(run: Run, budget: Budget) -> Metrics:
     """Play the gating and rating matches that are due. One that is cut off counts for nothing."""
-    metrics, evaluator, started = Metrics(), run.evaluator, budget.elapsed
+    metrics = Metrics()
+    networks = run.state.networks
+    iteration = run.state.iteration
+    started = budget.elapsed
     with suppress(Stopped):
         if run.config.rating.gate:
-            metrics |= evaluator.challenge(run.agent, run.best, run.iteration, budget.is_spent)
+            metrics |= run.evaluator.challenge(
+                networks.agent, networks.best, iteration, budget.is_spent
+            )
             if metrics["promoted"]:
-                run.promote()
-            metrics["gate_seconds"], started = budget.elapsed - started, budget.elapsed
-        metrics |= evaluator.score(run.best)
-        rated, selfplay_games = run.metrics.rated, run.config.selfplay.games
-        earned = budget.rating_share() * (run.iteration + 1) * selfplay_games
-        games = evaluator.affordable_games(rated, earned)
-        if not games and len(rated) < budget.points_due():
-            games = evaluator.required_games(selfplay_games)
-        if games:
-            limits = budget.rating_seconds(is_final=False), budget.is_spent
-            metrics |= evaluator.rate(run.best, run.iteration + 1, rated, games, *limits)
+                networks.promote()
+            metrics["gate_seconds"] = budget.elapsed - started
+            started = budget.elapsed
+        metrics |= run.evaluator.score(networks.best)
+        if games := _rating_games_due(run, budget):
+            log = run.files.metrics
+            seconds = budget.rating_seconds(log.rating_seconds, is_final=False)
+            metrics |= run.evaluator.rate(
+                networks.best, iteration + 1, log.rated, games, seconds, budget.is_spent
+            )
     return metrics | {"rating_seconds": budget.elapsed - started}
+
+
+def _rating_games_due(run: Run, budget: Budget) -> int:
+    log = run.files.metrics
+    selfplay_games = (run.state.iteration + 1) * run.config.selfplay.games
+    earned = budget.rating_share(log.rating_seconds) * selfplay_games
+    games = affordable_games(run.config, log.rated, earned)
+    if not games and len(log.rated) < budget.points_due():
+        return required_games(run.config)
+    return games
+
+
+def _save(run: Run, metrics: Metrics, seconds: float) -> None:
+    state = run.state
+    state.iteration += 1
+    state.seconds = seconds
+    metrics["seconds"] = seconds
+    run.files.save(state, metrics)
+    if state.iteration.bit_count() == 1:  # ever more seldom, since it changes ever less
+        run.files.save_opening(state)
 
 
 def _rate_final_model(run: Run, budget: Budget) -> None:
     """No weight changes any more, so this round may outlast the budget a little."""
-    line, evaluator, started = run.metrics.last, run.evaluator, budget.elapsed
-    if run.config.rating.share and line.get("iteration") == run.iteration and "matches" not in line:
-        games = evaluator.required_games(run.config.selfplay.games)
-        if (allowed := budget.rating_seconds(is_final=True)) <= 0:
-            return
-        evaluator.prepare_final_round()
-        rated = run.metrics.rated
-        rating = evaluator.rate(run.best, run.iteration, rated, games, allowed, lambda: False)
-        seconds = line["rating_seconds"] + budget.elapsed - started
-        run.metrics.amend(line | rating | {"rating_seconds": seconds})
+    log = run.files.metrics
+    line = log.last
+    is_unrated = line.get("iteration") == run.state.iteration and "matches" not in line
+    seconds = budget.rating_seconds(log.rating_seconds, is_final=True)
+    if not (run.config.rating.share and is_unrated and seconds > 0):
+        return
+    started = budget.elapsed
+    run.evaluator.prepare_final_round()
+    games = required_games(run.config)
+    rating = run.evaluator.rate(
+        run.state.networks.best, run.state.iteration, log.rated, games, seconds, lambda: False
+    )
+    rating["rating_seconds"] = line["rating_seconds"] + budget.elapsed - started
+    log.amend(line | rating)
+
+
+@contextmanager
+def _explaining_divergence(run: Run) -> Iterator[None]:
+    """Add the likely cause to an error about a number that is not finite."""
+    try:
+        yield
+    except FloatingPointError as error:
+        cause = cause_of_divergence(run.config, run.state.replay)
+        saved = f"{run.folder} stays at iteration {run.state.iteration}."
+        raise FloatingPointError(f"{error} {cause} {saved}") from None

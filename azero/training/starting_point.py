@@ -1,68 +1,69 @@
 """What a new run takes over from the model that `--from` names."""
 
 import logging
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from azero import nn
-from azero.agent.agent import read_model, reading_of
-from azero.agent.identity import difference
+from azero.agent.agent import read_model
 from azero.agent.networks import BUILT_IN, SAVED, NetworkSettings
 from azero.agent.own_network import adopt
 from azero.agent.refit import refit
 from azero.core import files
 from azero.core.settings import convert, dotted
 from azero.errors import InputError
-from azero.game.loading.registry import load_game
+from azero.formats import upgrade
+from azero.formats.identity import difference
 from azero.nn.model import FILE_KIND
-from azero.search.settings import SearchSettings
-from azero.training.config import Config, make_config
+from azero.training.settings.config import Values
+from azero.training.settings.request import Request
 
 _SIZES = "network.blocks", "network.channels"
+_RESULT_SCALE = "search.result_centre", "search.result_factor"
 
 
-def starting_point(
-    path: Path, config: Config, values: Mapping[str, Any], changes: Mapping[str, Any]
-) -> tuple[nn.Model, Config]:
-    """Return the model's network, and the config with the settings that its weights depend on."""
-    game = load_game(config.game)
+def starting_point(path: Path, request: Request) -> tuple[nn.Model, Request]:
+    """Return the model's network, and the request with the settings that its weights fix."""
+    given_kind = request.given.get("network.kind")
     if _is_bare_network(path):
-        if (dotted(values) | dotted(changes)).get("network.kind") in BUILT_IN:
+        if given_kind in BUILT_IN:
             raise InputError(f"{path} is a network of your own, so leave 'network.kind' out.")
-        network = adopt(nn.load_model(path), game.spec, path)
-        return network, make_config(values, {**changes, "network.kind": SAVED})
+        network = adopt(nn.load_model(path), request.game.spec, path)
+        return network, replace(request, from_model={"network.kind": SAVED})
+
     file, network, header = read_model(path)
-    settings = convert(header["config"]["network"], NetworkSettings)
+    game = request.game
     if network.input.shape[1:-1] != game.spec.observation_shape[:-1]:
-        game = reading_of(game, network)
+        game = upgrade.game_for(game, network.input.shape[1:])
     other = difference(header, game)
     origin = f"{file} is for {other or 'other observations or moves'}"
     network, is_whole, notes = refit(network, header, game, origin)
-    if notes or not is_whole:
-        untrained = [] if is_whole else ["A part of its policy head starts untrained."]
-        logging.getLogger("azero").warning(" ".join([f"{origin}.", *notes, *untrained]))
-    # Other rules may have results of another size.
-    scale = (config.search if other else convert(header["config"]["search"], SearchSettings)).scale
-    if settings.is_own:  # the model holds the network, so no file that it names is ever run
-        kind = config.network.kind if config.network.is_own else SAVED
-        settings = msgspec.structs.replace(settings, kind=kind)
-    fixed = dotted(msgspec.to_builtins(settings), "network.")
-    fixed |= dotted(scale._asdict(), "search.result_")
-    asked, can_grow = dotted(values) | dotted(changes), settings.kind == "resnet"
-    if "network.kind" in asked:
-        asked["network.kind"] = config.network.kind  # with its full path
+    if not is_whole:
+        notes.append("A part of its policy head starts untrained.")
+    if notes:
+        logging.getLogger("azero").warning("%s. %s", origin, " ".join(notes))
+
+    stored = dotted(header["config"])
+    fixed = {key: value for key, value in stored.items() if key.startswith("network.")}
+    if not other:  # other rules may have results of another size
+        fixed |= {key: stored[key] for key in _RESULT_SCALE}
+    if convert(header["config"]["network"], NetworkSettings).is_own:
+        # The model holds the network, so no file that it names is ever run.
+        fixed["network.kind"] = SAVED if given_kind in (None, *BUILT_IN) else given_kind
+    _require_agreement(fixed, request.given)
+    return network, replace(request, game=game, from_model=fixed)
+
+
+def _require_agreement(fixed: Values, given: Values) -> None:
     for key, value in fixed.items():
-        may_rise, wish = can_grow and key in _SIZES, asked.get(key, value)
-        if wish < value if may_rise else wish != value:
-            least = "at least " * may_rise
-            raise InputError(f"'{key}' must be {least}{value!r}, as in the model to start from.")
-        fixed[key] = wish
-    if can_grow and "growth" not in asked:  # a size that is not the user's own may still grow
-        fixed["growth"] = msgspec.to_builtins(config.growth)
-    return network, make_config(values, {**changes, **fixed, "game": game.source})
+        wish = given.get(key, value)
+        if key in _SIZES and fixed["network.kind"] == "resnet":
+            if wish < value:
+                raise InputError(
+                    f"'{key}' must be at least {value!r}, as in the model to start from."
+                )
+        elif wish != value:
+            raise InputError(f"'{key}' must be {value!r}, as in the model to start from.")
 
 
 def _is_bare_network(path: Path) -> bool:

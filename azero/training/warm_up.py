@@ -2,32 +2,36 @@
 
 import numpy as np
 
-from azero.game.positions import sample_start
+from azero.game.openings import sample_start
 from azero.parallel.workers import run_on_workers
 from azero.players.search import model_player, rollout_player
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
-from azero.training.learner import Learner
+from azero.training.learner.learner import Learner
 from azero.training.run import Run
+from azero.training.selfplay.games import SelfPlay
 
 
 def warm_up(run: Run) -> None:
-    config, game, replay = run.config, run.agent.game, ReplayBuffer(1)
-    agent, start = run.agent.copy(), sample_start(game)
-    players = model_player(agent, 2), rollout_player(game, 2)
+    config = run.config
+    agent = run.state.networks.agent.copy()
+    players = model_player(agent, 2), rollout_player(run.game, 2)
 
     def load_kernels(_worker: object) -> None:
         for player in players:
             player.warm_up()
 
     load_kernels(0)
-    if run.cluster:
-        list(run.cluster.each(load_kernels, range(run.cluster.cores), lambda: False))
-    elif config.selfplay.games and not config.selfplay_of(agent).suits_threads(run.workers):
-        run_on_workers(load_kernels, config.cores, run.workers, threads=False)
+    if not isinstance(run.workers, int):
+        list(run.workers.each(load_kernels, range(run.workers.cores), lambda: False))
+    elif config.selfplay.games and not SelfPlay.of(config, agent).suits_threads(run.workers):
+        run_on_workers(load_kernels, config.resources.cores, run.workers, threads=False)
+
+    start = sample_start(run.game)
     movers, legal, returns = start.status
-    values, pi = game.spec.from_mover(returns, movers), legal.astype(np.float32)
-    examples = Examples.from_dense(start.observe(), movers, values, pi, legal)
+    values = run.game.spec.from_mover(returns, movers)
+    examples = Examples.from_dense(start.observe(), movers, values, legal.astype(np.float32), legal)
+    replay = ReplayBuffer(1)
     replay.add(0, Examples.merge([examples], np.arange(len(examples))))
-    learner = Learner(agent, config.training, config.cores)
+    learner = Learner(agent, config.training, config.resources.cores)
     learner.train(replay, 1, 0.0, np.random.default_rng(0), lambda: False)

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from azero.agent.agent import load_agent
-from azero.agent.networks import NetworkSettings, build_network
+from azero.agent.networks import build_network
+from azero.authoring.loading.registry import load_game
 from azero.core import files
 from azero.errors import InputError
-from azero.game.loading.registry import load_game
-from azero.game.positions import random_openings
+from azero.game.openings import random_openings
 from azero.players.registry import load_player
-from azero.training.config import load_config
-from azero.training.run import untrained_agent
+from azero.training.settings.request import load_config
 from tests.nn.helpers import assert_close, in_float64, randomize
+from tests.settings import network_settings, untrained_agent
 
 
 def test_the_classic_network_layer_by_layer():
@@ -70,7 +70,7 @@ def test_a_saved_model_plays_as_the_plain_path_does(preset, tmp_path):
 
 def test_classic_refuses_a_small_board(tictactoe):
     with pytest.raises(InputError, match="at least 5x5"):
-        build_network(tictactoe.spec, NetworkSettings(kind="classic"), 0)
+        build_network(tictactoe.spec, network_settings(kind="classic"), 0)
 
 
 def with_header(data, **changes):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from azero.arena.match import play_match
-from azero.game.loading.registry import load_game
+from azero.authoring.loading.registry import load_game
 from azero.players.base import Player
 from azero.players.random import RandomPlayer
 from azero.players.search import SearchPlayer, rollout_player
-from azero.search.settings import SearchSettings
+from tests.settings import search_settings
 from tests.toy_games import Nim, bet, exact_values, two_boxes
 
 
@@ -55,7 +55,7 @@ def test_the_stronger_player_wins_on_any_number_of_workers():
 def test_a_perfect_player_never_loses_a_drawn_game_with_extra_turns():
     game = two_boxes
     perfect = SearchPlayer(
-        "", game, SearchSettings(sims=7, candidates=7), lambda: exact_values(game)
+        "", game, search_settings(sims=7, candidates=7), lambda: exact_values(game)
     )
     one, three = (
         play_match(game, [RandomPlayer(game), perfect], 60, opening=0, workers=n) for n in (1, 3)

@@ -7,8 +7,8 @@ import azero
 from azero.arena.records.log import GameLog
 from azero.arena.records.reading import read_game
 from azero.arena.tournament import play_tournament
+from azero.authoring import notation
 from azero.cli import main
-from azero.game import notation
 from azero.players.base import RESIGN
 from azero.players.registry import load_player
 from tests.play.conftest import untrained
@@ -33,7 +33,7 @@ def read(tmp_path):
         )
         moves.record = read_game(path, game, number, moves.warnings.append)
         return " ".join(
-            "bw"[position.status.to_play[0]] + ":" + game.move_name(move)
+            "bw"[position.status.to_play[0]] + ":" + game.names.move(move)
             for position, (move,) in moves.record
         )
 

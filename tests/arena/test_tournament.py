@@ -9,7 +9,8 @@ from azero.arena.match import play_match
 from azero.arena.records.log import GameLog
 from azero.arena.records.table import saved_moves
 from azero.arena.tournament import play_tournament
-from azero.game.positions import Positions, position_after
+from azero.game.batch import PositionBatch
+from azero.game.moves import position_after
 from azero.players.alphabeta import alphabeta
 from azero.players.registry import load_player
 from tests.toy_games import best_moves, bet, dice, nim, regrets, two_boxes
@@ -60,7 +61,7 @@ def test_alphabeta_averages_chance_and_wins_as_soon_as_it_can(tictactoe):
     positions, costs = regrets(dice)
     late = np.flatnonzero(positions.observe().reshape(-1, 2, 6).argmax(axis=2).sum(axis=1) >= 6)
     assert costs[late, alphabeta(positions[late], late, 6, lambda: False)].max() < 1e-5
-    position = Positions.join([position_after(tictactoe, "a1 b1 b2 c1")] * 20)
+    position = PositionBatch.join([position_after(tictactoe, "a1 b1 b2 c1")] * 20)
     assert set(alphabeta(position, np.arange(20), 9, lambda: False)) == {8}
 
 
@@ -77,7 +78,7 @@ def test_a_limit_in_time_follows_the_clock(kind, monkeypatch, trained_run, ticta
         now[0] += 1e-3 * len(leaves.states)
         return evaluate(leaves)
 
-    search._evaluator, starts = timed, Positions.initial(tictactoe, 20)
+    search._evaluator, starts = timed, PositionBatch.initial(tictactoe, 20)
     search(starts, np.arange(20))
     before = now[0]
     assert search(starts, np.arange(20)).simulations.min() > 40

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from azero.cli import main
-from azero.training.selfplay import SelfPlay
+from azero.training.selfplay.games import SelfPlay
 
 SWEEP = 'base = "tictactoe"\niterations = 1\ngames = 2\nsims = 0\n[grid]\nselfplay.games = [4]\n'
 WEB = "player.mjs", "player.d.mts", "model.json", "weights.bin", "games.json"

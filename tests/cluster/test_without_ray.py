@@ -21,7 +21,7 @@ from azero.parallel.cluster import connection, node
 from azero.parallel.processes import dismiss_helpers, run_in_helper
 from azero.parallel.workers import run_on_workers
 from azero.training.api import start_run
-from azero.training.config import load_config
+from azero.training.settings.request import load_config
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
 ARENA = ["arena", "tictactoe", "random", "random", "--ray"]

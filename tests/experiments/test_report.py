@@ -10,7 +10,6 @@ from playwright.sync_api import sync_playwright
 
 from azero.cli import main
 from azero.training.api import start_run
-from azero.training.budget import Budget
 from azero.training.evaluation.opening import opening_of
 from azero.training.loop import learn
 from azero.training.storage.metrics_log import MetricsLog, read_metrics
@@ -109,7 +108,7 @@ def test_runs_are_found_at_any_depth_with_short_names_and_their_own_colours(
 
 def test_a_rating_that_is_not_the_last_models_says_so(report, tmp_path):
     with start_run("tictactoe", tmp_path / "run", SMALL | {"iterations": 10}) as run:
-        iterations = learn(run, Budget(run))
+        iterations = learn(run)
         while "elo" not in (line := next(iterations)):
             pass
         assert "at iteration" not in report(run.folder).text

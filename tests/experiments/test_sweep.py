@@ -107,7 +107,7 @@ def test_the_example_sweeps_are_valid(tmp_path, name, runs):
     assert (
         len({trial.folder for trial in trials}) == len({trial.config for trial in trials}) == runs
     )
-    assert len({(trial.config.minutes, trial.config.workers) for trial in trials}) == 1
+    assert len({(trial.config.minutes, trial.config.resources.workers) for trial in trials}) == 1
 
 
 def verdicts(settings, elos):

@@ -8,7 +8,8 @@ import pytest
 import azero
 from azero.cli import main
 from azero.export.onnx import export_agent
-from azero.game.positions import move_names, random_openings
+from azero.game.batch import move_names
+from azero.game.openings import random_openings
 from examples import play_onnx
 from tests.play.conftest import untrained
 

@@ -15,14 +15,14 @@ from azero.agent.outputs import logits_and_value
 from azero.cli import main
 from azero.export.web.folder import _listed_moves, export_web
 from azero.export.web.network import describe_network
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.players.analysis import analyze_position
 from azero.players.handicap import level_player
 from azero.players.levels import LEVELS
 from azero.players.search import model_player
-from azero.training.config import load_config
-from azero.training.run import untrained_agent
+from azero.training.settings.request import load_config
 from tests.players.test_levels import moves_of
+from tests.settings import untrained_agent
 from tests.toy_games import regrets
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="the web player needs Node")
@@ -175,7 +175,7 @@ def test_a_low_level_draws_its_moves_as_in_python(exported):
         """const player = await loadPlayer(rules, { level: "Easy", seed: 0 });
         return each(Array(400), () => player.move(rules.start()));""",
     )
-    start = Positions.initial(agent.game, 1000)
+    start = PositionBatch.initial(agent.game, 1000)
     real = np.ravel(moves_of(level_player(agent, LEVELS["easy"]), start))
     own, real = (np.bincount(each, minlength=7) / len(each) for each in (moves, real))
     assert np.abs(own - real).max() < 0.08 < 1 - real.max()

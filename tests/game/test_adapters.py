@@ -5,9 +5,9 @@ import pyspiel
 import pytest
 
 import azero
-from azero.game.check.checker import check_rules
-from azero.game.check.perft import perft
-from azero.game.positions import Positions
+from azero.authoring.check.checker import check_rules
+from azero.authoring.check.perft import perft
+from azero.game.batch import PositionBatch
 from tests.toy_games import solve
 
 HEX = "hex(num_rows=3,num_cols=5)"
@@ -134,7 +134,7 @@ def test_an_azg_game_is_the_game_that_it_says(tictactoe):
     assert check_rules(game, games=12).problems == []
     ours = solve(tictactoe)[0][np.arange(0, 4520, 15)]
     for _ in range(3):
-        theirs = Positions.replay(game, ours.histories)
+        theirs = PositionBatch.replay(game, ours.histories)
         np.testing.assert_array_equal(theirs.status.returns, ours.status.returns)
         ours, theirs = ours[ours.live], theirs[theirs.live]
         np.testing.assert_array_equal(theirs.observe(), ours.observe())
@@ -158,7 +158,7 @@ def test_a_class_that_is_no_azg_game():
     "name", ["dots_and_boxes(num_rows=3,num_cols=2)", "hex(board_size=3,swap=true)"]
 )
 def test_openspiel_games_end_by_their_own_rules(name):
-    positions = Positions.initial(azero.load_game(f"openspiel:{name}"), 300)
+    positions = PositionBatch.initial(azero.load_game(f"openspiel:{name}"), 300)
     while len(positions):
         positions = positions.after_random(np.arange(len(positions)) + 1000 * positions.plies)
         assert all(node[0].is_terminal() for node in positions[~positions.live].states)
@@ -186,26 +186,3 @@ def test_every_legal_move_of_hangman_is_explained():
     while position.to_play == azero.CHANCE:
         position = position.play(position.legal[0])
     assert position.game.rules.explain(position.state, int(position.legal[0]))
-
-
-@pytest.mark.parametrize("name", ["gomoku(size=5)", HEX])
-def test_what_was_stored_with_the_former_shape_still_opens(tmp_path, name):
-    small = {"network.blocks": 1, "network.channels": 8, "search.sims": 2, "workers": 1}
-    small |= {"rating.share": 0}
-    old = f"openspiel-0.1:{name}"
-    run = azero.train(
-        old, out=tmp_path / "run", iterations=1, overrides=small | {"selfplay.games": 2}
-    )
-    (run / "config.toml").write_text((run / "config.toml").read_text().replace("-0.1", ""))
-    azero.resume(run, iterations=2)
-    game = azero.load_game(f"openspiel:{name}")
-    assert azero.load_player(run, game, sims=4).move("7") in azero.Position(game, "7").legal
-    azero.train(
-        game,
-        out=tmp_path / "heir",
-        iterations=1,
-        start_from=run,
-        overrides=small | {"selfplay.games": 2},
-    )
-    boards = [azero.Position(each, "7 3 1")._batch.observe() for each in (old, game)]
-    np.testing.assert_array_equal(game.upgrade_boards(boards[0]), boards[1])

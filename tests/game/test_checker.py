@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import azero
-from azero.game.check.checker import check_rules
-from azero.game.positions import Positions
+from azero.authoring.check.checker import check_rules
+from azero.game.batch import PositionBatch
 from azero.search.evaluators import rollouts
 from azero.templates import fast, plain
 from tests.search.test_search import search
@@ -350,4 +350,4 @@ def test_a_fast_game_cannot_hand_nonsense_to_the_kernels(fault, words):
     game = azero.load_game(FastFaults(fault))
     assert any(problem.startswith(words) for problem in verdict(game).problems)
     with pytest.raises(azero.RulesError, match=words):
-        search(Positions.initial(game, 1), rollouts(game))
+        search(PositionBatch.initial(game, 1), rollouts(game))

@@ -4,7 +4,7 @@ import pytest
 import azero
 from azero.agent.agent import load_agent
 from azero.game.fingerprint import behaves_as, fingerprint
-from azero.game.positions import random_openings
+from azero.game.openings import random_openings
 from tests.path_games import Runs
 from tests.play.conftest import untrained
 from tests.toy_games import Bet, LoadedDice, dice

@@ -6,7 +6,7 @@ import pytest
 
 import azero
 from azero.agent.agent import load_agent
-from azero.game.check.checker import check_rules
+from azero.authoring.check.checker import check_rules
 from azero.game.values import as_word
 from azero.templates.plain import NewGame
 from tests.game.test_checker import broken

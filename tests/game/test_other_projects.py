@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import azero
+from azero.authoring.check.checker import check_rules
 from azero.cli import main
-from azero.game.check.checker import check_rules
 from azero.game.fingerprint import fingerprint
 
 SHORT = {"selfplay.games": 4, "rating.share": 0}
@@ -90,7 +90,8 @@ def test_one_that_a_program_registers_trains_on_two_workers(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     (tmp_path / "count.py").write_text(SPIEL)
     (tmp_path / "program.py").write_text(
-        "from azero.training.config import Config\nConfig.cores = 2\n" + script
+        "from azero.training.settings.facts import Machine\nMachine.usable = lambda *_: 2\n"
+        + script
     )
     subprocess.run([sys.executable, "program.py"], check=True)
     assert main(["resume", "run", "--iterations=2"]) == 0

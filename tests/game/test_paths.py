@@ -6,15 +6,17 @@ import numpy as np
 import pytest
 
 import azero
-from azero.agent.networks import NetworkSettings, build_network
+from azero.agent.networks import build_network
 from azero.arena.match import play_match
+from azero.authoring.check.checker import check_rules
+from azero.authoring.check.perft import perft
 from azero.cli import main
-from azero.game.check.checker import check_rules
-from azero.game.check.perft import perft
-from azero.game.positions import Positions, move_names, random_openings
+from azero.game.batch import PositionBatch, move_names
+from azero.game.openings import random_openings
 from azero.players.registry import load_player
 from tests.game.test_checker import broken
 from tests.path_games import AMAZONS, DRAUGHTS, FastPawns, Pawns, RolledRuns, Runs
+from tests.settings import network_settings
 
 runs, rolled, pawns, fast_pawns = map(azero.load_game, [Runs, RolledRuns, Pawns, FastPawns])
 
@@ -54,14 +56,14 @@ def test_a_position_has_whole_moves_by_name_or_by_value():
 
 
 def test_the_planes_show_the_move_so_far():
-    midway = Positions.initial(runs, 1).play(3, 4)  # a2, b2
+    midway = PositionBatch.initial(runs, 1).play(3, 4)  # a2, b2
     first, last, every, following, count, *words = np.moveaxis(midway.observe()[0, ..., 3:], 2, 0)
     cells = [np.flatnonzero(plane).tolist() for plane in (first, last, every, following)]
     assert (cells, set(count.flat), np.any(words)) == ([[3], [4], [3, 4], [5]], {2}, False)
     assert np.flatnonzero(midway.status.legal).tolist() == [5, runs.spec.actions - 1]
     moves = [("loud", (0, 0)), ("loud", (0, 1)), ("pass",)]
     worded = azero.load_game(broken(Runs, legal=lambda self, state: moves))
-    words = Positions.initial(worded, 1).play(7).observe()[0, ..., -3:]
+    words = PositionBatch.initial(worded, 1).play(7).observe()[0, ..., -3:]
     assert (words == [0, 1, 0]).all()
 
 
@@ -85,7 +87,7 @@ def test_the_move_limit_and_openings_count_whole_moves(game):
     for passes, can_end in (5, False), (4, True):  # a pawn needs two moves to arrive
         seeds = np.arange(200)
         begun = azero.Position(game, "pass " * passes)._batch[0 * seeds].after_random(seeds)
-        assert game.playouts(begun.states, begun.plies, ~seeds).any() == can_end
+        assert np.isfinite(game.playouts(begun.states, begun.plies, ~seeds)).any() == can_end
 
 
 @pytest.mark.parametrize("player", ["mcts@2000", "alphabeta@8"])
@@ -166,7 +168,7 @@ def test_the_network_does_not_grow_with_the_board():
     def weights(side):
         members = {"layout": azero.Paths(side, side, extra=Runs.layout.extra)}
         rules = broken(Runs, observe=lambda self, state: np.zeros((side, side)), **members)
-        return build_network(azero.load_game(rules).spec, NetworkSettings(), 0).count_params()
+        return build_network(azero.load_game(rules).spec, network_settings(), 0).count_params()
 
     assert weights(4) == weights(19)
 

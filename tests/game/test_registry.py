@@ -1,7 +1,7 @@
 import pytest
 
+from azero.authoring.loading.registry import load_game
 from azero.errors import InputError
-from azero.game.loading.registry import load_game
 
 
 @pytest.mark.parametrize(

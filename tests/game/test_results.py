@@ -7,10 +7,10 @@ import pytest
 
 import azero
 from azero.arena.match import play_match
+from azero.authoring.check.checker import check_rules, require_sound
 from azero.cli import main
-from azero.game.check.checker import check_rules, require_sound
-from azero.game.positions import Positions
 from azero.players.registry import load_player
+from azero.search.evaluators import Leaves, rollouts
 from tests.toy_games import Nim, Toy, TwoBoxes
 
 
@@ -141,7 +141,10 @@ def test_a_cut_off_is_a_draw_between_rivals_and_otherwise_the_worst(rules, moves
     position = azero.Position(rules, moves)
     assert position.result == result
     game, last = position.game, azero.Position(position.game, moves.split()[:-1])._batch
-    playouts = game.playouts(last.states.repeat(30, 0), last.plies.repeat(30), np.arange(30))
+    last = last[np.zeros(30, int)]
+    playouts = rollouts(game)(Leaves(last.states, last.status.to_play, last.plies, np.arange(30)))[
+        1
+    ]
     assert result in game.spec.in_units(playouts).tolist()
 
 
@@ -188,7 +191,7 @@ def zeros(position):
 )
 def test_each_player_fills_all_seats_that_share_a_result(teams):
     game = azero.load_game(Guessers(teams))
-    assert game.teams == list(teams)
+    assert game.results.teams == list(teams)
     players = [load_player(f"{__name__}:{name}", game) for name in ("ones", "zeros")]
     match = play_match(game, players, 6, opening=0)
     assert match.score(0) == 1
@@ -212,5 +215,3 @@ def test_openspiel_shows_the_rewards_so_far():
     once, twice = (azero.Position(game, moves).observation for moves in ("2", "2 2"))
     np.testing.assert_array_equal(once[..., 0], twice[..., 0])
     np.testing.assert_allclose(twice[0, 0, 1:], [-2 / 190, 2 / 100])
-    old = Positions.initial(azero.load_game("openspiel-0.1:cliff_walking"), 1).observe()
-    np.testing.assert_array_equal(game.upgrade_boards(old)[0], azero.Position(game).observation)

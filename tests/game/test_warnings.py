@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 import azero
+from azero.authoring.check.checker import check_rules
+from azero.authoring.display.move_list import walk
 from azero.cli import main
 from azero.core.limits import MAX_ROLLS
-from azero.game.check.checker import check_rules
-from azero.game.display.move_list import walk
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.play.reply import reply
 from azero.search.evaluators import NetworkEvaluator
 from azero.search.search import Search
-from azero.search.settings import SearchSettings
 from tests.game.test_adapters import Noughts
 from tests.odd_games import Guess, Locks, SumOfDice, Trapdoor
+from tests.settings import search_settings
 from tests.toy_games import fake_network
 
 
@@ -93,9 +93,9 @@ def test_chance_that_never_ends_is_bounded_in_search_and_in_play():
     assert azero.load_player("alphabeta@2", game).move() in ("0", "1")
     with pytest.raises(azero.RulesError, match="`to_play` leaves it to chance"):
         azero.load_player("mcts@5", game).move()
-    search = Search(game, NetworkEvaluator(game, fake_network(game)), SearchSettings())
+    search = Search(game, NetworkEvaluator(game, fake_network(game)), search_settings())
     with pytest.raises(azero.RulesError, match=r'leaves it to chance .* after the moves "1"'):
-        search(Positions.initial(game, 1), np.arange(1))
+        search(PositionBatch.initial(game, 1), np.arange(1))
     *_, record = walk(game, ["1", *["0"] * MAX_ROLLS])
     with pytest.raises(azero.RulesError, match=r'leaves it to chance .* after the moves "1"'):
         reply(record, azero.load_player("random", game), seed=0)

@@ -2,8 +2,8 @@ import numpy as np
 import pyspiel
 import pytest
 
-from azero.game.loading.registry import load_game
-from azero.game.positions import Positions
+from azero.authoring.loading.registry import load_game
+from azero.game.batch import PositionBatch
 
 GAMES = 1000
 
@@ -42,7 +42,7 @@ def their_steps(rows, cols):
 def test_movers_legal_moves_and_results_agree_at_every_ply(ours, theirs, numbering):
     game, their_game, rng = load_game(ours), pyspiel.load_game(theirs), np.random.default_rng(0)
     numbering = np.arange(game.spec.actions) if numbering is None else numbering
-    positions = Positions.initial(game, GAMES)
+    positions = PositionBatch.initial(game, GAMES)
     states = [their_game.new_initial_state() for _ in range(GAMES)]
     while states:
         theirs = np.zeros((len(states), len(numbering)), bool)
@@ -66,7 +66,7 @@ def test_go_agrees_except_that_a_move_which_repeats_a_board_is_illegal(size, kom
     game, rng = load_game(f"go({size},{komi})"), np.random.default_rng(0)
     their_game = pyspiel.load_game("go", {"board_size": size, "komi": komi})
     numbering = np.r_[np.arange(size * size).reshape(size, size)[::-1].ravel(), size * size]
-    positions = Positions.initial(game, GAMES)
+    positions = PositionBatch.initial(game, GAMES)
     states, repeats = [their_game.new_initial_state() for _ in range(GAMES)], 0
     while states:
         ours = positions.status.legal[:, numbering]

@@ -5,8 +5,9 @@ import pytest
 from sgfmill.boards import Board
 
 import azero
-from azero.game import notation
-from azero.game.positions import Positions, position_after
+from azero.authoring import notation
+from azero.game.batch import PositionBatch
+from azero.game.moves import position_after
 
 SIZE = 5
 
@@ -27,7 +28,7 @@ def after(board, colour, cell):
 def test_superko_captures_and_the_count_in_long_random_games():
     game, rng, long_cycles = azero.load_game(f"go({SIZE},0.5)"), np.random.default_rng(1), 0
     for _ in range(150):
-        position, boards, captures = Positions.initial(game, 1), [Board(SIZE)], [0, 0]
+        position, boards, captures = PositionBatch.initial(game, 1), [Board(SIZE)], [0, 0]
         while position.live[0]:
             seat, seen = position.status.to_play[0], list(map(stones, boards))
             options = {cell: after(boards[-1], "bw"[seat], cell) for cell in range(SIZE**2)}
@@ -48,7 +49,7 @@ def test_superko_captures_and_the_count_in_long_random_games():
 
 def test_points_are_named_as_in_gtp():
     game = azero.load_game("go(19)")
-    assert [game.move_name(move) for move in (0, 7, 8, 360, 361)] == [
+    assert [game.names.move(move) for move in (0, 7, 8, 360, 361)] == [
         "A19",
         "H19",
         "J19",
@@ -73,8 +74,8 @@ def test_a_set_up_board_plays_on_like_one_that_was_played():
     game = azero.load_game("go(5)")
     played = position_after(game, "B3 C3 C2 D2 C4 D4 A1 E3")
     board = dict(enumerate(notation.pieces(played)))
-    made = notation.set_up(Positions.initial(game, 1), board, 0)
-    capture = game.moves_by_name["d3"]
+    made = notation.set_up(PositionBatch.initial(game, 1), board, 0)
+    capture = game.names.actions["d3"]
     np.testing.assert_array_equal(made.play(capture).observe(), played.play(capture).observe())
     with pytest.raises(azero.InputError, match="A5 has no liberty"):
         notation.set_up(made, {0: 0, 1: 1, 5: 1}, 0)

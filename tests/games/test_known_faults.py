@@ -7,8 +7,10 @@ import pytest
 
 import azero
 from azero.arena.match import play_match
-from azero.game.loading.registry import load_game
-from azero.game.positions import Positions, choices, random_openings
+from azero.authoring.loading.registry import load_game
+from azero.game.batch import PositionBatch
+from azero.game.moves import choices
+from azero.game.openings import random_openings
 from azero.players.search import rollout_player
 from azero.search.evaluators import NetworkEvaluator
 from tests.search.test_search import search
@@ -17,7 +19,7 @@ from tests.training.test_selfplay import play
 
 
 def othello_with(cells, seat):
-    position = Positions.initial(load_game("othello"), 1)
+    position = PositionBatch.initial(load_game("othello"), 1)
     states = position.states.copy()
     states[0, :64], states[0, -1] = cells, seat
     return replace(position, states=states)
@@ -65,7 +67,7 @@ class Stuck(Toy):
 @pytest.mark.parametrize("loser", [0, 1])
 def test_a_stuck_player_loses_in_search_targets_and_arena(loser):
     game = azero.load_game(Stuck(loser))
-    assert search(Positions.initial(game, 1), sims=200).values[0, loser] == -1
+    assert search(PositionBatch.initial(game, 1), sims=200).values[0, loser] == -1
     examples = play(game, range(4), opening=0, result_weight=1.0)
     assert examples.values[:, 0].tolist() == np.where(examples.movers == loser, -1, 1).tolist()
     match = play_match(game, [rollout_player(game, 2)] * 2, 8)
@@ -84,7 +86,7 @@ def next_to_own_top_stone(boards):
 def test_in_hex_each_seat_sees_its_own_goal_below(moves, answer):
     position = azero.Position("hex7", moves)._batch
     found = search(position, NetworkEvaluator(position.game, next_to_own_top_stone), sims=0)
-    assert position.game.move_name(found.actions[0]) == answer
+    assert position.game.names.move(found.actions[0]) == answer
 
 
 def test_a_move_chosen_in_the_view_of_hex_lands_on_that_cell_of_the_view():
@@ -116,5 +118,5 @@ def test_the_known_winning_openings_of_small_hex():
     game = load_game("hex(3)")
     positions, best = best_moves(game)
     assert positions.histories[-1] == ()
-    names = [game.move_name(move) for move in np.flatnonzero(best[-1])]
+    names = [game.names.move(move) for move in np.flatnonzero(best[-1])]
     assert names == ["c1", "a2", "b2", "c2", "a3"]

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from azero import InputError, Position
+from azero.authoring.check.checker import check_rules
+from azero.authoring.check.perft import perft
+from azero.authoring.loading.registry import installed_games, load_game
 from azero.core.seeds import derive_all, pick_all
-from azero.game.base import Game
-from azero.game.check.checker import check_rules
-from azero.game.check.perft import perft
-from azero.game.loading.registry import installed_games, load_game
-from azero.game.positions import Positions, position_after, random_openings
+from azero.game.batch import PositionBatch
+from azero.game.common import playouts_by_steps, wins_by_steps
+from azero.game.moves import position_after
+from azero.game.openings import random_openings
 
 GAMES = [*sorted(installed_games().keys() - {"hex", "xo"}), "xo(rows=4,cols=6,line=3)"]
 
@@ -49,7 +51,7 @@ def has_line(stones, length):
 )
 def test_the_mover_wins_exactly_when_it_makes_a_line(name, line):
     game = load_game(name)
-    positions, wins = Positions.initial(game, 150), 0
+    positions, wins = PositionBatch.initial(game, 150), 0
     while len(positions):
         rows, movers = np.arange(len(positions)), positions.status.to_play
         after = positions.after(pick_all(positions.status.legal, derive_all(positions.plies, rows)))
@@ -95,12 +97,15 @@ def test_the_fast_loops_agree_with_the_general_ones(name):
     game = load_game(name)
     positions, seeds = varied_positions(game), np.arange(200)
     states, copy = positions.states, positions.states.copy()
-    fast, general = game.wins(states, positions.status), Game.wins(game, states, positions.status)
+    fast, general = (
+        game.wins(states, positions.status),
+        wins_by_steps(game, states, positions.status),
+    )
     assert fast.moves.any()
     assert all(map(np.array_equal, fast, general))
     playouts = game.playouts(states, positions.plies, seeds)
-    general = game.batched_playouts(states, positions.plies, seeds)
-    np.testing.assert_array_equal(playouts, np.nan_to_num(general, nan=game.limit_result))
+    general = playouts_by_steps(game, states, positions.plies, seeds)
+    np.testing.assert_array_equal(playouts, general)
     np.testing.assert_array_equal(states, copy)
     assert check_rules(game, games=8).problems == []
 
@@ -111,7 +116,7 @@ def test_a_stuck_player_loses_in_either_seat(seat):
     state = game.initial(1)
     state[0, :49], state[0, -1] = 0, seat
     state[0, [1, 14]], state[0, 0] = 1 + seat, 2 - seat
-    status = game.status(game.step(state, np.array([game.moves_by_name["13n"]])))
+    status = game.status(game.step(state, np.array([game.names.actions["13n"]])))
     assert status.returns[0, seat] == 1
     assert status.returns[0, 1 - seat] == -1
 
@@ -159,7 +164,7 @@ def test_breakthrough_is_named_like_chess_and_never_reaches_its_move_limit():
     assert "a7a6" in Position("breakthrough", "a2a3").legal
     for options in "3,2", "4,3", "6,2":
         game = load_game(f"breakthrough({options})")
-        positions = Positions.initial(game, 2000)
+        positions = PositionBatch.initial(game, 2000)
         while len(positions := positions[positions.live]):
             positions = positions.after_random(derive_all(positions.plies, range(len(positions))))
             assert not positions.cut_off().any()

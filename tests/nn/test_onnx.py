@@ -4,13 +4,13 @@ import onnxruntime
 import pytest
 
 from azero import nn
-from azero.training.config import load_config
-from azero.training.run import untrained_agent
+from azero.training.settings.request import load_config
 from tests.nn import keras_reference
 from tests.nn.helpers import as_list, random_batch, randomize
 from tests.nn.test_gradients import LAYERS, single_layer
 from tests.nn.test_shapes import chooser
 from tests.nn.test_structure import Scale
+from tests.settings import untrained_agent
 
 PLAIN_OPERATORS = {
     *["Add", "AveragePool", "Cast", "Concat", "Conv", "Gather", "Gemm", "Identity", "MatMul"],

@@ -6,8 +6,8 @@ import pytest
 from azero.play.catalogue import ModelCatalogue
 from azero.play.server import listen, make_server
 from azero.play.service import Service
-from azero.training.config import load_config
-from azero.training.run import untrained_agent
+from azero.training.settings.request import load_config
+from tests.settings import untrained_agent
 
 
 def untrained(game):

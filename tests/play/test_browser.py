@@ -73,7 +73,7 @@ def test_a_whole_game_of_placing(page, port):
     expect(page.locator("#line")).to_contain_text("Best line: ")
     assert page.locator("#board .heat").count() > 0
     while (position := azero.Position("tictactoe", moves(page))).result is None:
-        click(page, position.game.moves_by_name[position.legal[0]])
+        click(page, position.game.names.actions[position.legal[0]])
     assert position.result[0] <= 0
     expect(page.locator("#status")).to_have_text("O won" if position.result[0] else "It is a draw")
     assert page.locator("#board .glyph").count() == len(position.moves)

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 import azero
-from azero.game.display.move_list import MoveList, walk
-from azero.game.display.scene import Renderer
-from azero.game.display.text import draw
-from azero.game.loading.registry import installed_games
-from azero.game.positions import Positions, move_names, random_openings
+from azero.authoring.display.move_list import MoveList, walk
+from azero.authoring.display.scene import Renderer
+from azero.authoring.display.text import draw
+from azero.authoring.loading.registry import installed_games
+from azero.game.batch import PositionBatch, move_names
+from azero.game.openings import random_openings
 from azero.templates.plain import NewGame
 from examples.connect_four import ConnectFour
 from tests.path_games import AMAZONS, DRAUGHTS
@@ -20,7 +21,7 @@ def drawn(game, moves):
 def random_game(game, seed):
     line = MoveList.start(game)
     while line.position.live[0] and len(line.moves) < 30:
-        after = Positions.after_random(line.position, np.array([seed + 99 * len(line.moves)]))
+        after = PositionBatch.after_random(line.position, np.array([seed + 99 * len(line.moves)]))
         yield (line := line.play(line.name_of(after.histories[0][-1:])))
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import azero
 from azero.cli import main
-from azero.game.positions import position_after
+from azero.game.moves import position_after
 from azero.play.server import as_origin
 from tests.play.conftest import serving_untrained
 from tests.toy_games import best_moves, key_of
@@ -48,7 +48,7 @@ def test_twenty_clients_at_once_get_right_answers(port, trained_run, tictactoe):
             alone[" ".join(moves)] = ask(port, "analysis", moves=moves, sims=200)
             move = ask(port, "move", moves=moves, sims=20_000, tab=str(number))["move"]
             key = key_of(position_after(tictactoe, " ".join(moves)).states[0])
-            assert right[key][tictactoe.moves_by_name[move]]
+            assert right[key][tictactoe.names.actions[move]]
             position = position.play(rng.choice([move, *position.legal]))
         assert ask(port, "position", moves=position.moves)["result"] == position.result
         return alone.items()

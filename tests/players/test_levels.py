@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from azero.game.positions import Positions, legal_moves
+from azero.game.batch import PositionBatch
+from azero.game.moves import legal_moves
 from azero.players.base import MoveRequest
 from azero.players.handicap import level_player
 from azero.players.levels import LEVELS, Level
@@ -24,7 +25,7 @@ def wins_at_once(position, actions):
 @pytest.mark.parametrize("game", ["tictactoe", "tests.path_games:Runs"])
 def test_no_level_overlooks_a_win_in_one(game):
     agent = untrained(game)
-    positions = Positions.initial(agent.game, 150)
+    positions = PositionBatch.initial(agent.game, 150)
     for ply in range(4 if game == "tictactoe" else 2):
         seeds = np.arange(len(positions)) + 1000 * ply
         positions = positions.after_random(seeds).finished_at_random(seeds)
@@ -39,7 +40,7 @@ def test_no_level_overlooks_a_win_in_one(game):
 
 def test_a_low_level_keeps_to_the_moves_that_the_policy_likes():
     agent = untrained("xo7")
-    start = Positions.initial(agent.game, 300)
+    start = PositionBatch.initial(agent.game, 300)
     edges = model_player(agent, 1).new_search()(start[:1], np.arange(1)).edges
     played = {move for (move,) in moves_of(level_player(agent, LEVELS["beginner"]), start)}
     assert len(played) > 3
@@ -49,7 +50,7 @@ def test_a_low_level_keeps_to_the_moves_that_the_policy_likes():
 def test_a_move_gives_up_the_stated_share_of_the_chance_to_win():
     """With enough simulations its values are exact, so a solver can tell what it gives up."""
     agent = untrained("tictactoe")
-    position = Positions.initial(agent.game, 1).play(0, 4, 8)  # two moves of six lose
+    position = PositionBatch.initial(agent.game, 1).play(0, 4, 8)  # two moves of six lose
     player = level_player(agent, Level(2000, regret=0.1, temperature=100))
     moves = np.ravel(moves_of(player, position[np.zeros(500, int)]))
     known = solve(agent.game)[2]

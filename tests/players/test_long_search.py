@@ -3,23 +3,23 @@ import time
 import numpy as np
 import pytest
 
-from azero.game.positions import random_openings
+from azero.game.openings import random_openings
 from azero.players.analysis import analyze_position
 from azero.players.handicap import level_player
 from azero.players.levels import Level
 from azero.players.search import model_player
-from azero.training.config import load_config, stored_config
-from azero.training.run import untrained_agent
+from azero.training.settings.request import load_config
+from tests.settings import untrained_agent
 
 
 def rule_at(config, sims):
     return model_player(untrained_agent(config), sims).settings.kind
 
 
-def test_only_a_long_search_of_a_new_model_turns_to_puct():
+def test_only_a_long_search_turns_to_puct():
     config = load_config("connect4")
     assert [rule_at(config, sims) for sims in (0, 399, 400)] == ["gumbel", "gumbel", "puct"]
-    assert rule_at(stored_config({"game": "connect4"}, {}), 5000) == "gumbel"
+    assert rule_at(load_config("connect4", {"search.puct_from": 0}), 5000) == "gumbel"
 
 
 def test_a_model_trained_by_puct_keeps_its_own_constants():

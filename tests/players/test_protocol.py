@@ -13,7 +13,8 @@ from azero.agent.agent import load_agent
 from azero.arena.match import play_match
 from azero.cli import main
 from azero.errors import Stopped
-from azero.game.positions import move_names, random_openings
+from azero.game.batch import move_names
+from azero.game.openings import random_openings
 from azero.players import registry
 from azero.players.api import LoadedPlayer
 from azero.players.base import RESIGN, Concession, MoveRequest, Player
@@ -135,7 +136,8 @@ def test_a_python_player_may_resign_and_hold_a_resource(tmp_path, capsys):
 
 def test_levels_are_players_anywhere(trained_run, tictactoe):
     players = [registry.load_player(f"{trained_run}@{n}", tictactoe) for n in ("Hard", "beginner")]
-    match = play_match(tictactoe, players, 100, opening=0)
+    match = play_match(tictactoe, players, 1000, opening=0)
+    # Most games are draws, so the true score is about 0.64, with a standard error of 0.007.
     assert match.outcomes(0).min() == 0 < 0.6 < match.score(0)
 
 
@@ -156,5 +158,5 @@ def test_analysis_is_the_arenas_player_however_the_position_was_reached(model, s
         fresh = azero.load_player(model, sims=sims).analyze(moves)
         player.move(moves[:-1])
         assert player.analyze(moves) == fresh
-        assert fresh.best == game.move_name(move)
+        assert fresh.best == game.names.move(move)
         assert sims > 100 or player.move(moves) == fresh.best

@@ -7,8 +7,7 @@ import pytest
 
 from azero.parallel.pickling import StaysInParent
 from azero.search.batching import BatchingServer
-from azero.search.settings import SearchSettings
-from azero.training.selfplay import SelfPlay, SelfPlaySettings
+from tests.settings import search_settings, selfplay_of
 from tests.toy_games import dice, fake_network
 from tests.training.test_selfplay import same
 
@@ -67,8 +66,8 @@ def test_merged_workers_play_the_games_of_one(kind, tictactoe):
         return network(boards)
 
     def play(predictor, workers):
-        settings = SearchSettings(sims=8), SelfPlaySettings(parallel=3)
-        return SelfPlay(game, predictor, *settings, 0).play(np.arange(12), workers).examples
+        selfplay = selfplay_of(game, predictor, search_settings(), 0, parallel=3)
+        return selfplay.play(np.arange(12), workers).examples
 
     assert same(play(ServedMerger(predict, 1000), 2), play(network, 1))
     assert evaluated_on == {"azero-inference_0"}

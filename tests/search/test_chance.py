@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import azero
-from azero.game.positions import Positions, position_after
+from azero.game.batch import PositionBatch
+from azero.game.moves import position_after
 from azero.search.evaluators import NetworkEvaluator, rollouts
 from tests.search.test_search import every_style, search
 from tests.toy_games import (
@@ -54,7 +55,7 @@ def test_one_visit_is_a_fair_draw_of_each_of_two_rolls_in_a_row():
         count = len(leaves.states)
         return np.tile(np.float32([0, 9]), (count, 1)), np.zeros((count, 1), np.float32)
 
-    found = search(Positions.join([position_after(bet, "0.5")] * 4000), prefers_the_bet, sims=1)
+    found = search(PositionBatch.join([position_after(bet, "0.5")] * 4000), prefers_the_bet, sims=1)
     results = found.edges["value"][1::2]
     assert set(results) == {-1, 1}
     assert results.mean() == pytest.approx(-0.5, abs=0.04)
@@ -69,9 +70,11 @@ def test_chance_does_not_count_toward_the_move_limit(style):
 
 @both_kinds
 def test_playouts_follow_the_odds_and_the_move_limit(game):
-    start = Positions.join([position_after(game, "2 1 4 0 1")] * 3000)  # jumping from 4, against 3
+    start = PositionBatch.join(
+        [position_after(game, "2 1 4 0 1")] * 3000
+    )  # jumping from 4, against 3
     at_limit = game.playouts(start.states, np.full(3000, game.spec.max_moves), np.arange(3000))
-    assert set(at_limit[:, 0]) == {0, 1}
+    assert set(np.nan_to_num(at_limit[:, 0], nan=9)) == {9, 1}
     assert at_limit[:, 0].mean() == pytest.approx(0.3, abs=0.03)
 
 

@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from azero.authoring.loading.registry import load_game
 from azero.errors import Stopped
-from azero.game.loading.registry import load_game
-from azero.game.positions import Positions, position_after, random_openings
+from azero.game.batch import PositionBatch
+from azero.game.moves import position_after
+from azero.game.openings import random_openings
 from azero.search.evaluators import NetworkEvaluator, rollouts
 from azero.search.search import Search
-from azero.search.settings import SearchSettings
+from tests.settings import search_settings
 from tests.toy_games import (
     best_moves,
     exact_values,
@@ -26,7 +28,7 @@ every_style = pytest.mark.parametrize("style", STYLES, ids=["gumbel", "puct", "p
 def search(positions, evaluator=None, explore=False, seeds=None, **settings):
     game = positions.game
     evaluator = evaluator or NetworkEvaluator(game, fake_network(game))
-    searcher = Search(game, evaluator, SearchSettings(**settings), explore=explore)
+    searcher = Search(game, evaluator, search_settings(**settings), explore=explore)
     return searcher(positions, np.arange(len(positions)) if seeds is None else seeds)
 
 
@@ -73,22 +75,22 @@ def test_a_prior_of_nearly_zero_does_not_hide_the_only_defence(tictactoe, style)
     found = search(
         position_after(tictactoe, "a1 b2 b1"), constant(tictactoe, logits), sims=32, **style
     )
-    assert tictactoe.move_name(found.actions[0]) == "c1"
+    assert tictactoe.names.move(found.actions[0]) == "c1"
     assert found.policy[0] == 1
 
 
 def test_a_network_that_is_not_finite_is_reported(tictactoe):
     with pytest.raises(FloatingPointError):
-        search(Positions.initial(tictactoe, 1), constant(tictactoe, [np.nan] * 9))
+        search(PositionBatch.initial(tictactoe, 1), constant(tictactoe, [np.nan] * 9))
 
 
 @pytest.mark.parametrize("kind", ["gumbel", "puct"])
 def test_noise_stays_at_the_root_and_out_of_the_cache_and_of_matches(kind):
     game = load_game("connect4")
-    positions = Positions.join([position_after(game, "1 1 1 1 1 1")] * 50)
+    positions = PositionBatch.join([position_after(game, "1 1 1 1 1 1")] * 50)
     evaluator = NetworkEvaluator(game, fake_network(game), 1)
     calm = search(positions, evaluator, kind=kind)
-    noisy = Search(game, evaluator, SearchSettings(kind=kind), explore=True)
+    noisy = Search(game, evaluator, search_settings(kind=kind), explore=True)
     found = noisy(positions, np.arange(50))
     assert len(set(calm.actions)) == 1 < len(set(found.actions))
     assert (found.edges["action"] != 0).all()
@@ -104,14 +106,14 @@ def test_noise_stays_at_the_root_and_out_of_the_cache_and_of_matches(kind):
 def test_shuffling_ends_at_the_move_limit(style):
     game = load_game("xo7-slide(max_moves=1500)")
     logits = np.zeros(196)
-    logits[[game.moves_by_name[name] for name in ("13e", "23w", "12e", "22w")]] = 50
+    logits[[game.names.actions[name] for name in ("13e", "23w", "12e", "22w")]] = 50
     deepest = []
 
     def shuffler(leaves):
         deepest.append(leaves.plies.max())
         return constant(game, logits)(leaves)
 
-    start = replace(Positions.initial(game, 1), plies=np.array([1400]))
+    start = replace(PositionBatch.initial(game, 1), plies=np.array([1400]))
     search(start, shuffler, sims=1000, **style)
     assert max(deepest) == 1499
     last = search(replace(start, plies=np.array([1499])), constant(game, logits, 0.9), **style)
@@ -132,7 +134,7 @@ def test_an_untrained_search_takes_a_win_in_one(style, explore):
 @every_style
 def test_a_lost_position_is_held_for_as_long_as_possible(tictactoe, style):
     found = search(position_after(tictactoe, "a1 b1 a2"), sims=500, **style)
-    assert tictactoe.move_name(found.actions[0]) == "a3"
+    assert tictactoe.names.move(found.actions[0]) == "a3"
     assert found.values.tolist() == [[1, -1]]
 
 
@@ -147,19 +149,21 @@ def test_no_simulations_is_the_raw_policy(tictactoe):
 
 def test_tree_size_follows_the_legal_moves():
     game = sparse
-    searcher = Search(game, NetworkEvaluator(game, fake_network(game)), SearchSettings(sims=100))
-    assert searcher(Positions.initial(game, 2), np.arange(2)).move_counts.tolist() == [30, 30]
+    searcher = Search(game, NetworkEvaluator(game, fake_network(game)), search_settings(sims=100))
+    assert searcher(PositionBatch.initial(game, 2), np.arange(2)).move_counts.tolist() == [30, 30]
     assert sum(array.nbytes for array in searcher.pool.tree) < 2 * 101 * 30 * 80
 
 
 def test_sequential_halving_and_its_target():
     game = load_game("xo7")
     evaluator = NetworkEvaluator(game, fake_network(game))
-    found = search(Positions.initial(game, 1), evaluator, sims=64, candidates=16, value_scale=0.1)
+    found = search(
+        PositionBatch.initial(game, 1), evaluator, sims=64, candidates=16, value_scale=0.1
+    )
     visits, prior, value = (found.edges[name] for name in ("visits", "prior", "value"))
     assert sorted(visits, reverse=True)[:17] == [15, 15, 7, 7, 3, 3, 3, 3, *[1] * 8, 0]
     assert prior[visits > 0].min() >= prior[visits == 0].max()
-    own_value = fake_network(game)(Positions.initial(game, 1).observe())[1][0, 0]
+    own_value = fake_network(game)(PositionBatch.initial(game, 1).observe())[1][0, 0]
     mixed = (own_value + 64 * np.average(value, weights=prior * (visits > 0))) / 65
     target = prior * np.exp((50 + 15) * 0.1 * np.where(visits, value, mixed))
     np.testing.assert_allclose(found.policy, target / target.sum(), rtol=1e-3)
@@ -169,7 +173,7 @@ def test_sequential_halving_and_its_target():
 def test_puct_visits_follow_the_priors_when_all_values_are_equal():
     game, priors = load_game("connect4"), np.array([1, 1, 2, 8, 4, 2, 2]) / 20
     found = search(
-        Positions.initial(game, 1), constant(game, np.log(priors)), kind="puct", sims=400
+        PositionBatch.initial(game, 1), constant(game, np.log(priors)), kind="puct", sims=400
     )
     assert found.edges["visits"].sum() == 400
     np.testing.assert_allclose(found.policy, priors, atol=0.015)
@@ -192,6 +196,6 @@ def test_rows_of_a_batch_do_not_affect_each_other(name, style):
 
 
 def test_a_search_can_be_stopped(tictactoe):
-    searcher = Search(tictactoe, rollouts(tictactoe), SearchSettings(), should_stop=lambda: True)
+    searcher = Search(tictactoe, rollouts(tictactoe), search_settings(), should_stop=lambda: True)
     with pytest.raises(Stopped):
-        searcher(Positions.initial(tictactoe, 1), np.arange(1))
+        searcher(PositionBatch.initial(tictactoe, 1), np.arange(1))

@@ -4,12 +4,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from azero.game.loading.registry import load_game
-from azero.game.positions import Positions, position_after
+from azero.authoring.loading.registry import load_game
+from azero.game.batch import PositionBatch
+from azero.game.moves import position_after
 from azero.search.evaluators import NetworkEvaluator
 from azero.search.search import Search
-from azero.search.settings import SearchSettings
 from azero.search.tree import NONE
+from tests.settings import search_settings
 from tests.toy_games import best_moves, dice, fake_network, fast_dice, key_of, nim, two_boxes
 
 SEED = np.arange(1)
@@ -25,7 +26,7 @@ def single(game, sims, seconds=None, kind="gumbel", single_game=True):
         batches.append(len(boards))
         return network(boards)
 
-    parts = game, NetworkEvaluator(game, predict), SearchSettings(sims=sims, kind=kind)
+    parts = game, NetworkEvaluator(game, predict), search_settings(sims=sims, kind=kind)
     return Search(*parts, seconds=seconds, single_game=single_game), batches
 
 
@@ -48,7 +49,7 @@ def test_one_tree_fills_its_batches(kind):
     sizes = []
     for single_game in True, False:
         search, batches = single(connect4, 1000, kind=kind, single_game=single_game)
-        assert search(Positions.initial(connect4, 1), SEED).edges["visits"].sum() == 1000
+        assert search(PositionBatch.initial(connect4, 1), SEED).edges["visits"].sum() == 1000
         assert not search.pool.tree.edges["in_flight"][: search.pool.used_edges].any()
         sizes.append(np.mean(batches))
     assert sizes[0] > 2.5 * sizes[1]
@@ -58,7 +59,7 @@ def test_one_tree_fills_its_batches(kind):
 def test_the_kept_tree_is_exactly_the_old_subtree(game):
     kept = 0
     for seed in np.arange(12)[:, None]:
-        (search, _), position = single(game, 200), Positions.initial(game, 1).settled(seed)
+        (search, _), position = single(game, 200), PositionBatch.initial(game, 1).settled(seed)
         found, start = search(position, seed), len(position.histories[0])
         position, expected = position.after(found.actions).settled(seed), nested(search.pool)
         if position.live[0] and search.pool.move_root(position, seed):
@@ -71,12 +72,12 @@ def test_the_kept_tree_is_exactly_the_old_subtree(game):
 
 def test_every_node_of_a_kept_tree_knows_its_moves():
     """Errors in the rules are located by them, and the nodes left behind are still in the pool."""
-    (search, _), position = single(connect4, 200), Positions.initial(connect4, 1)
+    (search, _), position = single(connect4, 200), PositionBatch.initial(connect4, 1)
     for _ in range(4):
         position = position.after(search(position, SEED).actions)
     pool = search.pool
     assert pool.used_nodes > 400
-    replayed = Positions.replay(connect4, list(map(pool.history, range(pool.used_nodes))))
+    replayed = PositionBatch.replay(connect4, list(map(pool.history, range(pool.used_nodes))))
     np.testing.assert_array_equal(replayed.states, pool.used_states())
 
 
@@ -96,7 +97,7 @@ def test_with_a_kept_tree_it_still_plays_perfectly(game, kind):
     (search, _), (positions, best) = single(game, 20_000, kind=kind), best_moves(game)
     right = dict(zip(map(key_of, positions.states), best, strict=True))
     for seed in np.arange(8)[:, None]:
-        position = Positions.initial(game, 1).after_random(seed).after_random(~seed)
+        position = PositionBatch.initial(game, 1).after_random(seed).after_random(~seed)
         while position.live[0]:
             key = key_of(position.states[0])
             assert right[key][search(position, seed).actions[0]]
@@ -106,7 +107,7 @@ def test_with_a_kept_tree_it_still_plays_perfectly(game, kind):
 def test_the_principal_variation_plays_out_a_forced_win():
     (search, _), position = single(connect4, 5000), position_after(connect4, "3 3 4 4")
     moves = search.pool.principal_variation(int(search(position, SEED).actions[0]))
-    after = Positions.replay(connect4, [position.histories[0] + moves])
+    after = PositionBatch.replay(connect4, [position.histories[0] + moves])
     assert len(moves) == 3
     assert after.status.returns.tolist() == [[1, -1]]
 
@@ -115,13 +116,13 @@ def test_sequential_halving_follows_the_clock(monkeypatch):
     """On a clock that moves a second for each evaluated position."""
     search, batches = single(connect4, 100_000, seconds=900)
     monkeypatch.setattr(time, "perf_counter", lambda: sum(batches))
-    visits = np.sort(search(Positions.initial(connect4, 1), SEED).edges["visits"])
+    visits = np.sort(search(PositionBatch.initial(connect4, 1), SEED).edges["visits"])
     assert 900 <= sum(batches) <= 916
     assert [later > 1.5 * earlier for earlier, later in pairwise(visits)].count(True) == 2
 
 
 def test_a_search_that_was_cut_off_leaves_no_tree(monkeypatch):
-    (search, _), start = single(connect4, 300), Positions.initial(connect4, 1)
+    (search, _), start = single(connect4, 300), PositionBatch.initial(connect4, 1)
     after = start.after(search(start, SEED).actions)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(search, "_evaluator", lambda leaves: 1 / 0)

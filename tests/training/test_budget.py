@@ -12,11 +12,11 @@ from azero.cli import main
 from azero.players.registry import load_player
 from azero.players.search import model_player
 from azero.search.search import Search
-from azero.training.config import load_config
-from azero.training.iteration_size import games_that_fit
-from azero.training.run import untrained_agent
+from azero.training.run import timed_config
+from azero.training.settings.request import Request, load_config
 from azero.training.storage.metrics_log import read_metrics
 from tests.odd_games import SlowNim
+from tests.settings import untrained_agent
 from tests.training.test_loop import SMALL
 
 
@@ -69,9 +69,10 @@ def test_one_stall_does_not_shrink_the_iterations(monkeypatch, stalled):
         time.sleep(1 if next(calls) == stalled else 1e-5 * len(seeds))
         return real(self, positions, seeds)
 
-    config, real, calls = load_config("connect4", {"minutes": 0.3}), Search.__call__, count()
+    request = Request.of({"game": "connect4", "minutes": 0.3, "workers": 2}, {})
+    real, calls = Search.__call__, count()
     monkeypatch.setattr(Search, "__call__", search)
-    assert games_that_fit(untrained_agent(config), config, 2) == config.selfplay.games
+    assert timed_config(request).selfplay == request.config().selfplay
 
 
 @pytest.mark.usefixtures("slow_clock")

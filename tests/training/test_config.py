@@ -1,17 +1,30 @@
 import tomllib
 
 import pytest
+import tomli_w
+from msgspec.structs import replace
 
+import azero
+from azero.cli import main
+from azero.core.settings import dotted, nested
 from azero.errors import InputError
-from azero.training.config import load_config, make_config, parse_assignment, presets
-from azero.training.run import untrained_agent
+from azero.training.cores import split_cores
+from azero.training.settings.config import checked
+from azero.training.settings.defaults import GROWING, resolve
+from azero.training.settings.facts import GameFacts, Machine, Speed
+from azero.training.settings.reading import parse_assignment, presets
+from azero.training.settings.request import Request, load_config
+from tests.settings import untrained_agent
 
 
 @pytest.mark.parametrize("name", presets())
 def test_every_preset_builds_and_survives_a_round_trip(name):
     config = load_config(name)
     assert untrained_agent(config).network.count_params() > 0
-    assert make_config(tomllib.loads(config.as_toml())) == config
+    assert (
+        Request.of(dotted(tomllib.loads(tomli_w.dumps(nested(config.values())))), {}).config()
+        == config
+    )
 
 
 def test_a_budget_on_the_command_line_replaces_the_presets():
@@ -32,7 +45,7 @@ def test_a_file_saved_on_windows(tmp_path):
     [
         ("search.sim=4", "Unknown setting 'search.sim'. Did you mean 'search.sims'"),
         ("sims=4", "Unknown setting 'sims'. Did you mean 'rating.sims' or 'search.sims'"),
-        ("serch.sims=4", "Did you mean 'search'"),
+        ("serch.sims=4", "Did you mean 'search.sims'"),
         ("seed.x=4", "'seed"),
         ("search.sims=-1", "'search.sims' cannot be -1"),
         ("search.sims=0", "'search.sims' cannot be 0"),
@@ -62,6 +75,42 @@ def test_defaults_follow_the_size_of_the_game_unless_they_are_set():
     assert load_config("hex(19)", {"selfplay.games": 99}).selfplay.games == 99
 
 
+@pytest.mark.parametrize(
+    "game", ["xo7", "go", "tests.toy_games:Bet", "tests.odd_games:Locks(0.01)"]
+)
+@pytest.mark.parametrize(
+    "base",
+    [{}, {"iterations": 900}, {"device": "cuda"}, {"selfplay.games": 0}, {"network.kind": "a.py"}],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    "machine", [Machine(1), Machine(2, Speed(2, 9, 0.1)), Machine(16)], ids=str
+)
+def test_writing_any_one_default_down_changes_no_other_setting(game, base, machine):
+    facts, base = GameFacts.of(azero.load_game(game)), {"game": game} | base
+    usual = resolve(base, facts, machine)
+    for key, value in usual.values().items():
+        written = dotted(tomllib.loads(tomli_w.dumps(nested(base | {key: value}))))
+        config = resolve(checked(written), facts, machine)
+        # A size that is given stays as it is, and the others grow as they would have.
+        pinned = {field: None for field, own in GROWING.items() if own == key}
+        growth = tuple(replace(stage, **pinned) for stage in usual.growth)
+        assert config == replace(usual, growth=growth), key
+
+
+def test_a_command_prints_what_a_run_would_use(tmp_path, capsys):
+    flags = ["--iterations=1", "--set=selfplay.games=4", "--set=network.blocks=1", "--workers=1"]
+    assert main(["settings", "tictactoe", *flags]) == 0
+    text = capsys.readouterr().out
+    assert "network.blocks = 1  # given\nnetwork.channels = 16  # fitted" in text
+    assert main(["train", "tictactoe", *flags, f"--out={tmp_path}"]) == 0
+    stored = dotted(tomllib.loads((tmp_path / "config.toml").read_text()))
+    printed = dotted(tomllib.loads(text))
+    assert stored.items() <= printed.items()
+    machines_own = {"device", "tensorboard", "selfplay.parallel", "selfplay.cache_mb"}
+    assert printed.keys() - stored.keys() == machines_own
+
+
 def sizes(config):
     return config.network.blocks, config.network.channels, config.search.sims
 
@@ -74,8 +123,9 @@ def test_a_run_starts_small_and_grows_in_all_that_is_not_set():
     assert course(minutes=1) == course(minutes=600) == [(3, 16, 8), (3, 32, 8), (8, 64, 32)]
     assert course(**{"search.sims": 5}) == [(3, 16, 5), (3, 32, 5), (8, 64, 5)]
     assert course("tests.toy_games:Nim") == [(2, 64, 24), (2, 64, 24), (7, 128, 32)]
-    assert course(**{"network.blocks": 2}) == [(2, 32, 8)] * 3
-    assert course(growth=[]) == course(**{"selfplay.games": 0}) == [(3, 32, 8)] * 3
+    assert course(**{"network.blocks": 2}) == [(2, 16, 8), (2, 32, 8), (2, 64, 32)]
+    assert course(growth=[]) == [(3, 16, 8)] * 3
+    assert course(**{"selfplay.games": 0}) == [(3, 32, 8)] * 3
     assert load_config("xo7").grown(10**9).training.learning_rate == 0.003
     own_rate = load_config("xo7", {"training.learning_rate": 0.02})
     assert own_rate.grown(10**9).training.learning_rate == 0.02
@@ -83,7 +133,7 @@ def test_a_run_starts_small_and_grows_in_all_that_is_not_set():
 
 def test_a_size_that_cannot_grow_follows_the_budget():
     def size(game="connect4", **overrides):
-        return sizes(load_config(game, {"workers": 2, "growth": []} | overrides))
+        return sizes(load_config(game, {"workers": 2, "selfplay.games": 0} | overrides))
 
     by_minutes = [size(minutes=minutes) for minutes in (10, 60, 120, 600)]
     assert by_minutes == [(3, 32, 8), (5, 32, 16), (6, 48, 24), (8, 64, 32)]
@@ -96,11 +146,13 @@ def test_a_size_that_cannot_grow_follows_the_budget():
 def test_only_a_timed_run_overlaps_by_default():
     def overlap(game="connect4", **overrides):
         config = load_config(game, {"workers": 2} | overrides)
-        return config.selfplay.overlap, config.training.reuse_range, config.split_cores(False)
+        cores = split_cores(config, azero.load_game(game), has_cluster=False)
+        return config.selfplay.overlap, config.training.reuse_range, cores
 
     assert overlap() == (1, 2, (1, 1))
     assert overlap("tests.toy_games:Nim") == (1, 1, (1, 2))
-    assert overlap(iterations=5) == overlap(**{"selfplay.overlap": 0}) == (0, 1, (2, 2))
+    assert overlap(iterations=5) == (0, 1, (2, 2))
+    assert overlap(**{"selfplay.overlap": 0}) == (0, 2, (2, 2))
     assert overlap(workers=8) == (1, 2, (4, 4))
     assert overlap("tests.toy_games:Nim", workers=8) == (0, 1, (8, 8))
     assert overlap(workers=8, **{"training.batch_size": 32}) == (1, 2, (2, 6))

@@ -9,8 +9,8 @@ import pytest
 import azero
 from azero.training import loop
 from azero.training.api import start_run
-from azero.training.config import load_config
 from azero.training.diagnosis.verdict import diagnose
+from azero.training.settings.request import load_config
 from azero.training.storage.metrics_log import read_metrics
 
 QUICK = {
@@ -72,15 +72,17 @@ def test_a_healthy_run_and_then_its_fall(tmp_path):
     settings = QUICK | {"iterations": 9, "rating.share": 1, "selfplay.games": 128}
     settings |= {"selfplay.opening": 4, "training.reuse": 6}
     with start_run("xo(5,5,4)", tmp_path, settings) as run:
-        for line in loop.learn(run, loop.Budget(run)):
+        for line in loop.learn(run):
             if line["iteration"] == 7:
                 assert diagnosis(tmp_path) == (
                     "Healthy: the network learns, and no known failure shows.",
                     {},
                 )
-                for network, head in product([run.agent.network, run.learner.network], HEADS):
+                for network, head in product(
+                    [run.state.networks.agent.network, run.state.networks.learner.network], HEADS
+                ):
                     network.get_layer(head).kernel.value[...] *= -1
-                run.learner.rate_at = lambda progress: 0.0
+                run.state.networks.learner.rate_at = lambda progress: 0.0
     assert "training.learning_rate" in diagnosis(tmp_path).problems["fallen"]
 
 

@@ -5,9 +5,9 @@ import pytest
 
 import azero
 from azero.arena.match import play_match
+from azero.authoring.loading.registry import load_game
 from azero.cli import main
 from azero.errors import InputError
-from azero.game.loading.registry import load_game
 from azero.players.random import RandomPlayer
 from azero.players.registry import load_player
 from azero.training.data.example_files import examples_from_tuples, read_examples, write_examples

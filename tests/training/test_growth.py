@@ -7,13 +7,14 @@ import pytest
 
 import azero
 from azero.agent.agent import load_agent
-from azero.agent.networks import NetworkSettings, build_network
+from azero.agent.networks import build_network
 from azero.agent.transfer import transfer_weights
+from azero.authoring.loading.registry import load_game
 from azero.errors import InputError
-from azero.game.loading.registry import load_game
 from azero.training import loop
 from azero.training.api import start_run
-from azero.training.config import load_config
+from azero.training.settings.request import load_config
+from tests.settings import network_settings
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
 STAGE = {"examples": 1, "blocks": 3, "channels": 16, "sims": 6, "learning_rate": 0.002}
@@ -22,7 +23,7 @@ GROWING = SETTINGS | {"growth": [STAGE], "rating.share": 0}
 
 def shaken(spec, blocks, channels):
     """Every weight is far from its starting value, as after training."""
-    network = build_network(spec, NetworkSettings(blocks=blocks, channels=channels), seed=0)
+    network = build_network(spec, network_settings(blocks=blocks, channels=channels), seed=0)
     rng = np.random.default_rng(0)
     network.set_weights([w + rng.uniform(-0.2, 0.2, w.shape) for w in network.get_weights()])
     return network
@@ -37,7 +38,7 @@ def without_layout():
 def test_a_larger_network_computes_the_same(game, blocks, channels):
     spec = load_game(game).spec if game else without_layout()
     small = shaken(spec, 1, 8)
-    large = build_network(spec, NetworkSettings(blocks=blocks, channels=channels), seed=1)
+    large = build_network(spec, network_settings(blocks=blocks, channels=channels), seed=1)
     transfer_weights(small, large)
     boards = np.random.default_rng(1).random((5, *spec.observation_shape), np.float32)
     for ours, theirs in zip(large(boards), small(boards), strict=True):
@@ -60,7 +61,7 @@ def test_a_run_that_is_stopped_around_its_growth_ends_as_an_unbroken_one(tmp_pat
     unbroken = outcome(azero.train(GAME, out=tmp_path / "unbroken", overrides=settings))
     for stop in 1, 2:
         with start_run(GAME, tmp_path / str(stop), settings) as run:
-            iterations = loop.learn(run, loop.Budget(run))
+            iterations = loop.learn(run)
             for _ in range(stop):
                 next(iterations)
             iterations.close()
@@ -78,7 +79,7 @@ def test_a_model_starts_a_run_on_another_board_with_a_larger_network(tmp_path):
     small = azero.train(GAME, out=tmp_path / "small", overrides=SETTINGS | {"iterations": 1})
     wider = {"network.channels": 12}
     with start_run("xo(6,7,4)", tmp_path / "large", wider, start_from=small) as run:
-        ours, theirs = run.agent.network, load_agent(small).network
+        ours, theirs = run.state.networks.agent.network, load_agent(small).network
     assert ours.input.shape[1:3] == (6, 7)
     for name in "stem", "cell_logits":
         known = theirs.get_layer(name).kernel.value

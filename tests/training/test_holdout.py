@@ -6,10 +6,10 @@ import pytest
 import azero
 from azero.agent.agent import load_agent
 from azero.cli import main
-from azero.training.config import load_config
 from azero.training.diagnosis.verdict import diagnose
 from azero.training.evaluation.metrics import describe_held_out
-from azero.training.run import Run
+from azero.training.run import open_run
+from azero.training.settings.request import load_config
 from azero.training.storage.metrics_log import read_metrics
 from tests.training.test_loop import SMALL, weights
 
@@ -45,8 +45,8 @@ def train(folder, examples, iterations):
 def test_training_on_a_few_games_stops_with_its_best_model(games, tmp_path):
     losses = [line["held_out_loss"] for line in read_metrics(train(tmp_path / "a", games, 50))]
     assert len(losses) == np.argmin(losses) + 4 < 50
-    with Run.open(tmp_path / "a", {}) as run:
-        saved = describe_held_out(load_agent(run.folder).freeze(), run.held_out)
+    with open_run(tmp_path / "a", {}) as run:
+        saved = describe_held_out(load_agent(run.folder).freeze(), run.state.validation.examples)
     assert saved["held_out_loss"] == pytest.approx(min(losses))
     resumed = azero.resume(train(tmp_path / "b", games, 2), iterations=50)
     assert (weights(resumed), len(read_metrics(resumed))) == (weights(tmp_path / "a"), len(losses))
@@ -85,6 +85,6 @@ def test_whole_games_are_held_out_if_the_file_tells_them_apart(games, tmp_path, 
     starts = ~arrays["board"][..., :2].any(axis=(1, 2, 3))
     np.testing.assert_array_equal(arrays["game_id"], np.cumsum(starts) - 1)
     rows = order[arrays["game_id"][order] >= 10] if has_ids else order[-(len(order) // 10) :]
-    with Run.open(train(tmp_path / "run", tmp_path / "mixed.npz", 1), {}) as run:
-        np.testing.assert_array_equal(run.held_out.boards, arrays["board"][rows])
-        assert len(run.replay) == len(order) - len(rows)
+    with open_run(train(tmp_path / "run", tmp_path / "mixed.npz", 1), {}) as run:
+        np.testing.assert_array_equal(run.state.validation.examples.boards, arrays["board"][rows])
+        assert len(run.state.replay) == len(order) - len(rows)

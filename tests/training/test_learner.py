@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from azero import nn
-from azero.game.loading.registry import load_game
+from azero.authoring.loading.registry import load_game
 from azero.nn.head import Head
-from azero.training.config import load_config
-from azero.training.data.batches import Batches
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
-from azero.training.learner import Learner, TrainingSettings
-from azero.training.policy_loss import ILLEGAL, MaskedCrossentropy
-from azero.training.run import untrained_agent
+from azero.training.learner.batches import Batches
+from azero.training.learner.learner import Learner
+from azero.training.learner.policy_loss import ILLEGAL, MaskedCrossentropy
+from azero.training.settings.request import load_config
+from tests.settings import training_settings, untrained_agent
 from tests.training.test_selfplay import play
 
 
@@ -38,7 +38,7 @@ def test_illegal_moves_get_no_gradient():
     agent = untrained_agent(
         load_config("xo(5,5,4)", {"network.kind": "classic", "network.channels": 8})
     )
-    network = Learner(agent, TrainingSettings(), threads=1).network
+    network = Learner(agent, training_settings(), threads=1).network
     pi = np.full((8, 25), ILLEGAL)
     pi[:, [3, 4, 5]] = 0.7, 0.3, 0
     boards = np.random.default_rng(0).random((8, 5, 5, 3))
@@ -72,7 +72,7 @@ def test_batches_turn_the_board_and_the_policy_together():
     agent = untrained_agent(load_config("xo7-slide"))
     game = agent.game
     example = play(game, [0], opening=0).take(np.array([9]))
-    learner = Learner(agent, TrainingSettings(batch_size=100), threads=1)
+    learner = Learner(agent, training_settings(batch_size=100), threads=1)
     (batch,) = learner.batches.draw(replay_of(example), 1, np.random.default_rng(0))
     boards, (pi, values, changes), _ = batch
     assert changes.any()
@@ -111,7 +111,7 @@ def test_batches_from_several_parts_and_blocks_hold_whole_examples(monkeypatch):
     for number in range(3):
         part = play(game, range(3 * number, 3 * number + 3))
         replay.add(number, replace(part, boards=part.boards / 2) if number == 1 else part)
-    monkeypatch.setattr("azero.training.data.batches._NUMBERS_AT_ONCE", 2000)
+    monkeypatch.setattr("azero.training.learner.batches._NUMBERS_AT_ONCE", 2000)
     batches = Batches(game.spec, 16, symmetries=False, with_changes=True)
     for boards, targets, weights in batches.draw(replay, 100, np.random.default_rng(0)):
         drawn |= contents(boards, *targets, weights["changes"])
@@ -131,7 +131,7 @@ def test_merging_examples_is_joining_them_and_taking_rows():
 
 
 def test_the_rate_holds_and_then_falls():
-    learner = Learner(untrained_agent(load_config("xo")), TrainingSettings(learning_rate=0.1), 1)
+    learner = Learner(untrained_agent(load_config("xo")), training_settings(learning_rate=0.1), 1)
     rates = [learner.rate_at(progress) for progress in (0, 1 / 3, 2 / 3, 1)]
     assert rates == pytest.approx([0.1, 0.1, 0.0525, 0.005])
 
@@ -139,7 +139,7 @@ def test_the_rate_holds_and_then_falls():
 def test_the_agent_follows_the_trained_weights_and_is_steadier():
     def paths(average):
         agent = untrained_agent(load_config("tictactoe", {"network.blocks": 0}))
-        learner = Learner(agent, TrainingSettings(average=average, batch_size=8), threads=1)
+        learner = Learner(agent, training_settings(average=average, batch_size=8), threads=1)
         learner.network.optimizer.iterations, found = 10_000, []
         for _ in range(60):
             learner.train(replay, 4, 0.01, rng, lambda: False)

@@ -15,8 +15,8 @@ from azero.nn.kernels import tape
 from azero.players.search import model_player
 from azero.training import loop
 from azero.training.api import start_run
-from azero.training.config import load_config
-from azero.training.run import Run
+from azero.training.run import open_run
+from azero.training.settings.request import load_config
 from tests.toy_games import best_moves
 
 SMALL = {
@@ -138,9 +138,7 @@ def test_the_limits_of_the_replay_reach_the_weights_once_they_bind(tmp_path, lim
 
 
 def test_no_setting_is_left_out_of_that():
-    keys = set()
-    for name, value in load_config("xo7", {"iterations": 1}).as_dict().items():
-        keys |= {f"{name}.{key}" for key in value} if isinstance(value, dict) else {name}
+    keys = load_config("xo7", {"iterations": 1}).values().keys()
     tested_elsewhere = {
         "device",
         "tensorboard",
@@ -168,8 +166,8 @@ def test_a_budget_in_minutes_follows_the_clock(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "perf_counter", lambda: float(next(ticks)))
     azero.train("tictactoe", out=tmp_path, minutes=0.5, workers=1, overrides=SMALL)
     lines = metrics(tmp_path)
-    with Run.open(tmp_path, {}) as run:
-        assert 30 <= run.seconds < 31
+    with open_run(tmp_path, {}) as run:
+        assert 29.1 <= run.state.seconds < 30  # the rest is for the final model's matches
     assert lines[-1]["learning_rate"] < lines[0]["learning_rate"] / 2
 
 
@@ -192,7 +190,7 @@ def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
     tracemalloc.start()
     try:
         with start_run("tictactoe", tmp_path, overrides) as run:
-            for line in loop.learn(run, loop.Budget(run)):
+            for line in loop.learn(run):
                 if line["iteration"] in (10, 45):
                     gc.collect()
                     used.append(traced_bytes())
@@ -212,10 +210,10 @@ def test_a_loss_that_is_not_finite_is_never_saved(tmp_path):
 def test_a_weight_that_is_not_finite_is_never_saved(tmp_path):
     """The loss of a training step does not depend on batch norm's moving statistics."""
     with start_run("tictactoe", tmp_path, SMALL | {"iterations": 2}) as run:
-        iterations = loop.learn(run, loop.Budget(run))
+        iterations = loop.learn(run)
         next(iterations)
         before = weights(tmp_path)
-        run.learner.network.get_layer("stem_norm").moving_variance.value[0] = np.inf
+        run.state.networks.learner.network.get_layer("stem_norm").moving_variance.value[0] = np.inf
         with pytest.raises(FloatingPointError, match=r"learning_rate .* stays at iteration 1"):
             next(iterations)
     assert weights(tmp_path) == before

@@ -15,11 +15,13 @@ from azero.experiments.ranking import rank_trials
 from azero.nn import arrays
 from azero.training import loop
 from azero.training.api import start_run
-from azero.training.config import load_config
-from azero.training.learner import Learner
-from azero.training.run import Run, untrained_agent
+from azero.training.cores import split_cores
+from azero.training.learner.learner import Learner
+from azero.training.run import open_run
+from azero.training.settings.request import load_config
 from tests.arena.helpers import untimed
 from tests.nn.helpers import assert_close
+from tests.settings import untrained_agent
 from tests.toy_games import dice
 from tests.training.test_loop import metrics
 
@@ -61,8 +63,8 @@ def test_a_run_moves_between_devices_with_its_optimizer(cuda, tmp_path):
     for total, device in (2, "cuda"), (3, "cpu"):
         azero.resume(stays, iterations=total)
         azero.resume(moves, iterations=total, device=device)
-        with Run.open(moves, {}) as run:  # which keeps the device
-            places = list(map(arrays.device_of, run._arrays().values()))
+        with open_run(moves, {}) as run:  # which keeps the device
+            places = list(map(arrays.device_of, run.state.networks.arrays().values()))
         assert places == [cuda if device == "cuda" else arrays.CPU] * len(places)
     losses = [[line["loss"] for line in metrics(run)] for run in (moves, stays)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
@@ -71,12 +73,14 @@ def test_a_run_moves_between_devices_with_its_optimizer(cuda, tmp_path):
 
 def test_only_batches_and_results_cross(stand_in, tmp_path, monkeypatch):
     with start_run(GAME, tmp_path, TINY | {"device": "cuda"}) as run:
-        list(loop.learn(run, loop.Budget(run)))
-    predict, sent, fetched = run.agent.freeze(), [], []
+        list(loop.learn(run))
+    predict, sent, fetched = run.state.networks.agent.freeze(), [], []
     asarray, from_dlpack = stand_in.xp.asarray, np.from_dlpack
     monkeypatch.setattr(stand_in.xp, "asarray", lambda a, **o: sent.append(a) or asarray(a, **o))
     monkeypatch.setattr(np, "from_dlpack", lambda a, **o: fetched.append(a) or from_dlpack(a, **o))
-    run.learner.train(run.replay, 5, 0.01, np.random.default_rng(0), lambda: False)
+    run.state.networks.learner.train(
+        run.state.replay, 5, 0.01, np.random.default_rng(0), lambda: False
+    )
     assert ({len(array) for array in sent}, fetched) == ({16}, [])
     sent.clear()
     predict(np.zeros((7, 3, 3, 3), np.float32))
@@ -125,11 +129,11 @@ def test_a_cluster_gets_the_network_for_its_cpus(cuda):
 def test_defaults_follow_the_device_and_settings_win():
     here, there = (load_config("connect4", {"device": device}) for device in ("cpu", "cuda"))
     assert there.training.batch_size > here.training.batch_size
-    assert there.selfplay.parallel > here.selfplay.parallel
+    assert there.resources.parallel > here.resources.parallel
     assert there.selfplay.games > here.selfplay.games
     for game, workers, expected in [(GAME, 2, 4), (GAME, 16, 6), ("tests.odd_games:Locks", 16, 32)]:
         config = load_config(game, {"device": "cuda", "workers": workers})
-        assert config.split_cores(has_cluster=False)[1] == expected
+        assert split_cores(config, azero.load_game(config.game), False)[1] == expected
     assert load_config(GAME, TINY | {"device": "cuda"}).training.batch_size == 16
 
 

@@ -10,8 +10,8 @@ from azero import nn
 from azero.agent.agent import load_agent
 from azero.cli import main
 from azero.nn.plain import PlainPass
-from azero.training.config import load_config
-from azero.training.run import untrained_agent
+from azero.training.settings.request import load_config
+from tests.settings import untrained_agent
 
 SMALL = {"selfplay.games": 16, "rating.share": 0}
 NETWORK = """

@@ -55,9 +55,9 @@ def test_a_resumed_run_rates_gates_and_logs_as_an_unbroken_one(tmp_path):
     whole = train(tmp_path / "whole", 4, **settings)
     settings |= {"iterations": 4, "workers": 2}
     with start_run("xo(5,5,4)", tmp_path / "broken", settings) as run:
-        iterations = loop.learn(run, loop.Budget(run))
+        iterations = loop.learn(run)
         next(iterations), next(iterations)
-        run.metrics.add({"iteration": 3, "loss": 9.0})  # as if it was killed before the save
+        run.files.metrics.add({"iteration": 3, "loss": 9.0})  # as if it was killed before the save
     broken = azero.resume(run.folder)
     assert weights(broken) == weights(whole)
     for key in ("matches", "gate_score", "fresh_loss"):

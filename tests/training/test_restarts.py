@@ -3,16 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from azero.game.loading.registry import load_game
-from azero.game.positions import Positions
-from azero.search.settings import SearchSettings
-from azero.training.restarts import draw_undecided, still_playable
-from azero.training.selfplay import SelfPlay, SelfPlaySettings
+from azero.authoring.loading.registry import load_game
+from azero.game.batch import PositionBatch
+from azero.training.selfplay.restarts import draw_undecided, still_playable
+from tests.settings import search_settings, selfplay_of
 from tests.toy_games import dice, fake_network
 
 
 def selfplay(game, **settings):
-    return SelfPlay(game, fake_network(game), SearchSettings(), SelfPlaySettings(**settings), 3)
+    return selfplay_of(game, fake_network(game), search_settings(), 3, **settings)
 
 
 @pytest.mark.parametrize("game", [load_game("connect4"), dice])
@@ -20,7 +19,9 @@ def test_the_next_starts_are_positions_that_were_played(game):
     played = selfplay(game, opening=0).play(np.arange(12), 1)
     seen = {board.astype(np.float32).tobytes() for board in played.examples.boards}
     assert len(played.starts) == 12 and any(played.starts)
-    assert {board.tobytes() for board in Positions.replay(game, played.starts).observe()} <= seen
+    assert {
+        board.tobytes() for board in PositionBatch.replay(game, played.starts).observe()
+    } <= seen
     assert still_playable(game, played.starts) == played.starts
     assert selfplay(game, opening=0, parallel=5).play(np.arange(12), 1).starts == played.starts
 

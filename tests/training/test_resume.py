@@ -11,7 +11,7 @@ from azero.cli import main
 from azero.core import files
 from azero.training import loop
 from azero.training.api import start_run
-from azero.training.config import load_config
+from azero.training.settings.request import load_config
 from azero.training.storage.metrics_log import read_metrics
 from tests.training.test_loop import SMALL, metrics, train, weights
 
@@ -37,7 +37,7 @@ def unbroken(tmp_path_factory):
 @pytest.fixture(scope="module")
 def _halfway(tmp_path_factory):
     with start_run(GAME, tmp_path_factory.mktemp("halfway"), SETTINGS) as run:
-        iterations = loop.learn(run, loop.Budget(run))
+        iterations = loop.learn(run)
         next(iterations), next(iterations)
     return run.folder
 
@@ -187,7 +187,7 @@ def test_a_finished_run_stays_as_it_is_until_it_gets_a_larger_budget(tmp_path, b
 
 def test_a_new_run_starts_from_the_network_of_another(unbroken, tmp_path):
     with start_run(GAME, tmp_path / "new", {"seed": 5}, start_from=unbroken) as run:
-        assert (run.iteration, run.config.network.channels) == (0, 8)
+        assert (run.state.iteration, run.config.network.channels) == (0, 8)
         assert weights(run.folder) == weights(unbroken)
     settings = SETTINGS | {"iterations": 1, "training.learning_rate": 1e-9}
     run = azero.train(GAME, out=tmp_path / "on", overrides=settings, start_from=unbroken)

@@ -3,20 +3,17 @@ import pickle
 import numpy as np
 import pytest
 
-from azero.game.loading.registry import load_game
-from azero.game.positions import random_openings
-from azero.search.settings import SearchSettings
-from azero.training.config import load_config
-from azero.training.run import untrained_agent
-from azero.training.selfplay import SelfPlay, SelfPlaySettings
+from azero.authoring.loading.registry import load_game
+from azero.game.openings import random_openings
+from azero.training.selfplay.games import SelfPlay
+from azero.training.settings.request import load_config
+from tests.settings import search_settings, selfplay_of, untrained_agent
 from tests.toy_games import best_moves, fake_network, key_of, nim, solve, sparse, two_boxes
 
 
 def play(game, ids, workers=1, sims=8, kind="gumbel", **settings):
-    search = SearchSettings(sims=sims, kind=kind)
-    selfplay = SelfPlay(
-        game, fake_network(game), search, SelfPlaySettings(**{"proofs": 0} | settings), seed=3
-    )
+    search = search_settings(sims=sims, kind=kind)
+    selfplay = selfplay_of(game, fake_network(game), search, 3, **settings)
     return selfplay.play(np.array(ids), workers).examples
 
 
@@ -85,9 +82,11 @@ def test_an_exploring_move_does_not_lower_the_value_of_its_position(tictactoe):
         return np.zeros((len(boards), 9), np.float32), np.float32(values)
 
     def error(result_weight):
-        search = SearchSettings(sims=9, candidates=9, value_scale=0.005)
-        settings = SelfPlaySettings(result_weight=result_weight, opening=0, proofs=0)
-        examples = SelfPlay(tictactoe, predict, search, settings, 0).play(np.arange(50), 1).examples
+        search = search_settings(sims=9, candidates=9, value_scale=0.005)
+        selfplay = selfplay_of(
+            tictactoe, predict, search, 0, result_weight=result_weight, opening=0
+        )
+        examples = selfplay.play(np.arange(50), 1).examples
         return np.abs(examples.values - predict(examples.boards.astype(np.float32))[1]).mean()
 
     assert error(0.99) < error(1.0) / 2
@@ -118,7 +117,7 @@ def test_8_bit_arithmetic_changes_the_network_a_little_and_only_if_asked(quantiz
     config, seeds = load_config("connect4", {"selfplay.quantize": quantize}), np.arange(50)
     agent = untrained_agent(config)
     boards = random_openings(agent.game, seeds % 7, seeds).observe()
-    sent = pickle.loads(pickle.dumps(config.selfplay_of(agent).predict))
+    sent = pickle.loads(pickle.dumps(SelfPlay.of(config, agent).predict))
     for used, exact in zip(sent(boards), agent.freeze()(boards), strict=True):
         assert np.array_equal(used, exact) != quantize
         np.testing.assert_allclose(used, exact, atol=0.02 * np.abs(exact).max())
@@ -128,8 +127,8 @@ def test_many_cores_play_the_same_games_in_processes():
     played = []
     for cores in 2, 4:
         config = load_config("tictactoe", {"workers": cores, "iterations": 1})
-        selfplay = config.selfplay_of(untrained_agent(config))
-        assert selfplay.in_processes == (cores == 4)
+        selfplay = SelfPlay.of(config, untrained_agent(config))
+        assert selfplay.suits_threads(2) == (cores == 2)
         played.append(selfplay.play(np.arange(12), 2))
     assert played[0].endings == played[1].endings
     np.testing.assert_array_equal(played[0].examples.shares, played[1].examples.shares)

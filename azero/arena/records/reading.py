@@ -12,7 +12,8 @@ from azero.core import files
 from azero.core.limits import MAX_RECORD_BYTES, MAX_TEXT_BYTES
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.positions import Positions, legal_move
+from azero.game.batch import PositionBatch
+from azero.game.moves import legal_move
 from azero.players.review import Played
 
 
@@ -34,7 +35,7 @@ def read_game(path: Path, game: Game, number: int, warn: Callable[[str], object]
                     f"It has {len(games)} transcripts such as f5d6c3, so no game {number}."
                 )
             return transcript.replay(game, games[number - 1])[0]
-    position, record = Positions.initial(game, 1), list[Played]()
+    position, record = PositionBatch.initial(game, 1), list[Played]()
     for name in table.saved_moves(path, number).replace(",", " ").split():
         record.append(Played(position, legal_move(position, name)))
         position = position.play(*record[-1].actions)

@@ -8,11 +8,11 @@ from itertools import product
 from sgfmill import sgf_grammar
 
 from azero.arena.match import Ending
+from azero.authoring import notation
 from azero.core import files
 from azero.errors import InputError, brief
-from azero.game import notation
 from azero.game.base import Game
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.players.review import Played
 
 Node = dict[str, list[bytes]]
@@ -40,7 +40,7 @@ class SgfWriter(_Board):
     header = b""
 
     def record(self, number: int, sitting: list[str], ending: Ending) -> bytes:
-        position, tree = Positions.initial(self.game, 1), sgf_grammar.Coarse_game_tree()
+        position, tree = PositionBatch.initial(self.game, 1), sgf_grammar.Coarse_game_tree()
         tree.sequence.append(root := self._stones(position))
         for move in ending.history:
             is_on_board = move < self.size**2
@@ -56,7 +56,7 @@ class SgfWriter(_Board):
             root[name] = [sgf_grammar.escape_text(files.readable(str(value)).encode())]
         return bytes(sgf_grammar.serialise_game_tree(tree))
 
-    def _stones(self, position: Positions) -> Node:
+    def _stones(self, position: PositionBatch) -> Node:
         node = Node()
         for cell, piece in enumerate(notation.pieces(position)):
             if piece in (0, 1):
@@ -68,7 +68,7 @@ class SgfWriter(_Board):
         return f"{_LETTERS[column]}{row + 1 if self.kind == 'hex' else _LETTERS[row]}".encode()
 
 
-def _result(final: Positions, ending: Ending) -> str:
+def _result(final: PositionBatch, ending: Ending) -> str:
     if ending.conceded:
         winner = "BW"[ending.returns.argmax()]
         return f"{winner}+{'F' if ending.conceded[1].kind == 'forfeit' else 'R'}"
@@ -86,7 +86,7 @@ class SgfReader(_Board):
             raise InputError(f"It has no game {number}: the last is {len(trees)}.")
         nodes = list(sgf_grammar.main_sequence_iter(trees[number - 1]))
         self._check_root(nodes[0], warn)
-        position, record = Positions.initial(self.game, 1), list[Played]()
+        position, record = PositionBatch.initial(self.game, 1), list[Played]()
         for node in nodes:
             position = self._set_up(position, node)
             for colour in sorted(node.keys() & _SEATS.keys()):
@@ -115,7 +115,7 @@ class SgfReader(_Board):
         if own is not None and is_number and float(komi) != own:
             warn(f"The game had komi {float(komi):g}, and these values are for komi {own}.")
 
-    def _set_up(self, position: Positions, node: Node) -> Positions:
+    def _set_up(self, position: PositionBatch, node: Node) -> PositionBatch:
         """The next move says whose turn it is, so PL is not needed."""
         changes = {
             cell: seat

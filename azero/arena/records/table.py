@@ -8,7 +8,7 @@ from azero.arena.match import Ending
 from azero.core import tables
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.positions import move_names
+from azero.game.batch import move_names
 
 
 class CsvWriter:

@@ -2,10 +2,11 @@
 
 import re
 
+from azero.authoring.notation import after_forced_pass
 from azero.errors import InputError, brief
 from azero.game.base import Game
-from azero.game.notation import after_forced_pass
-from azero.game.positions import Positions, legal_move
+from azero.game.batch import PositionBatch
+from azero.game.moves import legal_move
 from azero.players.review import Played
 
 _CELL = r"[a-z][0-9]{1,2}"
@@ -34,9 +35,9 @@ def games_in(text: str) -> list[list[str]]:
     return list(filter(None, games))
 
 
-def replay(game: Game, cells: list[str]) -> tuple[list[Played], Positions]:
+def replay(game: Game, cells: list[str]) -> tuple[list[Played], PositionBatch]:
     """Return the moves, and the position after them."""
-    position, record = Positions.initial(game, 1), list[Played]()
+    position, record = PositionBatch.initial(game, 1), list[Played]()
     for cell in cells:
         record.append(Played(position, legal_move(position, cell)))
         position = after_forced_pass(position.play(*record[-1].actions))

@@ -20,14 +20,16 @@ Rows = list[list[str]]
 
 
 def seat_name(game: Game, seat: int) -> str:
-    seats = [other for other, team in enumerate(game.teams) if team == game.teams[seat]]
+    seats = [
+        other for other, team in enumerate(game.results.teams) if team == game.results.teams[seat]
+    ]
     marks = "+".join(game.rules.marks[own] for own in seats)
-    return f"{team_names(game)[game.teams[seat]]} ({marks})"
+    return f"{team_names(game)[game.results.teams[seat]]} ({marks})"
 
 
 def first_seats(game: Game) -> list[int]:
     """Return one seat of each team, which stands for its partners."""
-    return [game.teams.index(team) for team in range(max(game.teams) + 1)]
+    return [game.results.teams.index(team) for team in range(max(game.results.teams) + 1)]
 
 
 def _has_points(balance: Balance) -> bool:
@@ -82,7 +84,7 @@ def doubts(game: Game, balance: Balance) -> Iterator[str]:
     if strong.cut_off:
         yield (
             f"`max_moves` cut off {strong.cut_off} of the {strong.games} strong games. Each "
-            f"counts as {game.at_the_limit}, though the rules had not decided it."
+            f"counts as {game.results.at_limit_in_words}, though the rules had not decided it."
         )
 
 

@@ -9,8 +9,11 @@ from azero.core.seeds import derive_all
 from azero.experiments.balance.estimates import Estimate, mean_result, share
 from azero.experiments.balance.games import Played, Schedule, play_games
 from azero.experiments.balance.strong_play import VariedPlayer
-from azero.game.base import Floats, Game, Integers
-from azero.game.positions import History, Positions, choices, move_names, sample_start
+from azero.game.base import Game
+from azero.game.batch import History, PositionBatch, move_names
+from azero.game.moves import choices
+from azero.game.openings import sample_start
+from azero.game.spec import Floats, Integers
 
 _SHORTLIST, _MOST_TESTED = 3, 8
 _ROLLS = 8  # samples of any chance that follows a move
@@ -45,7 +48,7 @@ def study_first_moves(player: VariedPlayer, games: int, schedule: Schedule) -> F
     symmetries = _symmetries_of(start)
     forms = {name: min(map(tuple, symmetries[:, actions])) for name, actions in legal.items()}
     unlike = set({forms[name]: name for name in reversed(by_value)}.values())
-    in_turn = chain(*zip(by_value, by_gap, strict=True)) if game.has_rivals else by_value
+    in_turn = chain(*zip(by_value, by_gap, strict=True)) if game.results.has_rivals else by_value
     tested = [name for name in dict.fromkeys(in_turn) if name in unlike][:_MOST_TESTED]
     in_units = game.spec.in_units(player.trained.scale.to_results(values[:, seat]))
     own_values = dict(zip(names, in_units.tolist(), strict=True))
@@ -56,7 +59,7 @@ def study_first_moves(player: VariedPlayer, games: int, schedule: Schedule) -> F
         own = played[place * games :][:games]
         results = game.spec.in_units([each.returns[seat] for each in own])
         result = mean_result(results, *game.spec.result_range)
-        score = share(seat_scores(game, own)[:, seat]) if game.has_rivals else None
+        score = share(seat_scores(game, own)[:, seat]) if game.results.has_rivals else None
         moves[name] = moves[name]._replace(games=games, score=score, result=result)
         measured[name] = (score or result).value
     tested.sort(key=by_value.index)  # which settles ties
@@ -67,23 +70,23 @@ def study_first_moves(player: VariedPlayer, games: int, schedule: Schedule) -> F
         seat=seat,
         moves=list(moves.values()),
         best=best[:_SHORTLIST],
-        fairest=fairest[:_SHORTLIST] if game.has_rivals else [],
+        fairest=fairest[:_SHORTLIST] if game.results.has_rivals else [],
     )
 
 
 def equal_share(game: Game) -> float:
-    return 1 / (max(game.teams) + 1)
+    return 1 / (max(game.results.teams) + 1)
 
 
 def seat_scores(game: Game, games: list[Played]) -> Floats:
     """Return [game, seat]. The teams with the best result share a score of 1."""
-    first_seats = np.unique(game.teams, return_index=True)[1]
+    first_seats = np.unique(game.results.teams, return_index=True)[1]
     returns = np.array([played.returns for played in games])[:, first_seats]
     is_best = returns == returns.max(axis=1, keepdims=True)
-    return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))[:, game.teams]
+    return np.asarray(is_best / is_best.sum(axis=1, keepdims=True))[:, game.results.teams]
 
 
-def _symmetries_of(position: Positions) -> Integers:
+def _symmetries_of(position: PositionBatch) -> Integers:
     """Return [symmetry, action], for the symmetries that leave this position as it is."""
     (mover,), spec = position.status.to_play.tolist(), position.game.spec
     cells = spec.symmetries.seen_by(spec.views, mover).cells
@@ -93,7 +96,7 @@ def _symmetries_of(position: Positions) -> Integers:
 
 def _values_after(player: VariedPlayer, starts: list[History]) -> Floats:
     """Return [start, seat]. Every start meets the same rolls."""
-    positions = Positions.replay(player.game, starts)
+    positions = PositionBatch.replay(player.game, starts)
     samples = _ROLLS if positions.rolling.any() else 1
     rows, numbers = np.divmod(np.arange(len(starts) * samples), samples)
     positions = positions[rows].settled(seeds := derive_all(0, numbers))

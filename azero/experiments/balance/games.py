@@ -11,8 +11,9 @@ from azero.arena.match import can_use_threads
 from azero.core.seeds import derive_all
 from azero.errors import Stopped
 from azero.experiments.balance.strong_play import VariedPlayer
-from azero.game.base import Floats
-from azero.game.positions import History, Positions, choices
+from azero.game.batch import History, PositionBatch
+from azero.game.moves import choices
+from azero.game.spec import Floats
 from azero.parallel.workers import WorkQueue, even_share, run_on_workers
 from azero.players.base import ChooseMoves, MoveRequest, Player
 from azero.players.whole_moves import whole_moves
@@ -46,7 +47,7 @@ def play_games(player: Player, starts: Sequence[History], schedule: Schedule) ->
         ended, traces = dict[int, Played](), defaultdict[int, Trace](dict)
         with _choosing(player, queue, traces) as choose:
             while len(ids := queue.take(at_once)):
-                positions = Positions.replay(player.game, [starts[number] for number in ids])
+                positions = PositionBatch.replay(player.game, [starts[number] for number in ids])
                 request = MoveRequest(positions, ids, derive_all(schedule.seed, ids))
                 for number, played in _play(choose, request, queue):
                     decided = _decided(player, played, traces.pop(number, {}))
@@ -108,9 +109,9 @@ def _play(
 
 
 def _decided(player: Player, played: Played, trace: Trace) -> int | None:
-    if not isinstance(player, VariedPlayer) or not player.game.has_rivals:
+    if not isinstance(player, VariedPlayer) or not player.game.results.has_rivals:
         return None
-    winner, teams = played.returns.argmax(), np.array(player.game.teams)
+    winner, teams = played.returns.argmax(), np.array(player.game.results.teams)
 
     def lead(values: Floats) -> float:
         return float(values[winner] - values[teams != teams[winner]].max())

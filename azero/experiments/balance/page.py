@@ -5,14 +5,14 @@ from html import escape
 
 import numpy as np
 
+from azero.authoring.display import svg
+from azero.authoring.display.move_list import walk
+from azero.authoring.display.scene import Renderer
 from azero.core.files import without_folders
 from azero.experiments.balance import findings
 from azero.experiments.balance.study import Balance, Tally
 from azero.experiments.markup import figure, page, prose, table
 from azero.game.base import Game
-from azero.game.display import svg
-from azero.game.display.move_list import walk
-from azero.game.display.scene import Renderer
 
 _DRAW_COLOUR, _MOST_BARS = "#7d8b99", 40
 

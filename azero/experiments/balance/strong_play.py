@@ -9,7 +9,8 @@ import numpy as np
 from azero.agent.agent import Agent
 from azero.core.limits import MAX_SIMS
 from azero.core.seeds import derive_all, draw_all
-from azero.game.base import Floats, Game, Integers
+from azero.game.base import Game
+from azero.game.spec import Floats, Integers
 from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, MoveRequest, Player
 from azero.players.search import model_player
@@ -59,9 +60,7 @@ class VariedPlayer(Player):
             for row, edges in enumerate(found.each_root()):
                 weights = _weights(edges, targets[row], found.actions[row])
                 actions[row] = edges["action"][draw_all(weights[None], draws[row : row + 1])[0]]
-            if self.game.spec.has_parts:
-                actions = with_wins_in_one(request.positions, actions)
-            return actions, found.values
+            return with_wins_in_one(request.positions, actions), found.values
 
         return decide
 

@@ -14,7 +14,7 @@ from azero.experiments.balance.first_moves import FirstMoves, seat_scores, study
 from azero.experiments.balance.games import Played, Schedule, play_games
 from azero.experiments.balance.strong_play import varied_player
 from azero.game.base import Game
-from azero.game.positions import Positions, move_names
+from azero.game.batch import PositionBatch, move_names
 from azero.players.base import Player
 from azero.players.handicap import level_player
 from azero.players.levels import LEVELS
@@ -86,7 +86,7 @@ def study(name: str, agent: Agent, games: int, sims: int, schedule: Schedule) ->
         schedule._replace(seed=seed) for seed in derive_all(schedule.seed, range(3)).tolist()
     )
     played = {kind: play_games(player, [()] * games, own) for kind, player in players.items()}
-    has_rivals, teams = game.has_rivals, max(game.teams) + 1
+    has_rivals, teams = game.results.has_rivals, max(game.results.teams) + 1
     won = [each for each in played["strong"] if each.decided is not None and each.length]
     decided = np.array([[each.decided, each.length] for each in won])
     match_games = max(_FEWEST_GAMES, games // 2)
@@ -138,7 +138,7 @@ def _rivalry(
 
 
 def _shared_line(game: Game, games: list[Played]) -> list[str]:
-    position, has_choice = Positions.initial(game, 1), False
+    position, has_choice = PositionBatch.initial(game, 1), False
     for actions in zip(*(played.history for played in games), strict=False):
         if len(set(actions)) > 1:
             break

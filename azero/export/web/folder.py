@@ -98,7 +98,7 @@ def _describe_game(agent: Agent) -> dict[str, Any]:
         "players": spec.players,
         "actions": spec.actions,
         "maxMoves": spec.max_moves,
-        "limitResult": agent.game.limit_result,
+        "limitResult": agent.game.results.at_limit,
         "finalMoves": spec.final_moves,
         "resultRange": spec.result_range,
         "scale": agent.search.scale._asdict(),
@@ -135,5 +135,5 @@ def _describe_level(agent: Agent, level: Level) -> dict[str, Any]:
         "valueScale": search.value_scale,
         "exploration": search.exploration,
         "leaves": search.leaves,
-        "looksAhead": agent.game.execution.looks_ahead_in_tree,
+        "looksAhead": agent.game.is_compiled,
     }

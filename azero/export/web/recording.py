@@ -10,11 +10,12 @@ import numpy as np
 
 from azero.agent.agent import Agent
 from azero.arena.match import play_match
-from azero.game.base import Floats, Game
-from azero.game.display.move_list import MoveList
-from azero.game.layout import Paths
-from azero.game.positions import History, Positions, legal_moves
+from azero.authoring.display.move_list import MoveList
+from azero.game.base import Game
+from azero.game.batch import History, PositionBatch
+from azero.game.moves import legal_moves
 from azero.game.rules import FastRules
+from azero.game.spec import Floats
 from azero.game.survey import survey
 from azero.game.values import as_word
 from azero.players.handicap import level_player
@@ -43,8 +44,7 @@ def as_json(value: Any) -> Any:
 
 def own_planes(game: Game) -> int:
     """Return the number of planes that the rules give, without those that show a path."""
-    added = layout.planes if isinstance(layout := game.spec.layout, Paths) else []
-    return game.spec.observation_shape[-1] - len(added)
+    return game.spec.observation_shape[-1] - len(game.spec.added_planes)
 
 
 def record_games(agent: Agent) -> list[list[dict[str, Any]]]:
@@ -71,15 +71,15 @@ def _steps(game: Game, history: History) -> Iterator[dict[str, Any]]:
         yield {"result": game.spec.in_units(record.position.status.returns[0]).tolist()}
 
 
-def _roll(position: Positions) -> tuple[dict[str, Any], dict[History, Any]]:
+def _roll(position: PositionBatch) -> tuple[dict[str, Any], dict[History, Any]]:
     (chances,) = position.chances()
     columns = np.flatnonzero(chances).tolist()
-    outcomes = as_json(position.game.own_outcomes(position.states[0], columns))
+    outcomes = as_json(position.game.decoder.outcomes(position.states[0], columns))
     pairs = list(zip(outcomes, _shortest(chances[columns]), strict=True))
     return {"chance": pairs}, dict(zip(zip(columns, strict=True), outcomes, strict=True))
 
 
-def _decision(position: Positions) -> tuple[dict[str, Any], dict[History, Any]]:
+def _decision(position: PositionBatch) -> tuple[dict[str, Any], dict[History, Any]]:
     game, (board,) = position.game, position.observe()
     are_places = isinstance(game.rules, FastRules) and game.spec.moves  # in the list
     moves = {

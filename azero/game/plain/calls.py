@@ -6,7 +6,7 @@ together, so that azero adds little to the time of the rules.
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import repeat
 from numbers import Integral
@@ -19,8 +19,9 @@ from numpy.typing import NDArray
 from azero.core.limits import MAX_PLAYERS
 from azero.errors import InputError, RulesError, brief
 from azero.game import declaration, error_location
-from azero.game.base import CHANCE, Floats, States
-from azero.game.rules import Rules
+from azero.game.names import name_by
+from azero.game.rules import BaseRules, Rules
+from azero.game.spec import CHANCE, Floats, States
 
 # The columns: the user's state, and how it came about. A trail is None at the start, and then
 # (the trail before, whether by chance, the move as the rules have it).
@@ -42,18 +43,20 @@ def objects(items: Iterable[Any], count: int = -1) -> States:
 
 
 class RulesCaller:
-    def __init__(self, rules: Rules, name_by: Callable[[str, Any], str], seconds: Counter[str]):
-        self._rules, self._name_by, self._seconds = rules, name_by, seconds
+    def __init__(self, rules: BaseRules, methods: Rules) -> None:
+        self._rules = rules
+        self._methods = methods
+        self.seconds = Counter[str]()  # by method
         self._players = declaration.stated(rules, "players", MAX_PLAYERS)
         self._range = declaration.result_range(rules)
         self._movers = frozenset([CHANCE, *range(self._players)])
-        self.has_chance = declaration.has_method(rules, Rules, "chance")
+        self.has_chance = declaration.has_method(methods, Rules, "chance")
 
     def fault(self, method: str, wrong: str, row: Any) -> RulesError:
         names, trail = list[str](), row[TRAIL]
         while trail:
             trail, by_chance, move = trail
-            names.append(self._name_by("outcome_name" if by_chance else "move_name", move))
+            names.append(name_by(self._rules, "outcome_name" if by_chance else "move_name", move))
         return RulesError(method, wrong, error_location.after(reversed(names)))
 
     def raised(self, method: str, error: Exception, row: Any) -> RulesError:
@@ -67,10 +70,10 @@ class RulesCaller:
         """Yield the method and the user's states. Those that are left tell which one has failed."""
         remaining, started = iter(states[:, STATE].tolist()), time.perf_counter()
         try:
-            yield getattr(self._rules, method), remaining
+            yield getattr(self._methods, method), remaining
         except Exception as error:
             raise self.raised(method, error, states[-1 - length_hint(remaining)]) from error
-        self._seconds[method] += time.perf_counter() - started  # type: ignore[assignment]
+        self.seconds[method] += time.perf_counter() - started  # type: ignore[assignment]
 
     def start(self, states: States) -> None:
         with self._calling("start", states) as (start, remaining):

@@ -9,18 +9,19 @@ from functools import reduce
 from itertools import repeat
 from numbers import Integral
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds
 from azero.errors import DeclarationError, RulesError, brief
-from azero.game import declaration, error_location
-from azero.game.base import CHANCE, OVER, Floats, Game, Integers, Mask, States, Status
-from azero.game.execution import INTERPRETED
+from azero.game import common, declaration, error_location
+from azero.game.base import Game, Status, Wins
+from azero.game.decoder import Decoder
 from azero.game.plain.calls import STATE, TRAIL, RulesCaller, objects, split_outcomes
-from azero.game.rules import Rules
+from azero.game.rules import BaseRules, Rules
+from azero.game.spec import CHANCE, OVER, Floats, Integers, Mask, States
 
 # What the rules have said of a state, so that `step` need not ask again: None at first, and then
 # who is to play, or the list of outcomes once those are known.
@@ -29,37 +30,61 @@ KNOWN = 2
 _REQUIRED = "observe", "result", "to_play", "start", "legal", "play"
 
 
+class PlainDecoder(Decoder):
+    def __init__(self, calls: RulesCaller, listed_moves: list[Any], columns: int) -> None:
+        super().__init__(listed_moves)
+        self._calls = calls
+        self._columns = columns
+
+    def state(self, states: States) -> Any:
+        return states[0, STATE]
+
+    def encode(self, state: Any) -> States:
+        return objects([state, *[None] * (self._columns - 1)])[None]
+
+    def fault(self, method: str, wrong: str, row: Any) -> RulesError:
+        return self._calls.fault(method, wrong, row)
+
+    def outcomes(self, row: Any, columns: list[int]) -> list[Any]:
+        ((own, _),) = self._calls.outcomes(row[None])
+        return [own[column] for column in columns]
+
+
 class PlainGame(Game):
-    execution = INTERPRETED
-    rules: Rules
+    is_compiled = False
     _columns = KNOWN + 1
 
-    def __init__(self, rules: Rules) -> None:
-        declaration.require_methods(rules, Rules, _REQUIRED)
-        parameters = inspect.signature(rules.observe).parameters.values()
+    def __init__(self, rules: BaseRules, methods: Rules | None = None) -> None:
+        """`methods` are called in place of those of the rules, if they are given."""
+        methods = methods or cast(Rules, rules)
+        declaration.require_methods(methods, Rules, _REQUIRED)
+        parameters = inspect.signature(methods.observe).parameters.values()
         if sum(p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters) > 1:
             message = f"`observe` takes the state alone. {declaration.HIDDEN_INFORMATION}"
             raise DeclarationError("observe", message)
-        self.rules, self._calls = rules, RulesCaller(rules, self.name_by, self.seconds)
+        self._methods = methods
+        self._calls = RulesCaller(rules, methods)
+        self.decoder = PlainDecoder(self._calls, [], self._columns)  # for faults in the first calls
         first = self._first_decision()
         self._first_observation = self._calls.observation(first)
-        is_numbered = not hasattr(rules, "moves") or isinstance(
+        gives_values = hasattr(rules, "moves") and not isinstance(
             self._calls.legal(first)[0][0], Integral
         )
-        moves = declaration.listed_moves(rules, not is_numbered)
-        self.spec = declaration.describe(rules, self._first_observation.shape, moves)
+        moves = declaration.listed_moves(rules, gives_values)
+        spec = declaration.describe(rules, self._first_observation.shape, moves)
+        super().__init__(rules, spec, PlainDecoder(self._calls, moves, self._columns))
+        self.seconds = self._calls.seconds
+        self._has_numbered_moves = not moves
         actions = {move: action for action, move in enumerate(moves)}
         self._action_of: Callable[[Any], int] = actions.__getitem__ if moves else operator.index
 
     def initial(self, count: int) -> States:
-        self._calls.start(states := np.empty((count, self._columns), object))
+        states = np.empty((count, self._columns), object)
+        self._calls.start(states)
         return states
 
-    def from_own_state(self, state: Any) -> States:
-        return objects([state, *[None] * (self._columns - 1)])[None]
-
-    def own_state(self, states: States) -> Any:
-        return states[0, STATE]
+    def wins(self, states: States, status: Status) -> Wins:
+        return common.wins_by_steps(self, states, status)
 
     def status(self, states: States) -> Status:
         to_play, returns = self._judge(states)
@@ -85,7 +110,7 @@ class PlainGame(Game):
             return legal
         if not self.spec.moves and is_mask(moves[0], self.spec.actions):
             wrong = "gives a mask (return the numbers of the legal moves, as np.flatnonzero does)"
-            raise self.fault("legal", wrong, asked[0])
+            raise self._calls.fault("legal", wrong, asked[0])
         try:
             flat = reduce(operator.iconcat, moves, list[Any]())
             # An array of this type takes only whole numbers from 0 up.
@@ -111,7 +136,7 @@ class PlainGame(Game):
                 else f"a move that is not a whole number ({brief(move)}; for moves of your own "
                 f"kind, {declaration.WAYS_TO_STATE_MOVES})"
             )
-        return self.fault("legal", f"gives {wrong}", row)
+        return self._calls.fault("legal", f"gives {wrong}", row)
 
     def step(self, states: States, actions: Integers) -> States:
         moves, rolling = actions.tolist(), self._rolling(states)
@@ -137,32 +162,27 @@ class PlainGame(Game):
             states[rows, KNOWN] = objects(own for own, _ in self._calls.outcomes(states[rows]))
         return {row: own for row, own in enumerate(states[:, KNOWN].tolist()) if type(own) is list}
 
-    def _observe(self, states: States) -> Floats:
+    def observe(self, states: States, to_play: Integers) -> Floats:
+        return common.in_views(self, self._boards(states), states, to_play)
+
+    def _boards(self, states: States) -> Floats:
         boards = self._calls.observations(states, self._first_observation)
         return boards[..., None] if boards.ndim == 3 else boards
 
-    def _chances(self, states: States) -> Floats:
+    def chances(self, states: States) -> Floats:
         answers = self._calls.outcomes(states)
         states[:, KNOWN] = objects(outcomes for outcomes, _ in answers)
         most = max((len(outcomes) for outcomes, _ in answers), default=0)
         chances = np.zeros((len(states), most), np.float32)
         for target, (_, row) in zip(chances, answers, strict=True):
             target[: len(row)] = row
-        return chances
+        return common.checked_chances(self, chances, states)
 
-    def own_outcomes(self, state: Any, outcomes: list[int]) -> list[Any]:
-        ((own, _),) = self._calls.outcomes(state[None])
-        return [own[outcome] for outcome in outcomes]
-
-    def fault(self, method: str, wrong: str, state: Any) -> RulesError:
-        return self._calls.fault(method, wrong, state)
-
-    def endless_chance(self, state: Any) -> RulesError:
+    def _endless_chance(self, trail: Any) -> RulesError:
         """Name the moves up to where the rolls begin."""
-        trail = state[TRAIL]
         while trail and trail[1]:
             trail = trail[0]
-        return super().endless_chance((None, trail))
+        return self._calls.fault("to_play", error_location.ENDLESS_CHANCE, (None, trail))
 
     def _first_decision(self) -> States:
         states, rng = self.initial(1), Random(0)
@@ -170,7 +190,7 @@ class PlainGame(Game):
             if self._calls.results(states):
                 if states[0, TRAIL] is None:
                     wrong = "ends the game before any move (return None while it goes on)"
-                    raise self.fault("result", wrong, states[0])
+                    raise self._calls.fault("result", wrong, states[0])
                 states = self.initial(1)
             elif self._calls.movers(states) == [CHANCE]:
                 outcome = self._draw(*self._calls.outcomes(states)[0], rng, *states[0, :KNOWN])
@@ -187,23 +207,24 @@ class PlainGame(Game):
         return rng.choices(outcomes, chances)[0]
 
     def _at(self, state: Any, trail: Any) -> States:
-        (states := self.from_own_state(state))[0, TRAIL] = trail
+        states = self.decoder.encode(state)
+        states[0, TRAIL] = trail
         return states
 
-    def _playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
+    def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         moves_left = (self.spec.max_moves - plies).tolist()
         results = map(self._play_out, states.tolist(), moves_left, map(Random, seeds.tolist()))
         return np.array(list(results), np.float32).reshape(-1, self.spec.players)
 
     def _play_out(self, row: list[Any], moves_left: int, rng: Random) -> list[float]:
         """The moves go straight back to the rules, so only a failure is looked into."""
-        rules, (state, trail), rolls, move = self.rules, row[:KNOWN], 0, None
-        are_numbers = not (self.spec.moves or self.spec.has_parts)
+        rules, (state, trail), rolls, move = self._methods, row[:KNOWN], 0, None
+        are_numbers = self._has_numbered_moves
         try:
             while (result := rules.result(state)) is None:
                 if rules.to_play(state) == CHANCE:
                     if (rolls := rolls + 1) > MAX_ROLLS:
-                        raise self.endless_chance((state, trail))
+                        raise self._endless_chance(trail)
                     move = self._draw(*split_outcomes(rules.chance(state)), rng, state, trail)
                 elif moves_left > 0:
                     move, moves_left, rolls = rng.choice([*rules.legal(state)]), moves_left - 1, 0

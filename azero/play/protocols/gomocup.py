@@ -4,9 +4,9 @@ import re
 from importlib.metadata import version
 from itertools import zip_longest
 
+from azero.authoring.notation import gomocup_size
 from azero.errors import InputError, brief
-from azero.game.notation import gomocup_size
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.play.protocols.clock import with_margin
 from azero.play.protocols.console import Console
 from azero.play.protocols.session import Session
@@ -40,7 +40,7 @@ class GomocupServer:
             case "START" | "RECTSTART" | "RESTART":
                 if command != "RESTART" and set(_numbers(rest)) != {self._size}:
                     raise InputError(f"This model plays only {self._name}.")
-                self._session.restart(Positions.initial(self._game, 1))
+                self._session.restart(PositionBatch.initial(self._game, 1))
                 return "OK"
             case "INFO":  # it must get no answer, so any objection waits for the next move
                 if fact := re.fullmatch(r"(\w+)\s+(-?[0-9]{1,18})", rest):
@@ -77,7 +77,7 @@ class GomocupServer:
         if len(own) + len(other) < len(stones):
             raise InputError("A stone must be x,y,1 or x,y,2.")
         seat = int(len(own) < len(other))
-        self._session.restart(Positions.initial(self._game, 1))
+        self._session.restart(PositionBatch.initial(self._game, 1))
         for pair in zip_longest(*((other, own) if seat else (own, other))):
             for mover, place in enumerate(pair):
                 if place:
@@ -94,7 +94,7 @@ class GomocupServer:
             raise InputError(f"A move must be x,y, with each below {self._size}.")
         return place[1] * self._size + place[0]
 
-    def _turn_of(self, seat: int) -> Positions:
+    def _turn_of(self, seat: int) -> PositionBatch:
         return self._session.position if self._mover == seat else self._session.with_turn(seat)
 
     def _play(self, seat: int, place: list[int]) -> None:

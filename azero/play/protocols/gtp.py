@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 
+from azero.authoring import notation
+from azero.authoring.display.move_list import MoveList
+from azero.authoring.display.scene import Renderer
+from azero.authoring.display.text import draw
 from azero.errors import InputError
-from azero.game import notation
-from azero.game.display.move_list import MoveList
-from azero.game.display.scene import Renderer
-from azero.game.display.text import draw
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.play.protocols.clock import Clock
 from azero.play.protocols.console import Console
 from azero.play.protocols.gtp_analysis import analysis_arguments, info_line, report_until_input
@@ -114,7 +114,7 @@ class GtpServer:
         self.clear_board()
 
     def clear_board(self) -> None:
-        self._session.restart(Positions.initial(self._game, 1))
+        self._session.restart(PositionBatch.initial(self._game, 1))
         self._start_clocks()
 
     def komi(self, points: str) -> None:
@@ -134,7 +134,7 @@ class GtpServer:
 
     def set_free_handicap(self, *vertices: str) -> None:
         size = notation.square_board(self._game, "A handicap").cells
-        by_name = {self._game.engine_move(cell).lower(): cell for cell in range(size)}
+        by_name = {self._game.names.for_engines(cell).lower(): cell for cell in range(size)}
         cells = {by_name[name] for name in map(str.lower, vertices) if name in by_name}
         if not 2 <= len(cells) == len(vertices) < size:
             raise CommandError("bad vertex list")
@@ -146,7 +146,7 @@ class GtpServer:
         if {0, 1} & set(notation.pieces(self._session.position)):
             raise CommandError("board not empty")
         self._session.restart(notation.set_up(self._session.position, dict.fromkeys(cells, 0), 1))
-        return " ".join(map(self._game.engine_move, cells))
+        return " ".join(map(self._game.names.for_engines, cells))
 
     # Time
 
@@ -170,7 +170,7 @@ class GtpServer:
         if vertex.lower() == "resign":
             return
         position = self._session.with_turn(seat_of(colour))
-        moves = notation.legal_moves_by_spelling(position, self._game.engine_move)
+        moves = notation.legal_moves_by_spelling(position, self._game.names.for_engines)
         if (move := moves.get(vertex.lower())) is not None:
             self._session.play(position, move)
         elif position.live[0] or vertex.lower() != "pass":
@@ -191,7 +191,7 @@ class GtpServer:
         if choice.is_clearly_lost:
             return "resign", choice.analysis
         session.play(position, choice.move)
-        return self._game.engine_move(choice.move), choice.analysis
+        return self._game.names.for_engines(choice.move), choice.analysis
 
     def undo(self) -> None:
         if len(self._session.positions) == 1:
@@ -217,7 +217,7 @@ class GtpServer:
             raise CommandError(SYNTAX)
         board = notation.pieces(self._session.position) * (status.lower() == "alive")
         stones = (cell for cell, piece in enumerate(board) if piece in (0, 1))
-        return "\n".join(map(self._game.engine_move, stones))
+        return "\n".join(map(self._game.names.for_engines, stones))
 
     def lz_analyze(self, *words: str) -> None:
         (seat, seconds), session = analysis_arguments(words), self._session

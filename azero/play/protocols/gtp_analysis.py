@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from azero.errors import Stopped
 from azero.game.base import Game
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.play.protocols.console import Console
 from azero.play.protocols.gtp_arguments import SYNTAX, CommandError, seat_of, whole
 from azero.play.protocols.session import Session
@@ -25,7 +25,7 @@ def analysis_arguments(words: tuple[str, ...]) -> tuple[int | None, float]:
 
 
 def report_until_input(
-    session: Session, position: Positions, console: Console, seconds: float
+    session: Session, position: PositionBatch, console: Console, seconds: float
 ) -> None:
     """Report each deeper analysis, but no more often than every `seconds`."""
     unsent, due = "", 0.0
@@ -48,7 +48,7 @@ def report_until_input(
 
 def info_line(game: Game, analysis: Analysis) -> str:
     def spell(name: str) -> str:
-        return game.engine_move(game.moves_by_name[name.lower()])
+        return game.names.for_engines(game.names.actions[name.lower()])
 
     (low, high), entries = game.spec.result_range, []
     for order, move in enumerate(analysis.moves):

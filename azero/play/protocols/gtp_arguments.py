@@ -3,7 +3,7 @@
 import math
 import re
 
-from azero.game.notation import COLOURS
+from azero.authoring.notation import COLOURS
 
 SYNTAX = "syntax error"
 

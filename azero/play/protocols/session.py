@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from azero.agent.agent import Agent
-from azero.game import notation
-from azero.game.positions import Positions
+from azero.authoring import notation
+from azero.game.batch import PositionBatch
 from azero.parallel.workers import ShouldStop
 from azero.players.analysis import Analysis, analyze_position, describe
 from azero.players.search import model_player
@@ -33,28 +33,28 @@ class Session:
         self.game, self._player = agent.game, partial(model_player, agent, frozen=agent.freeze())
         self._usual, self._most = (_USUAL_SIMS, _MOST_SIMS) if sims is None else (sims, sims)
         self._player(self._most).warm_up()
-        self.restart(Positions.initial(self.game, 1))
+        self.restart(PositionBatch.initial(self.game, 1))
 
     @property
-    def position(self) -> Positions:
+    def position(self) -> PositionBatch:
         return self.positions[-1]
 
     @property
     def most_moves_left(self) -> int:
         """For the mover, and at least 1."""
-        return max(0, self.game.usual_moves - int(self.position.plies[0])) // 2 + 1
+        return max(0, self.game.spec.usual_moves - int(self.position.plies[0])) // 2 + 1
 
-    def restart(self, position: Positions) -> None:
+    def restart(self, position: PositionBatch) -> None:
         self.positions = [position]  # the start, and the position after each move
         self._forget()
 
-    def with_turn(self, seat: int) -> Positions:
+    def with_turn(self, seat: int) -> PositionBatch:
         position = notation.with_turn(self.position, seat)
         if position is not self.position and not position.histories[0]:
             self._searches.clear()  # a kept tree goes by the moves since the start
         return position
 
-    def play(self, position: Positions, move: int) -> None:
+    def play(self, position: PositionBatch, move: int) -> None:
         """`position` comes from `with_turn`."""
         self.positions.append(position.play(move))
 
@@ -62,7 +62,7 @@ class Session:
         self.positions.pop()
         self._forget()
 
-    def choose(self, position: Positions, seconds: float | None) -> Choice:
+    def choose(self, position: PositionBatch, seconds: float | None) -> Choice:
         player, seat = (
             self._player(self._most if seconds else self._usual),
             position.status.to_play[0],
@@ -75,14 +75,17 @@ class Session:
         is_losing = player.settings.scale.to_results(found.values)[0, seat] <= _LOST
         self._lost_moves[seat] = (self._lost_moves[seat] + 1) * is_losing
         # A network is too sure early in a game, and after a handicap.
-        is_late, lead = 4 * position.plies[0] >= self.game.usual_moves, notation.margin(position)
+        is_late, lead = (
+            4 * position.plies[0] >= self.game.spec.usual_moves,
+            notation.margin(position),
+        )
         is_behind = lead is None or (lead > 0 if seat else lead < 0)
         is_lost = self._lost_moves[seat] >= _LOST_MOVES and is_late and is_behind
         return Choice(
             int(found.actions[0]), bool(is_lost), describe(player, search, position, found)
         )
 
-    def deepening(self, position: Positions, should_stop: ShouldStop) -> Iterator[Analysis]:
+    def deepening(self, position: PositionBatch, should_stop: ShouldStop) -> Iterator[Analysis]:
         """Yield analyses with twice the simulations each time. The first cannot be stopped."""
         sims = max(1, min(_FIRST_ANALYSIS, self._most))
         yield analyze_position(self._player(sims), position)

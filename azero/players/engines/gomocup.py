@@ -1,9 +1,9 @@
 """The manager's side of the Gomocup protocol. A move is `column,row`, counted from 0."""
 
+from azero.authoring.notation import gomocup_size
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.notation import gomocup_size
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.players.engines.player import Effort, Engine, RestartNeededError
 from azero.players.engines.process import EngineError, printable
 
@@ -31,7 +31,7 @@ class GomocupEngine(Engine):
         facts = {"timeout_turn": milliseconds, "timeout_match": 0, **self.game.rules.engine_options}
         self._send(*(f"INFO {name} {value}" for name, value in facts.items()))
 
-    def choose(self, position: Positions, told: int) -> str:
+    def choose(self, position: PositionBatch, told: int) -> str:
         (history,), self._has_played = position.histories, True
         self._send(f"INFO time_left {_NO_LIMIT}")
         if len(history) == told + 1:

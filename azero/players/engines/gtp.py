@@ -2,10 +2,10 @@
 
 from itertools import takewhile
 
+from azero.authoring.notation import COLOURS, square_board
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.notation import COLOURS, square_board
-from azero.game.positions import Positions
+from azero.game.batch import PositionBatch
 from azero.players.engines.player import Effort, Engine
 from azero.players.engines.process import EngineError, printable
 
@@ -33,9 +33,9 @@ class GtpEngine(Engine):
                 self._ask(f"{name} {value}")
             else:
                 self._try(f"{name} {value}")
-        self._position = Positions.initial(self.game, 1)
+        self._position = PositionBatch.initial(self.game, 1)
 
-    def choose(self, position: Positions, told: int) -> str:
+    def choose(self, position: PositionBatch, told: int) -> str:
         history = position.histories[0]
         for ply in range(len(self._position.histories[0]), len(history)):
             if ply >= told:

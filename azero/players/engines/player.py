@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from azero.authoring.notation import legal_moves_by_spelling, require_engine_game
 from azero.core.limits import DEFAULT_TIMEOUT
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.notation import legal_moves_by_spelling, require_engine_game
-from azero.game.positions import History, Positions
+from azero.game.batch import History, PositionBatch
 from azero.parallel.workers import ShouldStop
 from azero.players.base import RESIGN, ChooseMoves, Concession, Player
 from azero.players.engines.process import EngineError, EngineProcess, printable
@@ -47,16 +47,16 @@ class Engine(ABC):
     def new_game(self) -> None: ...
 
     @abstractmethod
-    def choose(self, position: Positions, told: int) -> str:
+    def choose(self, position: PositionBatch, told: int) -> str:
         """Return its move as it spells it. It knows the first `told` moves of the game."""
 
     @abstractmethod
     def quit(self) -> None: ...
 
     def spell(self, move: int) -> str:
-        return self.game.engine_move(move)
+        return self.game.names.for_engines(move)
 
-    def find_move(self, position: Positions, spelling: str) -> History | None:
+    def find_move(self, position: PositionBatch, spelling: str) -> History | None:
         move = legal_moves_by_spelling(position, self.spell).get(spelling)
         return None if move is None else (move,)
 
@@ -109,8 +109,8 @@ class _RunningEngine:
             self._engine.new_game()
         return self._engine
 
-    def choose(self, position: Positions, game_id: int) -> WholeMove:
-        if position.game.origin:
+    def choose(self, position: PositionBatch, game_id: int) -> WholeMove:
+        if position.game.usual:
             raise InputError("An engine is told only moves, so it cannot start from another state.")
         try:
             return self._move(position, game_id)
@@ -128,7 +128,7 @@ class _RunningEngine:
             self._engine.process.close()
         self._engine = self._known = None
 
-    def _move(self, position: Positions, game_id: int) -> WholeMove:
+    def _move(self, position: PositionBatch, game_id: int) -> WholeMove:
         (history,), engine = position.histories, self._engine or self.launch()
         known_id, known = self._known or (game_id, ())
         if known_id != game_id or history[: len(known)] != known:

@@ -4,7 +4,8 @@ import re
 
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.positions import History, Positions, choices, move_names
+from azero.game.batch import History, PositionBatch, move_names
+from azero.game.moves import choices
 from azero.players.engines.player import Effort, Engine
 from azero.players.engines.process import EngineError
 
@@ -40,14 +41,14 @@ class UciEngine(Engine):
         self.process.send("ucinewgame\nisready\n")
         self._read_until("readyok")
 
-    def choose(self, position: Positions, told: int) -> str:
+    def choose(self, position: PositionBatch, told: int) -> str:
         moves = " ".join(move_names(self.game, position.histories[0], method="engine_move"))
         nodes, seconds = self.effort
         limit = f"movetime {max(1, round(1000 * seconds))}" if seconds else f"nodes {nodes}"
         self.process.send(f"position startpos{moves and ' moves '}{moves}\ngo {limit}\n")
         return " ".join(self._read_until("bestmove")[1:2])
 
-    def find_move(self, position: Positions, spelling: str) -> History | None:
+    def find_move(self, position: PositionBatch, spelling: str) -> History | None:
         moves = choices(position, "engine_move")
         return {name.lower(): actions for name, actions in moves.items()}.get(spelling)
 

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.agent.identity import game_header, require_same_game
 from azero.core import files
 from azero.core.limits import MAX_ARRAY_BYTES
 from azero.errors import InputError
-from azero.game.base import Floats, Game, GameSpec, Integers
+from azero.formats import upgrade
+from azero.formats.identity import game_header, require_same_game
+from azero.formats.npz import read_arrays
+from azero.game.base import Game
+from azero.game.spec import Floats, GameSpec, Integers
 from azero.game.survey import survey
 from azero.training.data.examples import Examples
-from azero.training.data.npz import read_arrays
 
 _REQUIRED = "board", "pi", "v"
 _OPTIONAL = "legal", "values", "to_play", "format_version", "game", "rules_version", "fingerprint"
@@ -61,9 +63,9 @@ def read_examples(path: Path, game: Game) -> Examples:
     if "fingerprint" in arrays:
         header["fingerprint"] = str(arrays["fingerprint"])
     shape = arrays["board"].shape[1:] if "board" in arrays else game.spec.observation_shape
-    require_same_game(path, header, game.for_observations(shape))
+    require_same_game(path, header, upgrade.game_for(game, shape))
     if "board" in arrays:
-        arrays["board"] = game.upgrade_boards(arrays["board"])
+        arrays["board"] = upgrade.boards(game, arrays["board"])
     return _checked(arrays, game.spec, str(path))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.core.jit import kernel
-from azero.game.base import Floats, Integers, Mask
+from azero.game.spec import Floats, Integers, Mask
 
 SparsePolicies = tuple[Integers, NDArray[Any], Floats]  # `move_counts`, `moves` and `shares`
 

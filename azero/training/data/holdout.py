@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.game.base import Mask
+from azero.game.spec import Mask
 from azero.training.data.examples import Examples
 
 _FEWEST_HELD_OUT = 10  # the loss of fewer is noise

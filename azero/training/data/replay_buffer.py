@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from azero.game.base import Integers
+from azero.game.spec import Integers
 from azero.training.data.examples import Examples
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from azero.training.config import Config
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.evaluation.metrics import Metrics
+from azero.training.settings.config import Config
 
 NEARLY_ALL = 0.95
 _FEWEST_CHALLENGES = 3
@@ -19,8 +19,8 @@ Problems = Iterator[tuple[str, str]]  # the kind of each, and its sentence
 
 
 def untrained_loss(recent: Metrics) -> float:
-    """Return the loss of a uniform policy and a value of 0. Older runs did not record it."""
-    return float(recent.get("uniform_policy_loss", math.inf) + recent.get("zero_value_loss", 0))
+    """Return the loss of a uniform policy and a value of 0."""
+    return float(recent["uniform_policy_loss"] + recent["zero_value_loss"])
 
 
 def not_learning(
@@ -28,7 +28,7 @@ def not_learning(
 ) -> Problems:
     """Explain losses that are no lower than an untrained network's, even on trained examples."""
     training, steps = config.training, sum(line["steps"] for line in metrics)
-    zero_loss, rate = recent.get("zero_value_loss", 1), training.learning_rate
+    zero_loss, rate = recent["zero_value_loss"], training.learning_rate
     has_diverged = training.value_weight and recent["value_loss"] > 1.3 * zero_loss + 0.1
     odd_setting = _odd_setting(config)
     is_stuck = is_flat or recent.get("trained_loss", 0) > 0.95 * untrained_loss(recent)
@@ -78,8 +78,8 @@ def _has_clearly_learnt(recent: Metrics) -> bool:
     """An odd setting may let a little through, or let one head learn and not the other."""
     return bool(
         recent.get("trained_loss", 0) <= 0.8 * untrained_loss(recent)
-        and recent["policy_loss"] <= 0.9 * recent.get("uniform_policy_loss", math.inf)
-        and recent["value_loss"] <= 0.9 * recent.get("zero_value_loss", math.inf)
+        and recent["policy_loss"] <= 0.9 * recent["uniform_policy_loss"]
+        and recent["value_loss"] <= 0.9 * recent["zero_value_loss"]
     )
 
 

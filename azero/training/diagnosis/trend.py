@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from azero.training.config import Config
 from azero.training.diagnosis.failures import Problems
-from azero.training.evaluation.curve import Curve, opponent_of
+from azero.training.evaluation.curve import Curve
 from azero.training.evaluation.metrics import Metrics
+from azero.training.settings.config import Config
 
 _FEWEST_POINTS, _RECENT = 5, 4  # of the curve
 _COLLAPSED = 0.15  # of the entropy of a flat policy
@@ -48,7 +48,7 @@ def rating_trend(curve: Curve | None) -> Problems:
 def collapse(config: Config, recent: Metrics, curve: Curve | None) -> Problems:
     """A perfect policy may be as sharp, so it takes weak play, or a search that cannot explore."""
     search = config.search
-    has_choice = recent.get("uniform_policy_loss", 1) > math.log(2)  # search tries two moves anyway
+    has_choice = recent["uniform_policy_loss"] > math.log(2)  # search tries two moves anyway
     if recent["policy_entropy"] >= _COLLAPSED or not has_choice:
         return
     is_puct = search.kind == "puct"
@@ -66,7 +66,7 @@ def collapse(config: Config, recent: Metrics, curve: Curve | None) -> Problems:
 def is_below_the_anchor(curve: Curve) -> bool:
     """A model that loses every game gets so wide an interval that the rating would not show it."""
     matches = [match for point in curve.points[-2:] for match in point["matches"]]
-    own = [match for match in matches if opponent_of(match) == curve.anchor]
+    own = [match for match in matches if match["opponent"] == curve.anchor]
     return curve.rating(-1).high < 0 or _are_lost(own)
 
 

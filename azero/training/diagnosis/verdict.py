@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azero.training.config import Config
 from azero.training.diagnosis.failures import (
     NEARLY_ALL,
     closed_gate,
@@ -24,6 +23,7 @@ from azero.training.diagnosis.trend import (
 )
 from azero.training.evaluation.curve import Curve, fit_curve
 from azero.training.evaluation.metrics import Metrics
+from azero.training.settings.config import Config
 
 _FEWEST_ITERATIONS = 5
 _FEWEST_FOR_A_PROBLEM = 3  # iterations
@@ -48,6 +48,8 @@ def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
         return too_short
     # The first iteration's new examples met an untrained network.
     recent, curve = _means(metrics[1:][-_RECENT:]), fit_curve(metrics)
+    if "uniform_policy_loss" not in recent:
+        return _too_little("its metrics lack the losses of an untrained network")
     is_flat = recent["policy_entropy"] > 0.97
     problems = dict([*rating_trend(curve), *overfitting(recent), *closed_gate(config, metrics)])
     problems |= [*not_learning(config, metrics, recent, is_flat), *unused_examples(config, recent)]
@@ -111,7 +113,7 @@ def _diagnose_examples(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
     value, known_value = best["held_out_value_loss"], best["zero_value_loss"]
     policy, known_policy = best["held_out_loss"] - value, best["uniform_policy_loss"]
     if policy < 0.97 * known_policy and value < known_value + 0.02:
-        if (count := last.get("held_out_examples", _FEWEST_HELD_OUT)) < _FEWEST_HELD_OUT:
+        if (count := last["held_out_examples"]) < _FEWEST_HELD_OUT:
             return _too_little(
                 f"it takes {_FEWEST_HELD_OUT} held-out examples, and there are {count}"
             )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from azero.arena.rating import Pairing, Rating, Ratings, fit_ratings
-from azero.core.files import without_folders
 from azero.training.evaluation.metrics import Metrics
 
 
@@ -20,12 +19,6 @@ class Curve:
 
     def rating(self, point: int) -> Rating:
         return self.ratings.lead([point % len(self.points)], [len(self.points)])
-
-
-def opponent_of(match: Metrics) -> str | int:
-    """Return a model's iteration, or a name that stays the same wherever the run is."""
-    opponent: str | int = match["opponent"]
-    return without_folders(opponent) if isinstance(opponent, str) else opponent
 
 
 def comparable(rated: Sequence[Metrics], seatings: int) -> list[Metrics]:
@@ -47,8 +40,6 @@ def fit_curve(metrics: Sequence[Metrics]) -> Curve | None:
     pairings = list[Pairing]()
     for number, line in enumerate(points):
         for match in line["matches"]:  # the anchor's is the first
-            opponent = numbers.setdefault(opponent_of(match), len(numbers))
+            opponent = numbers.setdefault(match["opponent"], len(numbers))
             pairings.append(Pairing(number, opponent, np.array(match["scores"]), len(pairings)))
-    return Curve(
-        points, str(opponent_of(points[0]["matches"][0])), fit_ratings(len(numbers), pairings)
-    )
+    return Curve(points, points[0]["matches"][0]["opponent"], fit_ratings(len(numbers), pairings))

@@ -6,71 +6,69 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
 
 from azero.agent.agent import Agent, numbered, read_model
 from azero.arena.match import Match, play_match, seatings
 from azero.arena.scoring import accuracy, read_labelled
 from azero.core.files import without_folders
-from azero.core.limits import MAX_GAMES, MAX_SIMS
 from azero.core.seeds import derive_all
-from azero.core.settings import Settings
 from azero.errors import InputError
+from azero.game.base import Game
 from azero.parallel import user_files
 from azero.parallel.workers import ShouldStop, Workers
 from azero.players.base import Player
 from azero.players.registry import load_player
-from azero.players.search import model_player, rollout_player
-from azero.training.evaluation.curve import comparable, fit_curve, opponent_of
+from azero.players.search import model_player
+from azero.training.evaluation.curve import comparable, fit_curve
 from azero.training.evaluation.metrics import Metrics
 from azero.training.evaluation.timed_match import MatchTimer
+from azero.training.settings.config import Config
 
 _FEWEST_GAMES, _USUAL_GAMES = 6, 36  # in a round
 _GROWTH = 1 / 12  # a round has this share of all games before it, so a long run keeps few models
+_GAMES_FOR_A_THREAD = 32  # with fewer, threads mostly wait for the GIL
 _OUTGROWN = 0.9  # a mean score against the anchor, above which its games tell little
 _MATCH_SEEDS, _GATE_SEEDS = -1, -2  # children of the run's seed; a game's id is its own
 
 
-class RatingSettings(Settings, frozen=True):
-    share: Annotated[float, Meta(ge=0, le=1)] = 0.05  # of the games, and of the time
-    sims: Annotated[int, Meta(ge=1, le=MAX_SIMS)] = 32
-    anchor: str = ""  # the PLAYER whose rating is 0; the default is a rollout search
-    positions: str = ""
-    gate: Annotated[float, Meta(ge=0, le=1)] = 0.0  # the score with which a new network takes over
-    gate_games: Annotated[int, Meta(ge=2, le=MAX_GAMES)] = 64
+def affordable_games(config: Config, rated: list[Metrics], earned: float) -> int:
+    """Return the size of the next round, or 0 if all would cost more games than `earned`."""
+    spent = sum(line["rating_games"] for line in rated)
+    games = max(_USUAL_GAMES, int(_GROWTH * spent))
+    return games if (spent + games) * _cost_of_a_game(config) <= earned else 0
+
+
+def required_games(config: Config) -> int:
+    """Return the size of a round that must be played: about half an iteration's self-play."""
+    games = config.selfplay.games / _cost_of_a_game(config) / 2 or _USUAL_GAMES
+    return int(min(max(games, _FEWEST_GAMES), _USUAL_GAMES))
+
+
+def _cost_of_a_game(config: Config) -> float:
+    """In games of self-play."""
+    return max(1, config.rating.sims / config.search.sims)
 
 
 class CheckpointEvaluator:
     """Plays the network against earlier ones. Its games follow from the seed and the iteration."""
 
-    def __init__(
-        self,
-        agent: Agent,
-        settings: RatingSettings,
-        folder: Path,
-        seed: int,
-        workers: Workers,
-        overlaps: bool,
-    ) -> None:
-        self._game, self.selfplay_sims, self._settings = agent.game, agent.search.sims, settings
-        self._device = agent.network.program.device
-        self._folder, self._seed, self._workers = folder, seed, workers
-        self._anchor = load_player(settings.anchor, self._game) if settings.anchor else None
-        self._is_beside_selfplay = overlaps
+    def __init__(self, game: Game, config: Config, folder: Path, workers: Workers) -> None:
+        self._game = game
+        self._settings = config.rating
+        self._seed = config.seed
+        self._device = config.resources.device
+        self._folder = folder
+        self._workers = workers
+        self._is_beside_selfplay = bool(config.minutes and config.selfplay.overlap)
         # For matches against the anchor, which has a name, and against models, which have numbers.
-        self._timers = {kind: MatchTimer(len(seatings(self._game))) for kind in (str, int)}
-        for warning in self._anchor.warnings if self._anchor else ():
+        self._timers = {kind: MatchTimer(len(seatings(game))) for kind in (str, int)}
+        self._anchor = load_player(config.rating.anchor, game)
+        for warning in self._anchor.warnings:
             logging.getLogger("azero").warning("Warning about the anchor: %s", warning)
-        path = settings.positions
-        self._labelled = read_labelled(user_files.locate(Path(path)), self._game) if path else None
-
-    @property
-    def _cost_of_a_game(self) -> float:
-        """In games of self-play."""
-        return max(1, self._settings.sims / self.selfplay_sims)
+        path = config.rating.positions
+        self._labelled = read_labelled(user_files.locate(Path(path)), game) if path else None
 
     def score(self, agent: Agent) -> Metrics:
         """Score the raw policy on the labelled positions, which costs little."""
@@ -79,21 +77,10 @@ class CheckpointEvaluator:
         return {"accuracy": accuracy(model_player(agent, 0), self._labelled, workers=1)}
 
     def challenge(self, new: Agent, best: Agent, iteration: int, stop: ShouldStop) -> Metrics:
-        players = [model_player(agent, self.selfplay_sims) for agent in (new, best)]
+        players = [model_player(agent, agent.search.sims) for agent in (new, best)]
         seed = derive_all(derive_all(self._seed, _GATE_SEEDS), iteration)[0]
         score = self._play(players, seed, self._settings.gate_games, 0, stop).score(0)
         return {"gate_score": score, "promoted": score >= self._settings.gate}
-
-    def affordable_games(self, rated: list[Metrics], earned: float) -> int:
-        """Return the size of the next round, or 0 if all would cost more games than `earned`."""
-        spent = sum(line["rating_games"] for line in rated)
-        games = max(_USUAL_GAMES, int(_GROWTH * spent))
-        return games if (spent + games) * self._cost_of_a_game <= earned else 0
-
-    def required_games(self, selfplay_games: int) -> int:
-        """Return the size of a round that must be played: about half an iteration's self-play."""
-        games = selfplay_games / self._cost_of_a_game / 2 or _USUAL_GAMES
-        return int(min(max(games, _FEWEST_GAMES), _USUAL_GAMES))
 
     def rate(
         self,
@@ -131,7 +118,7 @@ class CheckpointEvaluator:
                 for name, match in matches.items()
             ],
         }
-        if not self._game.has_rivals:
+        if not self._game.results.has_rivals:
             results = np.concatenate([match.results(0) for match in matches.values()])
             metrics["rated_result"] = float(self._game.spec.in_units(results.mean()))
         curve = fit_curve([*rated, {"iteration": iteration, **metrics}])
@@ -146,7 +133,7 @@ class CheckpointEvaluator:
 
     def _opponents(self, rated: list[Metrics]) -> dict[str | int, Player]:
         """Return the anchor, the last rated model, and one from half as far into the run."""
-        anchor = self._anchor or rollout_player(self._game, self._game.execution.anchor_sims)
+        anchor = self._anchor
         name = without_folders(anchor.name)
         if not rated:
             return {name: anchor}
@@ -161,18 +148,19 @@ class CheckpointEvaluator:
                 agent = Agent(self._game, network.to(self._device), header["config"])
                 models[iteration] = model_player(agent, self._settings.sims)
         matches = (match for line in rated for match in line["matches"])
-        scores = [np.mean(match["scores"]) for match in matches if opponent_of(match) == name]
+        scores = [np.mean(match["scores"]) for match in matches if match["opponent"] == name]
         is_outgrown = models and len(scores) >= 3 and np.mean(scores[-3:]) > _OUTGROWN
         return models if is_outgrown else {name: anchor, **models}
 
     def _play(
         self, players: Sequence[Player], seed: int, games: int, first: int, stop: ShouldStop
     ) -> Match:
-        fewest = min(self._game.execution.fewest_games, *(each.games_at_once for each in players))
+        efficient = _GAMES_FOR_A_THREAD if self._game.is_compiled else 1
+        fewest = min(efficient, *(each.games_at_once for each in players))
         workers = self._workers
         if isinstance(workers, int):
             # Self-play has the warm processes, and new ones would take seconds to start.
-            is_alone = self._is_beside_selfplay and self._game.execution.holds_gil
+            is_alone = self._is_beside_selfplay and not self._game.is_compiled
             workers = 1 if is_alone else min(workers, math.ceil(games / fewest))
         match = play_match(
             self._game, players, games, first=first, seed=seed, workers=workers, should_stop=stop

@@ -10,7 +10,7 @@ from azero.game.scales import ResultScale
 from azero.search.evaluators import Predictor
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
-from azero.training.selfplay import SelfPlayResult
+from azero.training.selfplay.games import SelfPlayResult
 
 Metrics = dict[str, Any]
 
@@ -25,7 +25,7 @@ def describe_games(played: SelfPlayResult, game: Game, scale: ResultScale) -> Me
     results = np.array([ending.result for ending in endings])
     decided = results[(results != 0).any(axis=1)].astype(np.float32)
     extremes = {}
-    if not game.has_rivals:  # then a result can be held against the best that is known
+    if not game.results.has_rivals:  # then a result can be held against the best that is known
         extremes["highest_result"] = spec.result_range[1]
         if all(len(ending.history) == ending.plies for ending in endings):  # none had luck
             extremes["best_result"] = float(spec.in_units(results.max()))

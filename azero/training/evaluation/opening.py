@@ -8,8 +8,9 @@ from azero.agent.agent import Agent
 from azero.core import files
 from azero.core.limits import MAX_CONFIG_BYTES
 from azero.errors import DamagedError
+from azero.game.batch import move_names
 from azero.game.layout import Cells, Columns
-from azero.game.positions import move_names, sample_start
+from azero.game.openings import sample_start
 from azero.players.analysis import analyze_position
 from azero.players.search import model_player
 
@@ -40,7 +41,7 @@ def opening_of(agent: Agent) -> Opening:
     opening = Opening(move_names(game, start.histories[0]), likeliest, None)
     if not isinstance(layout := game.spec.layout, Cells | Columns):
         return opening
-    priors = {game.moves_by_name[move.move.lower()]: move.prior for move in moves}
+    priors = {game.names.actions[move.move.lower()]: move.prior for move in moves}
     if any(action >= layout.grid_moves and priors[action] > _NEGLIGIBLE for action in priors):
         return opening
     rows = layout.row_names if isinstance(layout, Cells) else [""]

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from azero import nn
 from azero.agent.agent import all_numbered, numbered
-from azero.agent.identity import game_header, require_same_game
 from azero.core import files
 from azero.errors import DamagedError, InputError
+from azero.formats import upgrade
+from azero.formats.identity import game_header, require_same_game
 from azero.game.base import Game
 from azero.nn import storage
 from azero.training.data.examples import Examples
@@ -122,5 +123,6 @@ class Checkpoints:
         if not path.exists():
             raise DamagedError(f"{path} is missing.")
         arrays, header = files.unpack(kind, path.read_bytes(), path)
+        header = upgrade.header(header)
         require_same_game(path, header, self._game)
         return arrays, header

@@ -7,10 +7,10 @@ from pathlib import Path
 import filelock
 
 from azero.agent.agent import CHECKPOINTS_NAME, MODEL_NAME, numbered
-from azero.agent.run_config import CONFIG_NAME
 from azero.core import files
 from azero.core.system import quote
 from azero.errors import InputError, similar_path
+from azero.formats.run_config import CONFIG_NAME
 from azero.training.evaluation.opening import OPENING_NAME
 from azero.training.storage.checkpoints import HELD_OUT_NAME
 from azero.training.storage.metrics_log import METRICS_NAME

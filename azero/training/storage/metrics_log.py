@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 from azero.core import files
+from azero.formats import upgrade
 from azero.training.evaluation.metrics import Metrics
 from azero.training.storage.tensorboard import TensorBoardLog
 
@@ -65,7 +66,7 @@ def read_metrics(folder: Path) -> list[Metrics]:
         else:
             files.check_version(f"{path}, line {number}", version)
         if line and checksum == _checksum(line):
-            lines.append(line)
+            lines.append(upgrade.metrics(line))
         else:
             _log.warning("%s, line %d is damaged, and is left out.", path, number)
     return lines

@@ -1,0 +1,1 @@
+"""What the author of a game needs: loading by name, adapters, the check, and pictures."""

@@ -1,0 +1,147 @@
+"""One position, as a Python program meets it."""
+
+from collections import deque
+from collections.abc import Hashable, Iterable
+from copy import deepcopy
+from functools import cached_property, lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from azero.authoring.display import svg, text
+from azero.authoring.display.move_list import walk
+from azero.authoring.display.scene import Renderer, Scene
+from azero.authoring.loading.registry import GameLike, load_game
+from azero.errors import InputError, RulesError, brief
+from azero.game.base import starting_from
+from azero.game.batch import History, PositionBatch, move_names
+from azero.game.moves import choices, legal_move, legal_moves, require_decision
+from azero.game.spec import Floats
+from azero.game.values import by_value
+
+Move = Any  # its name, or as the rules have it
+
+_renderer_of = lru_cache(8)(Renderer)
+
+
+class Position:
+    """A game after some moves, given as a list or as one string. It never changes.
+
+    The moves start from `state` if that is given. Positions with equal states are equal.
+    """
+
+    def __init__(
+        self, game: GameLike, moves: str | Iterable[Move] = (), *, state: Any = None
+    ) -> None:
+        self.game = load_game(game)
+        start = self.game if state is None else starting_from(self.game, deepcopy(state))
+        self._batch = PositionBatch.initial(start, 1)
+        if state is not None:
+            try:
+                _ = self._batch.status
+            except RulesError as error:
+                cause = f"`{error.method}` {error.wrong}"
+                raise InputError(
+                    f"The rules cannot use the state {brief(state)}: {cause}."
+                ) from error
+        for move in moves.replace(",", " ").split() if isinstance(moves, str) else moves:
+            self._batch = self.play(move)._batch
+
+    @classmethod
+    def _of(cls, batch: PositionBatch) -> "Position":
+        position = cls.__new__(cls)
+        position.game, position._batch = batch.game.usual or batch.game, batch
+        return position
+
+    @cached_property
+    def _value(self) -> Hashable:
+        spec = self.game.spec
+        return spec.name, spec.rules_version, self.to_play, by_value(self.state)
+
+    def __eq__(self, other: object) -> bool:
+        return self._value == other._value if isinstance(other, Position) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+    def __repr__(self) -> str:
+        start = self._batch.game
+        state = f", state={start.decoder.state(start.initial(1))!r}" if start.usual else ""
+        return f"Position({self.game.spec.name!r}, {' '.join(self.moves)!r}{state})"
+
+    def __str__(self) -> str:
+        return text.draw(*self._scene(), in_colour=False)
+
+    def _repr_svg_(self) -> str | None:
+        return svg.draw(*self._scene())
+
+    def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _scene(self) -> tuple[Renderer, Scene]:
+        (record,), renderer = deque(walk(self._batch.game, self.moves), 1), _renderer_of(self.game)
+        return renderer, renderer.scene(record)
+
+    @property
+    def moves(self) -> list[str]:
+        """The names of the moves and the outcomes of chance so far."""
+        return move_names(self._batch.game, self._batch.histories[0])
+
+    @property
+    def to_play(self) -> int:
+        """A seat, `azero.CHANCE` or `azero.OVER`."""
+        return int(self._batch.status.to_play[0])
+
+    @property
+    def legal(self) -> list[str]:
+        """The names of the legal moves, or of the outcomes where chance is to play."""
+        return list(choices(self._batch))
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """The probability of each outcome. Empty unless chance is to play."""
+        if not self._batch.rolling[0]:
+            return {}
+        (chances,), totals = self._batch.chances(), dict.fromkeys(self.legal, 0.0)
+        outcomes = np.flatnonzero(chances).tolist()
+        names = self.game.names.outcomes(self._batch.states[0], outcomes)
+        for name, outcome in zip(names, outcomes, strict=True):  # one may be listed twice
+            totals[name] += float(chances[outcome])
+        return totals
+
+    @property
+    def result(self) -> list[float] | None:
+        """Each seat's result in the game's own units, or None while the game goes on."""
+        results = self.game.spec.in_units(self._batch.status.returns[0])
+        return None if self._batch.live[0] else list(results.tolist())
+
+    @property
+    def state(self) -> Any:
+        """The state as the rules have it."""
+        return self.game.decoder.state(self._batch.states)
+
+    @property
+    def observation(self) -> Floats:
+        """What the network sees, in the mover's view."""
+        require_decision(self._batch)
+        return np.asarray(self._batch.observe()[0])
+
+    def play(self, move: Move) -> "Position":
+        return self._of(self._batch.play(*self._actions(move)))
+
+    def _actions(self, move: Move) -> History:
+        batch, spec = self._batch, self.game.spec
+        if batch.rolling[0]:
+            return legal_move(
+                batch, move if isinstance(move, str) else self.game.names.by("outcome_name", move)
+            )
+        if spec.moves or spec.has_parts:
+            for actions, own in legal_moves(batch).items():
+                if by_value(own) == by_value(move):
+                    return actions
+        elif isinstance(move, Integral):
+            if not 0 <= (number := int(move)) < spec.actions:
+                raise InputError(f"Moves are 0 to {spec.actions - 1}, not {move}.")
+            move = self.game.names.move(number)
+        return legal_move(batch, str(move))

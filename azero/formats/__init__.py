@@ -1,0 +1,1 @@
+"""Stored files: how they name their game, and how those of earlier releases are upgraded."""

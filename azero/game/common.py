@@ -1,0 +1,91 @@
+"""What compiled rules and rules in Python share, in terms of a game's other methods."""
+
+import numpy as np
+
+from azero.core.limits import MAX_ROLLS
+from azero.core.seeds import Seeds, derive_all, draw_all, pick_all
+from azero.game.base import Game, Status, Wins
+from azero.game.error_location import ENDLESS_CHANCE
+from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, GameSpec, Integers, Mask, States
+
+_STATES_AT_ONCE = 512
+_TOLERANCE = 1e-4  # of a sum of probabilities
+
+
+def in_views(game: Game, boards: Floats, states: States, to_play: Integers) -> Floats:
+    """Check observations of the real board, and turn each as its mover sees it."""
+    if np.count_nonzero(np.isfinite(boards)) < boards.size:
+        row = np.argwhere(~np.isfinite(boards))[0, 0]
+        wrong = "gives a number that is not finite (write 0 for none)"
+        raise game.decoder.fault("observe", wrong, states[row])
+    views = game.spec.views
+    for seat, cells in enumerate(views.cells if views else ()):
+        by_cell = boards.reshape(-1, len(cells), boards.shape[-1])
+        rows = to_play == seat
+        by_cell[rows] = by_cell[rows].take(cells, axis=1)
+    return boards
+
+
+def checked_chances(game: Game, chances: Floats, states: States) -> Floats:
+    for row in np.flatnonzero((chances < 0).any(axis=1)):
+        wrong = "gives a negative probability (give 0 to 1)"
+        raise game.decoder.fault("chance", wrong, states[row])
+    sums = chances.sum(axis=1, dtype=np.float64)
+    for row in np.flatnonzero(~(np.abs(sums - 1) <= _TOLERANCE)):
+        wrong = f"gives probabilities that do not sum to 1 (but to {sums[row]:.6g}"
+        raise game.decoder.fault("chance", f"{wrong}; divide each by their sum)", states[row])
+    return chances
+
+
+def moves_that_may_win(spec: GameSpec, legal: Mask) -> Mask:
+    if not spec.final_moves:
+        return legal
+    tried = np.zeros_like(legal)
+    tried[:, spec.final_moves] = legal[:, spec.final_moves]
+    return tried
+
+
+def wins_by_steps(game: Game, states: States, status: Status) -> Wins:
+    wins = Wins.none(status)
+    all_rows, all_actions = np.nonzero(moves_that_may_win(game.spec, status.legal))
+    for first in range(0, len(all_rows), _STATES_AT_ONCE):
+        rows = all_rows[first : first + _STATES_AT_ONCE]
+        actions = all_actions[first : first + _STATES_AT_ONCE]
+        returns = game.status(game.step(states[rows], actions)).returns
+        won = returns[np.arange(len(rows)), status.to_play[rows]] >= BEST_RESULT
+        wins.moves[rows[won], actions[won]] = True
+        wins.returns[rows[won]] = returns[won]
+    return wins
+
+
+def random_actions(game: Game, states: States, status: Status, seeds: Seeds) -> Integers:
+    """Draw a legal move where a seat is to play, and an outcome where chance is."""
+    actions = pick_all(status.legal, seeds)
+    rolling = status.to_play == CHANCE
+    if rolling.any():
+        actions[rolling] = draw_all(game.chances(states[rolling]), seeds[rolling])
+    return actions
+
+
+def playouts_by_steps(game: Game, states: States, plies: Integers, seeds: Seeds) -> Floats:
+    returns = np.zeros((len(states), game.spec.players), np.float32)
+    rows = np.arange(len(states))
+    rolls = np.zeros(len(states), np.int64)  # in a row
+    steps = 0
+    while len(rows):
+        status = game.status(states)
+        rolling = status.to_play == CHANCE
+        is_cut_off = (status.to_play >= 0) & (game.moves_made(states, plies) >= game.spec.max_moves)
+        returns[rows] = status.returns
+        returns[rows[is_cut_off]] = np.nan
+        rolls = (rolls + 1) * rolling
+        if rolls.max() > MAX_ROLLS:
+            raise game.decoder.fault("to_play", ENDLESS_CHANCE, states[rolls.argmax()])
+        actions = random_actions(game, states, status, derive_all(seeds[rows], steps))
+        live = (status.to_play != OVER) & ~is_cut_off
+        states = game.step(states[live], actions[live])
+        plies = (plies + ~rolling)[live]
+        rows = rows[live]
+        rolls = rolls[live]
+        steps += 1
+    return returns

@@ -1,0 +1,48 @@
+"""What people and engines call the moves and the outcomes of chance."""
+
+from functools import cached_property
+from typing import Any
+
+from azero.errors import RulesError, brief
+from azero.game import error_location
+from azero.game.decoder import Decoder
+from azero.game.layout import Paths
+from azero.game.rules import BaseRules
+from azero.game.spec import GameSpec
+
+
+class Names:
+    def __init__(self, rules: BaseRules, spec: GameSpec, decoder: Decoder) -> None:
+        self._rules = rules
+        self._spec = spec
+        self._decoder = decoder
+
+    def move(self, action: int) -> str:
+        """Return the name of a move, or of a part of one."""
+        if isinstance(self._spec.layout, Paths):
+            return self._spec.layout.part_name(action)
+        return self.by("move_name", self._decoder.move(action))
+
+    def for_engines(self, action: int) -> str:
+        return self.by("engine_move", self._decoder.move(action))
+
+    def outcomes(self, row: Any, columns: list[int]) -> list[str]:
+        """Name these columns of a state's `chances`."""
+        return [self.by("outcome_name", own) for own in self._decoder.outcomes(row, columns)]
+
+    def by(self, method: str, thing: Any) -> str:
+        return name_by(self._rules, method, thing)
+
+    @cached_property
+    def actions(self) -> dict[str, int]:
+        """Every move, by its name in lower case. Moves in parts are too many to list."""
+        actions = () if self._spec.has_parts else range(self._spec.actions)
+        return {self.move(action).lower(): action for action in actions}
+
+
+def name_by(rules: BaseRules, method: str, thing: Any) -> str:
+    """Return what that method of the rules calls a move or an outcome, as they have it."""
+    try:
+        return str(getattr(rules, method)(thing))
+    except Exception as error:
+        raise RulesError(method, error_location.raised(error), f"for {brief(thing)}") from error

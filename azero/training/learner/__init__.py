@@ -1,0 +1,1 @@
+"""Gradient steps on batches from the replay buffer."""

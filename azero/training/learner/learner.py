@@ -1,0 +1,78 @@
+"""The learner: gradient steps on the replay buffer, and a moving average of the weights."""
+
+import math
+
+import numpy as np
+
+from azero.agent.agent import Agent
+from azero.agent.networks import with_auxiliary_head
+from azero.agent.outputs import gives_logits
+from azero.nn.optimizers import BY_NAME, MovingAverage
+from azero.parallel.workers import ShouldStop
+from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.learner.batches import Batches
+from azero.training.learner.policy_loss import MaskedCrossentropy
+from azero.training.settings.config import TrainingSettings
+
+_LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
+_WARM_UP_STEPS = 50
+_FEWEST_STEPS_ON_SAVED_EXAMPLES = 100
+_STEPS_BETWEEN_AVERAGES = 4
+_AVERAGED_SHARE = 1 / 16  # of the steps so far, at most, so that a young average keeps up
+
+
+class Learner:
+    """Trains its own copy of the network. The agent gets an exponential moving average of it."""
+
+    def __init__(self, agent: Agent, settings: TrainingSettings, threads: int) -> None:
+        self._settings, own = settings, agent.copy().network
+        self._average = MovingAverage()
+        self._averaged = list(zip(own.weights, agent.network.weights, strict=True))
+        self.network = with_auxiliary_head(own) if settings.foresight else own
+        has_head = self.network is not own
+        self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, has_head)
+        losses = {"policy": MaskedCrossentropy(from_logits=gives_logits(own)), "value": "mse"}
+        weights = {"value": settings.value_weight}
+        if has_head:
+            losses["changes"], weights["changes"] = "mse", settings.foresight
+        optimizer = BY_NAME[settings.optimizer](weight_decay=settings.weight_decay)
+        self.network.compile(optimizer, loss=losses, loss_weights=weights, threads=threads)
+
+    def rate_at(self, progress: float) -> float:
+        """A decaying rate holds for a third of the run, and then falls in a straight line."""
+        share = min(1.0, _LOWEST_RATE + 1.5 * (1 - _LOWEST_RATE) * max(0.0, 1 - progress))
+        return self._settings.learning_rate * (share if self._settings.schedule == "decay" else 1)
+
+    def steps_for(self, new_examples: int | None, replay: ReplayBuffer) -> int:
+        """Without self-play, an iteration is one pass over the saved examples."""
+        if new_examples:
+            return math.ceil(self._settings.reuse * new_examples / self._settings.batch_size)
+        return max(_FEWEST_STEPS_ON_SAVED_EXAMPLES, len(replay) // self._settings.batch_size)
+
+    def train(
+        self,
+        replay: ReplayBuffer,
+        steps: int,
+        rate: float,
+        rng: np.random.Generator,
+        stop: ShouldStop,
+    ) -> dict[str, float]:
+        """Take at least one step. Return the mean losses, and the steps taken."""
+        optimizer, reports = self.network.optimizer, []
+        warm_up = _WARM_UP_STEPS if self._settings.schedule == "decay" else 1
+        for batch in self.batches.draw(replay, steps, rng):
+            optimizer.learning_rate = rate * min(1, (1 + optimizer.iterations) / warm_up)
+            reports.append(self.network.train_on_batch(*batch, return_dict=True))
+            if stop() or len(reports) == steps:
+                break
+            if len(reports) % _STEPS_BETWEEN_AVERAGES == 0:
+                self._update_average()
+        self._update_average()
+        means = {name: float(np.mean([each[name] for each in reports])) for name in reports[0]}
+        return means | {"steps": len(reports)}
+
+    def _update_average(self) -> None:
+        """Batch norm's statistics are weights too, so they follow."""
+        span = min(self._settings.average, _AVERAGED_SHARE * self.network.optimizer.iterations)
+        self._average.learning_rate = _STEPS_BETWEEN_AVERAGES / (_STEPS_BETWEEN_AVERAGES + span)
+        self._average.apply_gradients((own.value, average) for own, average in self._averaged)

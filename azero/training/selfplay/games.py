@@ -1,0 +1,209 @@
+"""Plays games of a network against itself, and turns them into training examples."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+import numpy as np
+
+from azero.agent.agent import Agent
+from azero.core.seeds import Seeds, derive_all
+from azero.errors import InputError
+from azero.game.base import Game
+from azero.game.batch import History, PositionBatch
+from azero.game.fingerprint import SampleGame
+from azero.game.openings import random_openings
+from azero.game.spec import Integers
+from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
+from azero.search.evaluators import NetworkEvaluator, Predictor
+from azero.search.search import Search
+from azero.search.settings import SearchSettings
+from azero.training.data.examples import Examples
+from azero.training.selfplay.records import Ending, Share, Step
+from azero.training.selfplay.restarts import draw_undecided
+from azero.training.selfplay.targets import with_targets
+from azero.training.settings.config import Config, Resources, SelfPlaySettings
+
+# Children of a game's seed. A ply is its own.
+_OPENING_LENGTH, _OPENING_MOVES, _LUCK, _RESTART = -1, -2, -3, -4
+_MOST_THREADS = 3  # more spend their time waiting for the GIL
+_EFFICIENT_BATCH = 64  # games in flight
+_SAMPLE_GAMES, _SAMPLE_ACTIONS = 32, 2000
+
+
+@dataclass(frozen=True)
+class SelfPlayResult:
+    examples: Examples  # game by game, in order of play, and then the proofs likewise
+    game_ids: Integers  # of each example
+    simulations: int
+    moves: int  # the examples that were played
+    endings: list[Ending]
+    starts: list[History]  # positions of these games, for later ones to start from
+    rules_shares: dict[str, float]  # of the workers' time, by method of rules in Python
+    started: float  # by `perf_counter`
+    finished: float
+
+    def sample(self) -> list[SampleGame]:
+        """Return a few games that the rules have ended, by which a change of rules may show."""
+        games, actions = list[SampleGame](), 0
+        for ending in self.endings[:_SAMPLE_GAMES]:
+            actions += len(ending.history)
+            if actions <= _SAMPLE_ACTIONS and not ending.at_limit:
+                games.append((ending.history, ending.result))
+        return games
+
+
+@dataclass(frozen=True)
+class SelfPlay:
+    """A game depends on the weights, the settings, the starts, the seed and its id alone."""
+
+    game: Game
+    predict: Predictor
+    search: SearchSettings
+    settings: SelfPlaySettings
+    resources: Resources
+    seed: int
+    symmetries: bool  # whether symmetric positions share an entry of the cache
+    starts: Sequence[History] = ()
+
+    @classmethod
+    def of(cls, config: Config, agent: Agent, starts: Sequence[History] = ()) -> "SelfPlay":
+        return cls(
+            game=agent.game,
+            predict=agent.freeze(config.selfplay.quantize),
+            search=config.search,
+            settings=config.selfplay,
+            resources=config.resources,
+            seed=config.seed,
+            symmetries=config.training.symmetries,
+            starts=starts,
+        )
+
+    def play(
+        self,
+        ids: Integers,
+        workers: Workers,
+        should_stop: ShouldStop = lambda: False,
+        on_finished: Callable[[int], object] = lambda count: None,
+    ) -> SelfPlayResult:
+        """Play the games of these ids. Workers share one queue, so a slow core holds nobody up."""
+        started = time.perf_counter()
+        job = partial(self._work, derive_all(self.seed, ids), self._in_flight(len(ids), workers))
+        threads = self.suits_threads(workers)
+        found = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
+        shares = [share for share in found if share]
+        if not shares:
+            raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
+        # This order does not depend on which worker played what.
+        played_games = np.concatenate([share.games for share in shares])
+        proof_games = np.concatenate([share.proof_games for share in shares])
+        by_game = np.argsort(played_games, kind="stable")
+        order = np.concatenate([by_game, len(by_game) + np.argsort(proof_games, kind="stable")])
+        parts = [share.examples for share in shares] + [share.proofs for share in shares]
+        endings = sorted(ending for share in shares for ending in share.endings)
+        return SelfPlayResult(
+            examples=Examples.merge(parts, order),
+            game_ids=ids[np.concatenate([played_games, proof_games])[order]],
+            simulations=sum(share.simulations for share in shares),
+            moves=len(played_games),
+            endings=endings,
+            starts=self._next_starts(shares, by_game, endings, ids),
+            rules_shares=_rules_shares(shares),
+            started=started,
+            finished=time.perf_counter(),
+        )
+
+    def suits_threads(self, workers: Workers) -> bool:
+        return self.game.is_compiled and not self._has_many_cores(workers)
+
+    def _has_many_cores(self, workers: Workers) -> bool:
+        """Then local workers are processes, even for compiled rules."""
+        is_local = isinstance(workers, int) and self.resources.device == "cpu"
+        return is_local and self.resources.cores > _MOST_THREADS
+
+    def _in_flight(self, games: int, workers: Workers) -> int:
+        """Among many cores some may be slow, so half of the games wait for whichever is free."""
+        share = even_share(games, workers)
+        if self._has_many_cores(workers):
+            share = min(share, max(_EFFICIENT_BATCH, share // 2))
+        return min(self.resources.parallel, share)
+
+    def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> Share | None:
+        """Every game is finished, or the examples would favour short ones."""
+        started = time.perf_counter()
+        rules_seconds = self.game.seconds.copy()
+        search = Search(
+            self.game,
+            NetworkEvaluator(self.game, self.predict, self.resources.cache_mb, self.symmetries),
+            self._widened_search(),
+            queue.should_stop,
+            explore=True,
+            proofs=self.settings.proofs,
+        )
+        positions = PositionBatch.initial(self.game, 0)
+        games = np.arange(0)
+        steps = list[Step]()
+        while True:
+            while len(joining := queue.take(in_flight - len(games))):
+                openings = self._openings(joining, seeds[joining])
+                positions = PositionBatch.join([positions, openings[openings.live]])
+                games = np.concatenate([games, joining[openings.live]])
+            if not len(games):
+                break
+            found = search(positions, derive_all(seeds[games], positions.plies))
+            after = positions.after(found.actions).settled(derive_all(seeds[games], _LUCK))
+            steps.append(Step.of(games, positions, found, after))
+            queue.report(int(np.sum(~after.live)))
+            positions = after[after.live]
+            games = games[after.live]
+        if not steps:
+            return None
+        weight = self.settings.result_weight
+        return Share.of(
+            steps,
+            examples=with_targets(steps, len(seeds), self.game.spec, self.search.scale, weight),
+            seconds=time.perf_counter() - started,
+            rules_seconds=self.game.seconds - rules_seconds,
+        )
+
+    def _widened_search(self) -> SearchSettings:
+        """Among many moves, a policy sharpens slowly unless each search compares several."""
+        fewest = min(self.settings.candidates, self.search.sims)
+        count = self.search.candidates or max(self.search.candidates_for(self.search.sims), fewest)
+        return msgspec.structs.replace(self.search, candidates=count)
+
+    def _openings(self, games: Integers, seeds: Seeds) -> PositionBatch:
+        lengths = derive_all(seeds, _OPENING_LENGTH) % (self.settings.opening + 1)
+        share = self.settings.restarts if self.starts else 0
+        rows = np.flatnonzero(derive_all(seeds, _RESTART) % 2**32 < share * 2**32)
+        lengths[rows] = 0
+        openings = random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
+        if not len(rows):
+            return openings
+        histories = [self.starts[game % len(self.starts)] for game in games[rows].tolist()]
+        return openings.replacing(rows, PositionBatch.replay(self.game, histories))
+
+    def _next_starts(
+        self, shares: list[Share], order: Integers, endings: list[Ending], ids: Integers
+    ) -> list[History]:
+        if not self.settings.restarts:
+            return []
+        games = np.concatenate([share.games for share in shares])
+        depths = np.concatenate([share.depths for share in shares])
+        by_seat = np.concatenate([share.search_values for share in shares])
+        movers = np.concatenate([share.examples.movers for share in shares])
+        values = self.game.spec.from_mover(by_seat, movers)[:, 0]
+        rng = np.random.default_rng([self.seed, ids[0]])
+        rows = order[draw_undecided(values[order], len(ids), rng)]
+        histories = {ending.game: ending.history for ending in endings}
+        places = zip(games[rows].tolist(), depths[rows].tolist(), strict=True)
+        return [histories[game][:depth] for game, depth in places]
+
+
+def _rules_shares(shares: list[Share]) -> dict[str, float]:
+    in_rules = sum((share.rules_seconds for share in shares), Counter[str]())
+    total = sum(share.seconds for share in shares)
+    return {method: seconds / total for method, seconds in in_rules.most_common()}

@@ -1,0 +1,23 @@
+"""Positions from earlier games at which new games start (Go-Exploit, Trudeau and Bowling 2023)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from azero.game.base import Game
+from azero.game.batch import History, legal_replays
+from azero.game.spec import Floats
+
+_LEAST_WEIGHT = 1e-6
+
+
+def draw_undecided(values: Floats, count: int, rng: np.random.Generator) -> list[int]:
+    """Draw positions by their movers' values. A game that is decided already teaches little."""
+    weights = (1 - values.astype(np.float64) ** 2) ** 2 + _LEAST_WEIGHT
+    return list(rng.choice(len(values), count, p=weights / weights.sum()).tolist())
+
+
+def still_playable(game: Game, histories: Sequence[History]) -> list[History]:
+    """Drop those that the rules no longer allow, after an edit that no fingerprint has shown."""
+    playable = [row for row, end in legal_replays(game, histories) if end.status.to_play[0] >= 0]
+    return [histories[row] for row in sorted(playable)]

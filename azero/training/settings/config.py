@@ -1,0 +1,152 @@
+"""Every setting of a run, with its range. The values come from `defaults.resolve`.
+
+Hyperparameters decide the weights, and are stored with the run. Resources decide the speed, and
+follow the machine.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, structs
+from msgspec.structs import replace
+
+from azero.agent.networks import NetworkSettings
+from azero.core.limits import MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
+from azero.core.settings import Settings, convert, convert_one, dotted, nested, types_of
+from azero.errors import InputError, suggestion
+from azero.search.settings import SearchSettings
+
+Values = dict[str, Any]  # by dotted key, as in `search.sims`
+
+
+class SelfPlaySettings(Settings, frozen=True):
+    games: Annotated[int, Meta(ge=0, le=MAX_GAMES)]  # an iteration
+    opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)]  # random moves, at most
+    candidates: Annotated[int, Meta(ge=0, le=1024)]  # the fewest, unless `search` sets them
+    restarts: Annotated[float, Meta(ge=0, le=1)]  # the share that starts in an earlier game
+    result_weight: Annotated[float, Meta(ge=0, le=1)]  # the lambda of TD(lambda)
+    proofs: Annotated[int, Meta(ge=0, le=1000)]  # further examples from each search, at most
+    quantize: bool  # 8-bit convolutions, where the processor is faster with them
+    overlap: Annotated[int, Meta(ge=0, le=8)]  # iterations by which the weights may be old
+
+
+class TrainingSettings(Settings, frozen=True):
+    optimizer: Literal["adam", "rmsprop"]
+    learning_rate: Annotated[float, Meta(gt=0, le=1)]
+    schedule: Literal["decay", "constant"]
+    batch_size: Annotated[int, Meta(ge=1, le=8192)]
+    weight_decay: Annotated[float, Meta(ge=0, le=1)]
+    value_weight: Annotated[float, Meta(ge=0, le=100)]
+    reuse: Annotated[float, Meta(gt=0, le=1000)]  # examples trained on, for each new one
+    reuse_range: Annotated[float, Meta(ge=1, le=100)]  # the factor by which that may vary
+    replay_size: Annotated[int, Meta(ge=1, le=10**8)]
+    window: Annotated[float, Meta(gt=0, le=1)]  # the share of all examples that is kept
+    symmetries: bool
+    foresight: Annotated[float, Meta(ge=0, le=100)]  # the auxiliary head's loss weight
+    average: Annotated[int, Meta(ge=0, le=10**6)]  # steps in the moving average
+    # With saved examples:
+    holdout: Annotated[float, Meta(ge=0, le=0.5)]
+    patience: Annotated[int, Meta(ge=0, le=10**9)]  # iterations without a lower held-out loss
+
+
+class RatingSettings(Settings, frozen=True):
+    share: Annotated[float, Meta(ge=0, le=1)]  # of the games, and of the time
+    sims: Annotated[int, Meta(ge=1, le=MAX_SIMS)]
+    anchor: str  # the PLAYER whose rating is 0
+    positions: str
+    gate: Annotated[float, Meta(ge=0, le=1)]  # the score with which a new network takes over
+    gate_games: Annotated[int, Meta(ge=2, le=MAX_GAMES)]
+
+
+class Stage(Settings, frozen=True, omit_defaults=True):
+    """A step of growth. It raises the sizes that it names, and lowers the rate."""
+
+    examples: Annotated[int, Meta(ge=1)]  # from which it applies
+    blocks: Annotated[int, Meta(ge=0, le=40)] | None = None
+    channels: Annotated[int, Meta(ge=0, le=512)] | None = None
+    sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] | None = None
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] | None = None
+
+
+class Resources(Settings, frozen=True):
+    workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)]
+    cores: int  # the workers that this machine has cores for
+    device: Literal["cpu", "cuda"]
+    tensorboard: bool
+    parallel: Annotated[int, Meta(ge=1, le=4096)]  # games in flight in each worker
+    cache_mb: Annotated[float, Meta(ge=0, le=16_384)]  # in each worker
+
+
+# The field of `Resources` for each key that a user may give.
+RESOURCE_KEYS = {
+    "workers": "workers",
+    "device": "device",
+    "tensorboard": "tensorboard",
+    "selfplay.parallel": "parallel",
+    "selfplay.cache_mb": "cache_mb",
+}
+
+
+class Config(Settings, frozen=True):
+    format_version: int
+    game: str
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)]
+    minutes: Annotated[float, Meta(gt=0, le=1e6)] | None
+    iterations: Annotated[int, Meta(ge=1, le=10**9)] | None
+    network: NetworkSettings
+    search: SearchSettings
+    selfplay: SelfPlaySettings
+    training: TrainingSettings
+    rating: RatingSettings
+    growth: tuple[Stage, ...]
+    resources: Resources
+
+    @classmethod
+    def of(cls, values: Values, cores: int) -> "Config":
+        resources = {field: values[key] for key, field in RESOURCE_KEYS.items()}
+        tables = nested({key: own for key, own in values.items() if key not in RESOURCE_KEYS})
+        return convert(tables | {"resources": resources | {"cores": cores}}, cls)
+
+    def hyperparameters(self) -> dict[str, Any]:
+        """Return them as nested tables."""
+        tables = msgspec.to_builtins(self)
+        del tables["resources"]
+        return {key: value for key, value in tables.items() if value is not None}
+
+    def values(self) -> Values:
+        """Return every setting, by the key that a user would give."""
+        resources = structs.asdict(self.resources)
+        by_key = {key: resources[field] for key, field in RESOURCE_KEYS.items()}
+        return dotted(self.hyperparameters()) | by_key
+
+    def grown(self, examples: int) -> "Config":
+        """Return the settings of a run that has made that many examples."""
+        stages = [stage for stage in self.growth if stage.examples <= examples]
+        blocks = max([self.network.blocks, *(stage.blocks or 0 for stage in stages)])
+        channels = max([self.network.channels, *(stage.channels or 0 for stage in stages)])
+        sims = max([self.search.sims, *(stage.sims or 0 for stage in stages)])
+        rate = min([self.training.learning_rate, *(stage.learning_rate or 1 for stage in stages)])
+        return replace(
+            self,
+            network=replace(self.network, blocks=blocks, channels=channels),
+            search=replace(self.search, sims=sims),
+            training=replace(self.training, learning_rate=rate),
+        )
+
+
+_TYPES = types_of(Config)
+TYPES = {key: kind for key, kind in _TYPES.items() if not key.startswith("resources.")}
+TYPES |= {key: _TYPES[f"resources.{field}"] for key, field in RESOURCE_KEYS.items()}
+
+
+def checked(given: Mapping[str, Any]) -> Values:
+    """Refuse an unknown key, or a value out of range, by its name."""
+    for key, value in given.items():
+        if any(known.startswith(f"{key}.") for known in TYPES):
+            raise InputError(f"'{key}' cannot be {value!r}. It is a table of settings.")
+        if key not in TYPES:
+            raise InputError(f"Unknown setting '{key}'. {suggestion(key, TYPES)}")
+    if "game" not in given:
+        raise InputError("The setting 'game' is missing.")
+    return {key: convert_one(value, TYPES[key], key) for key, value in given.items()}

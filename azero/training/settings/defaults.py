@@ -1,0 +1,231 @@
+"""Where the value of every setting comes from.
+
+It is the user's, if they give one. Otherwise it is that of the model that `--from` names, for the
+few that a model fixes. Otherwise it is the default below. A default may follow the game, the
+machine, or the value of another setting, but never whether that was given.
+"""
+
+import math
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from azero.agent.networks import BUILT_IN, NetworkSettings, require_within_limits
+from azero.core.files import FORMAT_VERSION
+from azero.errors import InputError
+from azero.training.settings.config import Config, Stage, Values
+from azero.training.settings.facts import GameFacts, Machine, Speed
+
+# These are the same for every game and machine.
+FIXED: Values = {
+    "format_version": FORMAT_VERSION,
+    "seed": 0,
+    "iterations": None,
+    "device": "cpu",
+    "tensorboard": False,
+    "network.kind": "resnet",
+    "search.kind": "gumbel",
+    "search.temperature": 1.0,
+    "search.candidates": 0,
+    "search.leaves": 1,
+    "search.exploration": 1.5,
+    "search.noise": 0.25,
+    "search.sampled_moves": 12,
+    "selfplay.restarts": 0.5,
+    "selfplay.cache_mb": 32.0,
+    "selfplay.quantize": True,
+    "training.optimizer": "adam",
+    "training.schedule": "decay",
+    "training.weight_decay": 0.03,
+    "training.value_weight": 1.0,
+    "training.window": 0.15,
+    "training.symmetries": True,
+    "training.foresight": 8.0,
+    "training.average": 400,
+    "training.holdout": 0.1,
+    "training.patience": 3,
+    "rating.share": 0.05,
+    "rating.sims": 32,
+    "rating.positions": "",
+    "rating.gate": 0.0,
+    "rating.gate_games": 64,
+}
+MINUTES_AN_ITERATION = 0.1  # what an iteration counts as, where a budget has no minutes
+
+
+class _Size(NamedTuple):
+    examples: int  # from which it is used
+    blocks: int
+    channels: int
+    sims: int
+    learning_rate: float
+
+
+# A larger network learns more slowly and gets further, and it needs better targets to do so.
+_SIZES = (
+    _Size(examples=0, blocks=3, channels=16, sims=8, learning_rate=0.01),
+    _Size(examples=600_000, blocks=3, channels=32, sims=8, learning_rate=0.01),
+    _Size(examples=2_500_000, blocks=5, channels=32, sims=16, learning_rate=0.01),
+    _Size(examples=12_000_000, blocks=6, channels=48, sims=24, learning_rate=0.005),
+    _Size(examples=50_000_000, blocks=8, channels=64, sims=32, learning_rate=0.003),
+)
+GROWING = {
+    "blocks": "network.blocks",
+    "channels": "network.channels",
+    "sims": "search.sims",
+    "learning_rate": "training.learning_rate",
+}
+
+
+def resolve(
+    given: Mapping[str, Any],
+    game: GameFacts,
+    machine: Machine,
+    from_model: Mapping[str, Any] = MappingProxyType({}),
+) -> Config:
+    """Return the settings of a run. `given` has the user's, already checked, by dotted key."""
+    values = {**from_model, **given}
+
+    def fill(defaults: Values) -> None:
+        for key, default in defaults.items():
+            values.setdefault(key, default)
+
+    fill(FIXED)
+    fill({"minutes": None if values["iterations"] else 2.0, "workers": machine.cores})
+    cores = machine.usable(values["workers"])
+    fill(_by_the_game(game, values))
+    fill(_by_the_machine(game, values, cores, machine.speed))
+    first, *later = _sizes(game, values, cores)
+    fill({key: getattr(first, field) for field, key in GROWING.items()})
+    fill({"growth": _stages(later, game, values, pinned=given)})
+    return Config.of(values, cores)
+
+
+def _by_the_game(game: GameFacts, values: Values) -> Values:
+    numbers_an_example = math.prod(game.shape) + 2 * game.branching
+    return {
+        "network.normalize_inputs": game.has_odd_inputs and values["network.kind"] in BUILT_IN,
+        "search.result_centre": game.result_scale.centre,
+        "search.result_factor": game.result_scale.factor,
+        # A few rolls give only a rough value.
+        "search.value_scale": 0.1 if game.outcomes else 0.5,
+        # With 100 simulations, Gumbel search is still the stronger.
+        "search.puct_from": 0 if game.outcomes else 400,
+        "selfplay.opening": int(np.clip(game.moves, 1, 24)),
+        "selfplay.candidates": int(np.clip(round(game.branching / 3), 4, 8)),
+        # A value target looks about a fifth of a game ahead.
+        "selfplay.result_weight": round(float(np.clip(1 - 5 / game.plies, 0.9, 0.97)), 3),
+        # Rules in Python make each position costly, so more is got out of it.
+        "selfplay.proofs": 0 if game.is_compiled else 8,
+        "training.reuse": 3.0 if game.is_compiled else 4.0,
+        "training.replay_size": min(300_000, int(10**8 / numbers_an_example)),
+    }
+
+
+def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | None) -> Values:
+    """Only a timed run follows the cores and the clock, so that iterations mean the same anywhere.
+
+    Each pair of cores gets the work of a two-core machine, where one plays and one learns.
+    """
+    on_gpu = values["device"] != "cpu"
+    has_selfplay = values.get("selfplay.games") != 0
+    is_timed = not values["iterations"]
+    shared_cores = cores if is_timed and has_selfplay and not on_gpu else 1
+    pairs = max(1, shared_cores // 2)
+
+    # A second or two of self-play, counted in cells times simulations.
+    work_a_game = _cells(game) * game.plies * _fewest_sims(game)
+    games = int(np.clip(2 ** int(math.log2(max(1, 10_000_000 / work_a_game))), 4, 512))
+    games *= 8 if on_gpu else min(pairs, 8)
+    if speed and is_timed:
+        games = games_in_time(games, speed, values["minutes"])
+
+    has_cheap_rollouts = game.is_compiled and _cells(game) * game.plies <= 6000
+    rollouts = 100 if has_cheap_rollouts else 10
+    anchor = f"mcts@{rollouts}"
+    if speed and is_timed:
+        seconds_an_opening = game.plies * rollouts * speed.seconds_a_rollout
+        anchor = "random" if seconds_an_opening > 60 * values["minutes"] / 100 else anchor
+
+    # On many cores, rules in Python want a worker on each, and the learner would be in their way.
+    has_core_to_learn = shared_cores > 1 and (game.is_compiled or shared_cores <= 3)
+    return {
+        "selfplay.games": games,
+        "selfplay.parallel": 1024 if on_gpu else 256,
+        "selfplay.overlap": int(has_core_to_learn),
+        "training.reuse_range": 2.0 if shared_cores > 1 and game.is_compiled else 1.0,
+        "training.batch_size": 512 if on_gpu else int(np.clip(64 * pairs, 128, 1024)),
+        "rating.anchor": anchor,
+    }
+
+
+def games_in_time(most: int, speed: Speed, minutes: float) -> int:
+    """An iteration's games should take a hundredth of the budget, and at most a thirtieth.
+
+    In under 0.8 seconds saving costs too much, and under 48 games a worker's batches are too small.
+    """
+    in_the_budget = speed.games_a_second * 60 * minutes
+    efficient = max(0.8 * speed.games_a_second, 48 * speed.workers)
+    fitting = min(max(in_the_budget / 100, efficient), in_the_budget / 30)
+    return min(most, max(2, speed.workers, int(fitting)))
+
+
+def _sizes(game: GameFacts, values: Values, cores: int) -> list[_Size]:
+    """Return the sizes that the run goes through."""
+    sizes = [_on_this_game(size, game) for size in _SIZES]
+    if values["network.kind"] not in BUILT_IN:
+        # It may have no batch norm, without which a higher rate saturates the value's tanh.
+        sizes = [size._replace(learning_rate=0.002) for size in sizes]
+    if values["network.kind"] == "resnet" and values["selfplay.games"]:
+        is_no_faster = values["device"] != "cpu" or len(game.shape) == 1
+        return sizes[1:] if is_no_faster else sizes
+    # It cannot grow, so it takes the size that its budget would reach.
+    if values["iterations"]:
+        core_minutes = values["iterations"] * MINUTES_AN_ITERATION
+    else:
+        core_minutes = values["minutes"] * cores
+    examples = max(sizes[1].examples, core_minutes * 3_000_000 / _cells(game))
+    return [max(size for size in sizes if size.examples <= examples)]
+
+
+def _on_this_game(size: _Size, game: GameFacts) -> _Size:
+    size = size._replace(sims=max(size.sims, _fewest_sims(game)))
+    if len(game.shape) == 1:
+        channels = size.channels * (2 if game.shape[0] <= 32 else 4)
+        return size._replace(blocks=size.blocks - 1, channels=channels)
+    blocks_to_see_across = min(5, max(game.shape[:2]) // 3)
+    return size._replace(blocks=max(size.blocks, blocks_to_see_across))
+
+
+def _stages(
+    sizes: list[_Size], game: GameFacts, values: Values, pinned: Mapping[str, Any]
+) -> tuple[Stage, ...]:
+    """A size that the user gives stays as it is. On a huge board, growth ends at the limits."""
+    stages = []
+    for size in sizes:
+        fields = {field: getattr(size, field) for field in GROWING if GROWING[field] not in pinned}
+        network = NetworkSettings(
+            kind="resnet",
+            blocks=max(values["network.blocks"], fields.get("blocks", 0)),
+            channels=max(values["network.channels"], fields.get("channels", 0)),
+            normalize_inputs=False,
+        )
+        try:
+            require_within_limits(game.shape, game.actions, network, values["training.batch_size"])
+        except InputError:
+            break
+        if fields:
+            stages.append(Stage(examples=size.examples, **fields))
+    return tuple(stages)
+
+
+def _fewest_sims(game: GameFacts) -> int:
+    """Cheap positions teach the most in many short searches. Luck takes more to average out."""
+    return 8 if game.is_compiled and not game.outcomes else 24
+
+
+def _cells(game: GameFacts) -> float:
+    """What a position costs. On a small board, the rules and the search outweigh the network."""
+    return max(32, math.prod(game.shape[:-1])) + game.outcomes

@@ -1,0 +1,75 @@
+"""What a user asks for: their settings, checked, and the game that those name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from azero.agent.networks import require_within_limits
+from azero.authoring.loading.registry import load_game
+from azero.core import files
+from azero.core.settings import nested
+from azero.errors import InputError
+from azero.formats.run_config import FILE_KEYS
+from azero.game.base import Game
+from azero.training.settings.config import RESOURCE_KEYS, Config, Values, checked
+from azero.training.settings.defaults import resolve
+from azero.training.settings.facts import GameFacts, Machine
+from azero.training.settings.reading import anchor_paths, overlay, read_values
+
+
+@dataclass(frozen=True)
+class Request:
+    given: Values
+    game: Game  # loaded once, since its file may be edited during the run
+    from_model: Values = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, values: Mapping[str, Any], overrides: Mapping[str, Any], game: Game | None = None
+    ) -> "Request":
+        given = checked(anchor_paths(overlay(values, overrides), Path()))
+        files.check_version("The config", given.get("format_version", files.FORMAT_VERSION))
+        if given.get("rating.anchor") == "":  # which asks for the default
+            del given["rating.anchor"]
+        game = game or load_game(given["game"])
+        return cls(given | {"game": game.source}, game)
+
+    def config(self, machine: Machine | None = None) -> Config:
+        facts = GameFacts.of(self.game)
+        config = resolve(self.given, facts, machine or Machine.here(), self.from_model)
+        _require_workable(config, facts)
+        return config
+
+    def stored(self, config: Config) -> dict[str, Any]:
+        """Return the tables of the run's config. Resources that are left out follow the machine."""
+        left_out = RESOURCE_KEYS.keys() - self.given.keys()
+        return nested({key: own for key, own in config.values().items() if key not in left_out})
+
+
+def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Resolve a preset, a TOML file or a game's name. Overrides have dotted keys."""
+    return Request.of(read_values(str(source)), overrides or {}).config()
+
+
+def _require_workable(config: Config, game: GameFacts) -> None:
+    """Refuse settings that are each in range, and cannot work together."""
+    if config.search.sims < 1:
+        raise InputError("'search.sims' cannot be 0. Self-play learns from search.")
+    if config.search.candidates == 1:
+        raise InputError("'search.candidates' cannot be 1. Give 2 or more, or 0 to follow `sims`.")
+    if config.search.result_centre and game.has_one_value:
+        raise InputError("'search.result_centre' must be 0 in a zero-sum game of two players.")
+    if config.growth and config.network.kind != "resnet":
+        raise InputError("Only a 'resnet' can grow. Set 'growth' to [].")
+    if config.network.is_own and config.network.normalize_inputs:
+        raise InputError("'network.normalize_inputs' adds no layer to a network of your own.")
+    for path in map(config.values().__getitem__, FILE_KEYS):
+        if path != files.readable(path):
+            raise InputError(
+                f"A config cannot hold the path {path}, which is not UTF-8. Rename it."
+            )
+    if not config.network.is_own:
+        for examples in 0, *(stage.examples for stage in config.growth):
+            network = config.grown(examples).network
+            require_within_limits(game.shape, game.actions, network, config.training.batch_size)
