@@ -1,29 +1,24 @@
-"""The parts that azero's HTML pages are made of."""
+"""Fills the templates in `pages/`. Every value is text, unless its template marks it `safe`."""
 
 import re
-from collections.abc import Iterable, Sequence
-from html import escape
-from importlib import resources
+
+import jinja2
+
+from azero.core.files import without_folders
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("azero.experiments", "pages"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+# A page is made to be published, so it names no folder of this machine.
+_templates.filters["without_folders"] = lambda value: without_folders(str(value))
+_templates.filters["split_at_backticks"] = re.compile("`(.+?)`").split
+_templates.filters["percent"] = lambda share, digits=0: f"{share:.{digits}%}"
 
 
-def page(title: str, heading: str, sections: Iterable[str]) -> str:
-    """The title and the heading are text, and the sections are HTML."""
-    template = (resources.files("azero.experiments") / "page.html").read_text("utf-8")
-    head, middle, tail = re.split("TITLE|BODY", template)
-    body = "\n".join([f"<h1>{escape(heading)}</h1>", *sections])
-    return head + escape(title) + middle + body + tail
-
-
-def prose(text: str) -> str:
-    return re.sub("`(.+?)`", r"<code>\1</code>", escape(text))
-
-
-def figure(caption: str, content: str) -> str:
-    return f"<figure><figcaption>{caption}</figcaption>{content}</figure>"
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are HTML."""
-    head = "".join(f"<th>{cell}</th>" for cell in header)
-    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
-    return f'<div class="wide"><table><tr>{head}</tr>{body}</table></div>'
+def render(template: str, **values: object) -> str:
+    return _templates.get_template(template).render(values)

@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from azero.agent.agent import load_agent
 from azero.authoring.loading.registry import runs_no_user_code
 from azero.core.files import without_folders
 from azero.core.tables import read_table
 from azero.errors import InputError, RulesError, import_extra
-from azero.experiments.markup import figure, page, prose, table
+from azero.experiments.markup import render
 from azero.experiments.ranking import COLUMNS, RANKING_NAME
 from azero.experiments.record import Record, short_names
 from azero.training.diagnosis.verdict import diagnose
@@ -44,57 +43,58 @@ _PHASES = {
 }
 
 
+class _Ranking(NamedTuple):
+    sweep: str
+    rows: Sequence[dict[str, str]] = ()
+    error: str = ""
+
+
+class _RatingChart(NamedTuple):
+    sims: list[int]
+    wide_svg: str
+    narrow_svg: str
+
+
+class _OpeningChart(NamedTuple):
+    svg: str = ""
+    likeliest: str = ""
+    after: Sequence[str] = ()
+    error: str = ""
+
+
+class _Run(NamedTuple):
+    record: Record
+    colour: str
+    seconds: float
+    seconds_by_phase: list[float]
+    diagnosis: str
+    problems: list[str]
+    opening: _OpeningChart
+
+
 def render_report(records: Sequence[Record], asked: Sequence[Path]) -> str:
     """`asked` has the folders in which the records were found."""
     plots = import_extra("azero.experiments.plots", "plot")
     records = [replace(r, metrics=list(map(_with_first_seat, r.metrics))) for r in records]
-    labels = [
-        f'<span class="key" style="background:{colour}"></span>{escape(record.name)}'
-        for record, colour in zip(records, plots.colours(records), strict=True)
-    ]
-    title = ", ".join(record.name for record in records)
-    sections = [*_rankings(records, asked), *_sections(plots, records, labels)]
-    return page(title, "Training report", sections)
+    colours = plots.colours(records)
+    settings = _settings(records)
+    return render(
+        "report.html",
+        rankings=list(_rankings(records, asked)),
+        runs=[_run(plots, record, colour) for record, colour in zip(records, colours, strict=True)],
+        phases=list(_PHASES.values()),
+        rating=_rating_chart(plots, records),
+        charts={heading: _metric_charts(plots, records, heading) for heading in _CHARTS},
+        settings=settings,
+        differing=[key for key, values in settings.items() if len(set(values)) > 1],
+    )
 
 
 def _with_first_seat(line: dict[str, Any]) -> dict[str, Any]:
     return line | {"first_seat": line["results_by_seat"][0]} if line["games"] else line
 
 
-def _sections(plots: Any, records: Sequence[Record], labels: list[str]) -> Iterator[str]:
-    header = ["run", "Elo (95% interval)", "game", "iterations", "minutes", *_PHASES.values()]
-    yield "<h2>Runs</h2>"
-    yield table(header, ([label, *_summary(r)] for label, r in zip(labels, records, strict=True)))
-    legend = f'<ul class="legend">{"".join(f"<li>{label}</li>" for label in labels)}</ul>'
-    yield "<h2>Rating</h2>"
-    if any(record.curve for record in records):
-        sims = " or ".join(map(str, sorted({record.config.rating.sims for record in records})))
-        caption = f"At {sims} simulations a move. The band is the 95% interval."
-        wide, narrow = (plots.rating(records, narrow) for narrow in (False, True))
-        charts = f'<div class="on-desktop">{wide}</div><div class="on-phone">{narrow}</div>'
-        yield figure(caption, charts + legend)
-    else:
-        yield "<p>No rating matches have been played.</p>"
-    yield "<h2>Diagnosis</h2>"
-    for label, record in zip(labels, records, strict=True):
-        summary, problems = diagnose(record.config, record.metrics)
-        items = "".join(f"<li>{prose(text)}</li>" for text in problems.values())
-        yield f"<p><b>{label}</b> {prose(summary)}</p>" + (
-            items and f'<ul class="problems">{items}</ul>'
-        )
-    for heading, specs in _CHARTS.items():
-        drawn = [
-            figure(escape(title), plots.metric_chart(records, *metrics))
-            for title, *metrics in specs
-            if any(record.series(metrics[0])[0] for record in records)
-        ]
-        yield f'<h2>{heading}</h2>{legend}<div class="grid">{"".join(drawn)}</div>' if drawn else ""
-    openings = (_opening(plots, *pair) for pair in zip(labels, records, strict=True))
-    yield f'<h2>Opening policy, in percent</h2><div class="grid">{"".join(openings)}</div>'
-    yield from _settings(records, labels)
-
-
-def _rankings(records: Sequence[Record], asked: Sequence[Path]) -> Iterator[str]:
+def _rankings(records: Sequence[Record], asked: Sequence[Path]) -> Iterator[_Ranking]:
     """Show the ranking of each sweep that was asked for, or that has several runs on the page."""
     parents = Counter(record.folder.resolve().parent for record in records)
     sweeps = [
@@ -104,48 +104,50 @@ def _rankings(records: Sequence[Record], asked: Sequence[Path]) -> Iterator[str]
         and (runs > 1 or any(path.is_relative_to(folder.resolve()) for folder in asked))
     ]
     for folder, name in zip(sweeps, short_names(sweeps), strict=True):
-        yield f"<h2>Ranking of the sweep {escape(name)}</h2>"
         try:
-            rows = [list(map(_text, row)) for _, row in read_table(folder / RANKING_NAME, COLUMNS)]
+            table = read_table(folder / RANKING_NAME, COLUMNS)
         except InputError as error:
-            yield f"<p>{_text(error)}</p>"
+            yield _Ranking(sweep=name, error=str(error))
             continue
-        yield "<p>From a tournament of the final models. Elo is against the best setting.</p>"
-        yield table(["setting", "Elo (95% margin)", "seeds", "their range"], map(_standing, rows))
+        rows = [dict(zip(COLUMNS, map(without_folders, cells), strict=True)) for _, cells in table]
+        yield _Ranking(sweep=name, rows=rows)
 
 
-def _standing(row: list[str]) -> list[str]:
-    rank, setting, verdict, elo, margin, seeds, low, high = row
-    title = f"{rank and f'{rank}. '}{setting}<br><small>{verdict}</small>"
-    return (
-        [title, f"{elo} ± {margin}", seeds, f"{low} to {high}"] if elo else [title, "-", "0", "-"]
+def _run(plots: Any, record: Record, colour: str) -> _Run:
+    by_phase = [sum(record.series(f"{phase}_seconds")[1]) for phase in _PHASES]
+    # The final model is rated after the last iteration has ended.
+    seconds = max(sum(by_phase), record.metrics[-1]["seconds"]) if record.metrics else 0
+    diagnosis, problems = diagnose(record.config, record.metrics)
+    return _Run(
+        record=record,
+        colour=colour,
+        seconds=seconds,
+        seconds_by_phase=by_phase,
+        diagnosis=diagnosis,
+        problems=list(problems.values()),
+        opening=_opening_chart(plots, record),
     )
 
 
-def _text(value: object) -> str:
-    """A page is made to be published, so it names no folder of this machine."""
-    return escape(without_folders(str(value)))
+def _rating_chart(plots: Any, records: Sequence[Record]) -> _RatingChart | None:
+    if not any(record.curve for record in records):
+        return None
+    return _RatingChart(
+        sims=sorted({record.config.rating.sims for record in records}),
+        wide_svg=plots.rating(records, narrow=False),
+        narrow_svg=plots.rating(records, narrow=True),
+    )
 
 
-def _summary(record: Record) -> list[str]:
-    spent = [sum(record.series(f"{phase}_seconds")[1]) for phase in _PHASES]
-    # The final model is rated after the last iteration has ended.
-    seconds = max(sum(spent), record.metrics[-1]["seconds"]) if record.metrics else 0
-    shares = [f"{own / seconds:.0%}" if own else "-" for own in spent]
-    game, iterations = _text(record.config.game), str(len(record.metrics))
-    return [_elo(record), game, iterations, f"{seconds / 60:.1f}", *shares]
+def _metric_charts(plots: Any, records: Sequence[Record], heading: str) -> dict[str, str]:
+    return {
+        title: plots.metric_chart(records, *metrics)
+        for title, *metrics in _CHARTS[heading]
+        if any(record.series(metrics[0])[0] for record in records)
+    }
 
 
-def _elo(record: Record) -> str:
-    if not (curve := record.curve):
-        return "not rated"
-    basis = f"against {_text(curve.anchor)}"
-    if (iteration := curve.points[-1]["iteration"]) != record.metrics[-1]["iteration"]:
-        basis += f", at iteration {_text(iteration)}"
-    return f"{curve.rating(-1)}<br><small>{basis}</small>"
-
-
-def _opening(plots: Any, label: str, record: Record) -> str:
+def _opening_chart(plots: Any, record: Record) -> _OpeningChart:
     """A report runs no code of the user's. For such a game, the run has stored its opening."""
     try:
         if runs_no_user_code(source := record.config.game):
@@ -153,25 +155,16 @@ def _opening(plots: Any, label: str, record: Record) -> str:
         elif (record.folder / OPENING_NAME).exists():
             opening = read_opening(record.folder)
         else:
-            return figure(label, "<p>The run has not stored its opening yet.</p>")
+            return _OpeningChart(error="The run has not stored its opening yet.")
     except (InputError, RulesError) as error:
-        return figure(label, f"<p>{_text(error)}</p>")
-    caption = f"{label}: likeliest {escape(next(iter(opening.priors)))}"
-    if opening.after:
-        caption += f", after {escape(' '.join(opening.after))}"
-    return figure(caption, plots.opening(opening))
+        return _OpeningChart(error=str(error))
+    return _OpeningChart(
+        svg=plots.opening(opening), likeliest=next(iter(opening.priors)), after=opening.after
+    )
 
 
-def _settings(records: Sequence[Record], labels: list[str]) -> Iterator[str]:
+def _settings(records: Sequence[Record]) -> dict[str, list[str]]:
+    """Return each setting's value in each run."""
     configs = [record.settings for record in records]
     keys = dict.fromkeys(key for config in configs for key in config)
-    rows = [[key, *(_text(config.get(key, "")) for config in configs)] for key in keys]
-    if differing := [row for row in rows if len(set(row[1:])) > 1]:
-        yield "<h2>Settings that differ</h2>"
-        yield table(
-            ["run", *(row[0] for row in differing)],
-            zip(labels, *(row[1:] for row in differing), strict=True),
-        )
-    shared = table(["setting", "value"], (row[:2] for row in rows if row not in differing))
-    title = "Other settings" if differing else "Settings"
-    yield f"<details><summary>{title}</summary>{shared}</details>"
+    return {key: [without_folders(str(config.get(key, ""))) for config in configs] for key in keys}
