@@ -1,7 +1,8 @@
 """Helper processes, for work that holds the GIL. They stay warm from one job to the next.
 
 A job runs in the helper and asks its questions of a function in the parent. multiprocessing's
-`spawn` would run the user's main script again, and cannot send a class from a notebook.
+`spawn` would run the user's main script again, and cannot send a class from a notebook. loky's
+jobs cannot ask their parent, and its resource trackers import from the current folder.
 """
 
 import atexit
