@@ -15,12 +15,14 @@ import numpy as np
 import azero
 
 GAMES = "connect4", "go(5)"
-POSITIONS, TOLERANCE = 100, 1e-4
+POSITIONS = 100
+TOLERANCE = 1e-4
 
 
 def answers(run: Path, positions: list[list[str]]) -> list[float]:
     """Return the network's value and priors for each position, in one list."""
-    player, numbers = azero.load_player(run, sims=0), list[float]()
+    player = azero.load_player(run, sims=0)
+    numbers = list[float]()
     for analysis in map(player.analyze, positions):
         by_name = sorted(analysis.moves, key=lambda move: move.move)
         numbers += [analysis.value, *(move.prior for move in by_name)]
@@ -28,8 +30,10 @@ def answers(run: Path, positions: list[list[str]]) -> list[float]:
 
 
 def random_positions(game: str) -> list[list[str]]:
-    rng, start = random.Random(0), azero.Position(game)
-    position, found = start, list[list[str]]()
+    rng = random.Random(0)
+    start = azero.Position(game)
+    position = start
+    found = list[list[str]]()
     while len(found) < POSITIONS:
         found.append(position.moves)
         position = position.play(rng.choice(position.legal))

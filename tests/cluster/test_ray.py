@@ -14,8 +14,8 @@ import pytest
 import azero
 from azero.agent.agent import load_agent
 from azero.cli import main
-from scripts.loopback_cluster import loopback_cluster
 from tests.arena.helpers import untimed
+from tests.cluster.loopback_cluster import loopback_cluster
 from tests.training.test_resume import GAME, SETTINGS, outcome
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the test cluster needs Linux")

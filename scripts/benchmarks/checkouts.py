@@ -9,7 +9,7 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).parents[1]
+HERE = Path(__file__).parents[2]
 
 
 def checkout_of(name: str) -> Path:
@@ -18,13 +18,15 @@ def checkout_of(name: str) -> Path:
         return Path(name)
     git = ["git", "-C", str(HERE)]
     command = [*git, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
-    if not (commit := subprocess.run(command, capture_output=True, text=True).stdout.strip()):
+    commit = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    if not commit:
         raise SystemExit(f"'{name}' is neither a checkout of azero nor one of its commits.")
-    if not (folder := HERE / "build" / "commits" / commit).exists():
-        with tarfile.open(
-            fileobj=io.BytesIO(subprocess.check_output([*git, "archive", commit]))
-        ) as tar:
-            tar.extractall(partial := folder.with_suffix(".partial"), filter="data")
+    folder = HERE / "build" / "commits" / commit
+    if not folder.exists():
+        archive = subprocess.check_output([*git, "archive", commit])
+        partial = folder.with_suffix(".partial")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            tar.extractall(partial, filter="data")
         partial.rename(folder)
     return folder
 

@@ -1,6 +1,6 @@
 """Compares this checkout with a commit or a folder: the weights that one seed gives, and speed.
 
-    python scripts/compare_checkouts.py COMMIT --models runs/connect4
+    scripts/bench compare COMMIT --models runs/connect4
 
 The two run in turn, each in a new process. A ratio is the median over the rounds, and above 1
 where this checkout is faster. With --models, it also times `load_player` on the same positions.
@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 from statistics import median
 
-from checkouts import HERE, checkout_of, run_in
+from .checkouts import HERE, checkout_of, run_in
 
 GAMES = "connect4", str(HERE / "examples" / "connect_four.py"), "openspiel:pig(winscore=20)"
 
@@ -26,8 +26,11 @@ print(json.dumps({"weights": digest.hexdigest(), **times}))
 """
 MOVES = """
 import json, random, sys, time, azero
-model, sims, seed = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-other, rng, games = azero.load_player(model, sims=64), random.Random(seed), []
+model = sys.argv[1]
+sims, seed = map(int, sys.argv[2:])
+other = azero.load_player(model, sims=64)
+rng = random.Random(seed)
+games = []
 for _ in range(4):
     game = [azero.Position(other.game)]
     while (last := game[-1]).result is None:
@@ -35,8 +38,9 @@ for _ in range(4):
         game.append(last.play(rng.choice(last.legal) if is_random else other.move(last)))
     games.append([position for position in game[4:] if position.to_play >= 0])
 every = [position for game in games for position in game]
-one_seat, times = [position for position in every if position.to_play == 0], {}
+one_seat = [position for position in every if position.to_play == 0]
 unrelated = rng.sample(every, len(every) // 3)
+times = {}
 for name, positions in ("one seat", one_seat), ("both seats", every), ("unrelated", unrelated):
     player = azero.load_player(model, sims=sims)
     player.move(every[-1])
@@ -51,7 +55,7 @@ print(json.dumps(times))
 def compare(other: Path, rounds: int, program: str, *arguments: object) -> None:
     pairs = []
     for number in range(rounds):
-        order = (HERE, other)[:: 1 if number % 2 else -1]
+        order = (HERE, other) if number % 2 else (other, HERE)
         found = {checkout: run_in(checkout, program, *arguments, number) for checkout in order}
         pairs.append((found[HERE], found[other]))
     print(*arguments, end=":\n")
@@ -66,22 +70,17 @@ def compare(other: Path, rounds: int, program: str, *arguments: object) -> None:
         )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("other", type=checkout_of)
     parser.add_argument("--games", nargs="*", default=GAMES)
     parser.add_argument("--models", nargs="*", type=Path, default=[])
     parser.add_argument("--sims", nargs="+", type=int, default=[100, 1000])
     parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     for game in options.games:
         compare(options.other, options.rounds, TRAIN, game)
     for model in options.models:
         for sims in options.sims:
             compare(options.other, options.rounds, MOVES, model, sims)
-
-
-if __name__ == "__main__":
-    main()

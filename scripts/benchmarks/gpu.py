@@ -1,6 +1,7 @@
 """The GPU path: checked against the CPU, then timed beside PyTorch and beside the CPU path.
 
-It needs azero's dependencies and CuPy, and not azero itself. Without PyTorch, it times azero alone.
+It needs CuPy. Without PyTorch, it times azero alone. Where azero's dependencies are installed but
+azero is not, run `python -m scripts.benchmarks gpu` from the checkout.
 Contestants run in turn, from and to arrays on the host, and a ratio is the median over the rounds.
 """
 
@@ -11,11 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from statistics import median
 from typing import Any
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
 
@@ -32,7 +30,8 @@ from azero.training.selfplay.games import SelfPlay
 
 Measure = Callable[[], float]  # gives a speed
 
-GAME, TORCH_DEVICE = "games.xo:xo7", "cuda"
+GAME = "games.xo:xo7"
+TORCH_DEVICE = "cuda"
 CHECKED_BOARDS = 32
 
 
@@ -68,7 +67,8 @@ def check(options: argparse.Namespace) -> None:
 
 def torch_runs(options: argparse.Namespace) -> tuple[Callable[[], Any], Callable[[], Any]]:
     """Inference and a training step, eager and with PyTorch's default precision."""
-    torch, twins = import_module("torch"), import_module("scripts.torch_networks")
+    torch = import_module("torch")
+    twins = import_module(".torch_networks", __package__)
     torch.backends.cudnn.benchmark = True
     player, learner = (
         twins.ResNet(network(options, "cpu"), options.blocks).to(
@@ -76,7 +76,8 @@ def torch_runs(options: argparse.Namespace) -> tuple[Callable[[], Any], Callable
         )
         for _ in range(2)
     )
-    optimizer, losses = torch.optim.Adam(learner.parameters(), fused=True), torch.nn.functional
+    optimizer = torch.optim.Adam(learner.parameters(), fused=True)
+    losses = torch.nn.functional
     boards, targets = examples(options.batch)
     player.eval()
 
@@ -88,7 +89,8 @@ def torch_runs(options: argparse.Namespace) -> tuple[Callable[[], Any], Callable
             return [y.cpu().numpy() for y in player(send(boards).permute(0, 3, 1, 2))]
 
     def step() -> float:
-        (logits, value), (pi, v) = learner(send(boards).permute(0, 3, 1, 2)), map(send, targets)
+        logits, value = learner(send(boards).permute(0, 3, 1, 2))
+        pi, v = map(send, targets)
         loss = losses.cross_entropy(logits, pi) + losses.mse_loss(value, v)
         optimizer.zero_grad()
         loss.backward()
@@ -102,7 +104,8 @@ def boards_a_second(run: Callable[[], Any], options: argparse.Namespace) -> Meas
     """Each run ends by reading a result. A step's update may still be going on, until the next."""
 
     def measure() -> float:
-        started, runs = time.perf_counter(), 0
+        started = time.perf_counter()
+        runs = 0
         while not runs or time.perf_counter() - started < options.seconds / 5:
             run()
             runs += 1
@@ -116,7 +119,9 @@ def evaluations_a_second(options: argparse.Namespace, device: str, cores: int) -
     size = {"blocks": options.blocks, "channels": options.channels}
     overrides = {"device": device, "search.sims": 16, "selfplay.cache_mb": 0}
     config = make_config({"game": GAME, "network": size}, overrides)
-    agent, workers, counts = untrained_agent(config), searchers(cores, device), list[int]()
+    agent = untrained_agent(config)
+    workers = searchers(cores, device)
+    counts = list[int]()
     frozen = agent.freeze()
 
     def counted(boards: Any) -> Any:
@@ -150,12 +155,13 @@ def describe_card() -> str:
     return f"{card}, CuPy {cupy.__version__}, {core_count()} CPU cores"
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, value in {"blocks": 5, "channels": 128, "batch": 1024, "rounds": 5}.items():
         parser.add_argument(f"--{name}", type=int, default=value)
     parser.add_argument("--seconds", type=float, default=4, help="of a round of self-play")
-    options = parser.parse_args(arguments)
+
+
+def run(options: argparse.Namespace) -> None:
     try:
         devices.resolve("cuda")
     except InputError as error:
@@ -163,7 +169,8 @@ def main(arguments: list[str]) -> None:
     print(f"{describe_card()}; {options.blocks}x{options.channels} on 7x7, batch {options.batch}")
     check(options)
 
-    model, (boards, targets) = network(options, "cuda"), examples(options.batch)
+    model = network(options, "cuda")
+    boards, targets = examples(options.batch)
     frozen = model.freeze(["logits", "value"])
     runs: dict[str, tuple[Callable[[], Any], ...]] = {
         "azero on the GPU": (lambda: frozen(boards), lambda: model.train_on_batch(boards, targets))
@@ -180,7 +187,3 @@ def main(arguments: list[str]) -> None:
         places["two CPU cores"] = "cpu", 2
     contestants = {f"azero on {k}": evaluations_a_second(options, *v) for k, v in places.items()}
     race("Self-play: evaluations", contestants, options.rounds)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

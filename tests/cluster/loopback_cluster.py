@@ -1,4 +1,4 @@
-"""A real Ray cluster on this machine that talks to loopback alone, for tests and benchmarks."""
+"""A real Ray cluster on this machine that talks to loopback alone."""
 
 import os
 import secrets
@@ -128,7 +128,8 @@ class LoopbackCluster:
         if hidden and self.is_isolated:
             script = 'mount -t tmpfs none "$0" && exec "$@"'
             command = ["unshare", "--mount", "sh", "-c", script, str(hidden), *command]
-        node, said = self.start(command, environment, cwd=self._home), []
+        node = self.start(command, environment, cwd=self._home)
+        said = []
         assert node.stdout
         for line in node.stdout:
             if "Ray runtime started" in line:

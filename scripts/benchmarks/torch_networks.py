@@ -46,9 +46,11 @@ class ResNet(nn.Module):  # type: ignore[misc]
         self.seconds = nn.ModuleList(normalised(f"block{n}_b") for n in range(blocks))
         cells = _dense(get("cell_logits"))
         self.policy = nn.Conv2d(cells.in_features, 1, 1)
-        self.policy.weight.data, self.policy.bias = cells.weight.data[..., None, None], cells.bias
+        self.policy.weight.data = cells.weight.data[..., None, None]
+        self.policy.bias = cells.bias
         self.norm = _norm(get("pooled_norm"), nn.BatchNorm1d)
-        self.hidden, self.value = _dense(get("value_hidden")), _dense(get("value"))
+        self.hidden = _dense(get("value_hidden"))
+        self.value = _dense(get("value"))
 
     def forward(self, x: Any) -> Outputs:
         x = self.stem(x).relu_()
@@ -61,7 +63,8 @@ class ResNet(nn.Module):  # type: ignore[misc]
 class Classic(nn.Module):  # type: ignore[misc]
     def __init__(self, model: Model) -> None:
         super().__init__()
-        get, layers = model.get_layer, []
+        get = model.get_layer
+        layers = []
         for n in range(4):
             layers += [*_convolution(get(f"conv{n}")), nn.ReLU(inplace=True)]
             layers.append(_norm(get(f"conv{n}_norm"), nn.BatchNorm2d))
@@ -71,7 +74,8 @@ class Classic(nn.Module):  # type: ignore[misc]
         layers += [_dense(get("dense0"), order), nn.ReLU(inplace=True)]
         layers += [_norm(get("dense0_norm"), nn.BatchNorm1d), _dense(get("dense1"))]
         self.body = nn.Sequential(*layers, nn.ReLU(inplace=True))
-        self.policy, self.value = _dense(get("logits")), _dense(get("value"))
+        self.policy = _dense(get("logits"))
+        self.value = _dense(get("value"))
 
     def forward(self, x: Any) -> Outputs:
         x = self.body(x)

@@ -1,8 +1,8 @@
 """Races two commits or sets of settings at equal training time, on a suite of unlike games.
 
-    python scripts/race.py HEAD .
-    python scripts/race.py . "search.sims=16 network.blocks=5" --seeds 3
-    python scripts/race.py . tuned.toml --games go othello --minutes 3
+    scripts/bench race HEAD .
+    scripts/bench race . "search.sims=16 network.blocks=5" --seeds 3
+    scripts/bench race . tuned.toml --games go othello --minutes 3
 
 A contestant is a commit or a checkout, KEY=VALUE settings, a TOML file of settings, or several of
 these in one argument. Its code is this checkout's unless it names another.
@@ -24,7 +24,6 @@ from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import numpy as np
-from checkouts import HERE, checkout_of, run_in
 
 from azero.arena.rating import Rating, student_t
 from azero.arena.tournament import play_tournament
@@ -34,6 +33,8 @@ from azero.authoring.loading.registry import load_game
 from azero.parallel.threads import core_count
 from azero.players.registry import load_player
 from azero.training.settings.reading import parse_assignment
+
+from .checkouts import HERE, checkout_of, run_in
 
 SUITE = (
     "connect4",
@@ -66,7 +67,8 @@ class Contestant(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Contestant":
-        checkout, settings = HERE, dict[str, Any]()
+        checkout = HERE
+        settings = dict[str, Any]()
         for word in shlex.split(text):
             if "=" in word:
                 settings |= [parse_assignment(word)]
@@ -78,22 +80,24 @@ class Contestant(NamedTuple):
             raise SystemExit(
                 f"The race sets the game, the budget and the seed, so '{text}' cannot."
             )
-        return cls(checkout, settings)
+        return cls(checkout=checkout, settings=settings)
 
     def train(self, game: str, minutes: float, seed: int, folder: Path) -> Path:
         """A run is named after all that decides it, so a kept one is never mistaken for another."""
-        task = game, minutes, seed, json.dumps(self.settings, sort_keys=True)
-        digest = hashlib.sha256(repr(task).encode())
+        settings = json.dumps(self.settings, sort_keys=True)
+        digest = hashlib.sha256(repr((game, minutes, seed, settings)).encode())
         for part in "azero", "games", "configs":
             for file in sorted((self.checkout / part).rglob("*")):
                 digest.update(file.read_bytes() if file.suffix in (".py", ".toml") else b"")
-        if not (run := folder / digest.hexdigest()[:16]).exists():
+        kept = folder / digest.hexdigest()[:16]
+        if not kept.exists():
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                answer = run_in(self.checkout, TRAIN, game, out := Path(scratch, "run"), *task[1:])
+                out = Path(scratch, "run")
+                answer = run_in(self.checkout, TRAIN, game, out, minutes, seed, settings)
                 if answer:
                     raise RefusedError(answer["refusal"])
-                out.rename(run)
-        return run
+                out.rename(kept)
+        return kept
 
 
 class RefusedError(Exception):
@@ -108,17 +112,19 @@ class Outcome(NamedTuple):
     @property
     def gain(self) -> tuple[float, float, float] | None:
         """Return the multiple of time with its interval, if more time is shown to help at all."""
-        (lead, worth) = self[:2]
+        lead = self.lead
+        worth = self.worth_of_time
         if worth.low <= 0:
             return None
-        ends = [end / unit for end in lead[1:] for unit in worth[1:]]
+        ends = [end / unit for end in (lead.low, lead.high) for unit in (worth.low, worth.high)]
         powers = np.clip([lead.elo / worth.elo, min(ends), max(ends)], -6, 6)
         return tuple((float(SHORTER) ** powers).tolist())
 
 
 def pooled(ratings: Sequence[Rating]) -> Rating:
     """Average over seeds. The margin is that of the games or of the seeds, whichever is wider."""
-    elos, count = np.array([rating.elo for rating in ratings]), len(ratings)
+    elos = np.array([rating.elo for rating in ratings])
+    count = len(ratings)
     margin = math.hypot(*(rating.high - rating.elo for rating in ratings)) / count
     if count > 1:
         margin = max(margin, student_t(count - 1) * elos.std(ddof=1) / math.sqrt(count))
@@ -136,10 +142,12 @@ def race(
         runs[index] = contestants[index // 2].train(source, minutes, own_seed, folder)
     game = load_game(source)
     players = [load_player(f"{runs[index]}@{options.sims}", game) for index in range(4)]
-    lead = play_tournament(
-        game, players, options.match, workers=core_count(), seed=seed
-    ).ratings.lead
-    return Outcome(lead([2, 3], [0, 1]), lead([1, 3], [0, 2]), lead([2], [1]))
+    result = play_tournament(game, players, options.match, workers=core_count(), seed=seed)
+    return Outcome(
+        lead=result.ratings.lead([2, 3], [0, 1]),
+        worth_of_time=result.ratings.lead([1, 3], [0, 2]),
+        short_lead=result.ratings.lead([2], [1]),
+    )
 
 
 def describe(outcome: Outcome) -> str:
@@ -152,10 +160,7 @@ def describe(outcome: Outcome) -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("baseline")
     add("challenger")
@@ -165,10 +170,14 @@ def main() -> None:
     add("--match", type=int, default=100, help="games for each pair of models")
     add("--sims", type=int, default=50, help="for a move in those games")
     add("--keep", type=Path, help="a folder for the runs, which later races reuse")
-    options, gains = parser.parse_args(), list[float]()
+
+
+def run(options: argparse.Namespace) -> None:
+    gains = list[float]()
     contestants = [Contestant.parse(text) for text in (options.baseline, options.challenger)]
     with tempfile.TemporaryDirectory() as scratch:
-        (folder := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
         for source in options.games:
             try:
                 by_seed = [
@@ -177,15 +186,16 @@ def main() -> None:
             except RefusedError as error:
                 print(f"{source}: not raced. {error}", flush=True)
                 continue
-            outcome = Outcome(*map(pooled, zip(*by_seed, strict=True)))
+            outcome = Outcome(
+                lead=pooled([each.lead for each in by_seed]),
+                worth_of_time=pooled([each.worth_of_time for each in by_seed]),
+                short_lead=pooled([each.short_lead for each in by_seed]),
+            )
             print(f"{source}: {describe(outcome)}", flush=True)
-            gains += outcome.gain[:1] if outcome.gain else ()
+            if outcome.gain:
+                gains.append(outcome.gain[0])
     if gains:
         counted = f"{len(gains)} of {len(options.games)} games"
         print(f"The geometric mean of the gain is {geometric_mean(gains):.2f}, over {counted}.")
     if options.seeds == 1:
         print("With one seed, the intervals leave out how much runs differ. Use --seeds 3 or more.")
-
-
-if __name__ == "__main__":
-    main()

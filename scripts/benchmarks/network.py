@@ -2,7 +2,6 @@
 
 All contestants have the same weights, and their answers are compared before they are timed. They
 run in alternating rounds. A peer counts in its fastest form. A ratio is the median over the rounds.
-Needs: pip install torch onnx onnxruntime
 """
 
 import argparse
@@ -20,16 +19,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 import torch
-from torch_networks import Classic, ResNet
 
 from azero import nn
 from azero.agent.networks import NetworkSettings, build_network
 from azero.authoring.loading.registry import load_game
 from azero.nn.onnx_export import export
 
+from .torch_networks import Classic, ResNet
+
 Run = Callable[[], Any]
 LAYOUTS = {"channels first": torch.contiguous_format, "channels last": torch.channels_last}
 ROUND_SECONDS = 0.05
+PARTS = ["inference", "boards", "training", "memory"]
 
 
 class Case(NamedTuple):
@@ -82,12 +83,14 @@ def onnx_run(data: bytes, x: Any) -> Run:
 
 
 def inference_runs(case: Case) -> dict[str, Run]:
-    model, boards = case.network(), case.boards()
+    model = case.network()
+    boards = case.boards()
     frozen = model.freeze(["logits", "value"])
     with_logits = nn.Model(model.input, [model.get_layer("logits").output, model.outputs[1]])
     runs: dict[str, Run] = {"azero": lambda: frozen(boards)}
     runs["ONNX Runtime, our export"] = onnx_run(export(with_logits).SerializeToString(), boards)
-    first, file = planes(boards, torch.contiguous_format), io.BytesIO()
+    first = planes(boards, torch.contiguous_format)
+    file = io.BytesIO()
     torch.onnx.export(case.twin(model, torch.contiguous_format).eval(), first, file, dynamo=False)
     runs["ONNX Runtime, PyTorch's export"] = onnx_run(file.getvalue(), first.numpy())
     for name, layout in LAYOUTS.items():
@@ -106,19 +109,20 @@ def inference_runs(case: Case) -> dict[str, Run]:
 
 def training_run(case: Case, threads: int, layout: Any = None) -> Run:
     """One step of Adam, from arrays in memory: ours, or PyTorch's if a layout is given."""
-    model, boards, rng = case.network(), case.boards(), np.random.default_rng(1)
+    model = case.network()
+    boards = case.boards()
+    rng = np.random.default_rng(1)
     pi = rng.dirichlet(np.ones(case.side**2), case.batch).astype(np.float32)
     v = rng.uniform(-1, 1, (case.batch, 1)).astype(np.float32)
     if layout is None:
         model.compile("adam", ["categorical_crossentropy", "mse"], threads=threads)
         return lambda: model.train_on_batch(boards, [pi, v])[0]
     torch.set_num_threads(threads)
-    twin, x, targets = (
-        case.twin(model, layout),
-        planes(boards, layout),
-        (torch.tensor(pi), torch.tensor(v)),
-    )
-    optimizer, functions = torch.optim.Adam(twin.parameters(), fused=True), torch.nn.functional
+    twin = case.twin(model, layout)
+    x = planes(boards, layout)
+    targets = [torch.tensor(pi), torch.tensor(v)]
+    optimizer = torch.optim.Adam(twin.parameters(), fused=True)
+    functions = torch.nn.functional
 
     def step() -> float:
         logits, value = twin(x)
@@ -143,7 +147,8 @@ def training_runs(case: Case, threads: int) -> dict[str, Run]:
 
 def seconds(run: Run) -> float:
     time.sleep(0.01)  # the last contestant's threads stop spinning
-    started, calls = time.perf_counter(), 0
+    started = time.perf_counter()
+    calls = 0
     while time.perf_counter() - started < ROUND_SECONDS:
         run()
         calls += 1
@@ -173,17 +178,19 @@ def peak_megabytes(case: Case, layout_name: str | None) -> float:
     layout = LAYOUTS[layout_name] if layout_name else None
     training_run(Case(1, 8, case.side, 32), 2, layout)()  # loads the library's code
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, run = status("VmRSS"), training_run(case, 2, layout)
+    before = status("VmRSS")
+    step = training_run(case, 2, layout)
     for _ in range(3):
-        run()
+        step()
     return status("VmHWM") - before
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["inference", "boards", "training", "memory"])
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rounds", type=int, default=11)
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     warnings.simplefilter("ignore")  # PyTorch's tracer is wordy
     torch.set_num_threads(1)
     for part, cases in (("inference", MAIN + OTHERS), ("boards", BOARDS)):
@@ -198,7 +205,3 @@ def main() -> None:
         with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
             ours, *theirs = pool.map(peak_megabytes, [case] * 3, [None, *LAYOUTS])
         print(f"memory, {case}: {ours:.0f} MB, PyTorch {min(theirs):.0f} MB", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
 """Trains Go, Othello and Breakthrough, and plays each against a ladder of an engine's levels.
 
-    python scripts/bench_engines.py --minutes 10 --keep runs/engines
+    scripts/bench engines --minutes 10 --keep runs/engines
 
 It needs Debian's packages gnugo, grhino and fairy-stockfish. A score counts a win as 1 and a draw
 as a half, and has a 95% interval. Every opening is played from both seats. With --keep, finished
@@ -35,20 +35,23 @@ TIMEOUT = 3600  # seconds. GRhino's top level may take minutes for a move, which
 def interval(points: float, games: int) -> tuple[float, float]:
     """Return the Clopper-Pearson interval, which still holds when one side wins every game."""
     low = beta.ppf(0.025, points, games - points + 1) if points else 0
-    return low, beta.ppf(0.975, points + 1, games - points) if points < games else 1
+    high = beta.ppf(0.975, points + 1, games - points) if points < games else 1
+    return low, high
 
 
-def climb(name: str, run: Path, options: argparse.Namespace) -> None:
+def climb(name: str, folder: Path, options: argparse.Namespace) -> None:
     game = azero.load_game(name)
-    model = load_player(f"{run}@{options.sims}", game)
+    model = load_player(f"{folder}@{options.sims}", game)
     title, command, levels = LADDERS[name]
     for number in options.levels or levels:
-        level, engine = title.format(number), command.format(number)
+        level = title.format(number)
+        engine = command.format(number)
         players = [model, load_player(engine, game, timeout=TIMEOUT)]
         result = play_tournament(
             game, players, options.games, workers=core_count(), seed=options.seed
         )
-        games, score = result.matches[0, 1].games, result.score(0)
+        games = result.matches[0, 1].games
+        score = result.score(0)
         low, high = interval(round(2 * score * games) / 2, games)
         forfeits = sum(each.kind == "forfeit" for each, _ in result.concessions(1))
         print(
@@ -61,10 +64,7 @@ def climb(name: str, run: Path, options: argparse.Namespace) -> None:
             break
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--only", nargs="+", choices=LADDERS, default=list(LADDERS), help="the games to train")
     add("--levels", nargs="+", type=int, help="of the engine, in place of its whole ladder")
@@ -74,15 +74,14 @@ def main() -> None:
     add("--give-up", type=float, default=0, help="skip higher levels once surely below this score")
     add("--seed", type=int, default=0)
     add("--keep", type=Path, help="a folder for the runs")
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     os.environ["PATH"] += f"{os.pathsep}/usr/games"
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.only:
             load_player(LADDERS[name][1].format(1), azero.load_game(name))  # fail early
-            if not (run := (options.keep or Path(scratch)) / name).exists():
-                azero.train(name, out=run, minutes=options.minutes, seed=options.seed)
-            climb(name, run, options)
-
-
-if __name__ == "__main__":
-    main()
+            folder = (options.keep or Path(scratch)) / name
+            if not folder.exists():
+                azero.train(name, out=folder, minutes=options.minutes, seed=options.seed)
+            climb(name, folder, options)

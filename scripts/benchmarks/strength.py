@@ -1,7 +1,6 @@
 """Strength for the time spent, on Connect Four, where the bitbully solver knows every answer.
 
-    pip install bitbully
-    python scripts/bench_strength.py --minutes 1 10 --seeds 0 1 2 --out runs/strength
+    scripts/bench strength --minutes 1 10 --seeds 0 1 2 --out runs/strength
 
 Trains the `connect4` preset once for each budget and seed, unless --out has that run. Each
 model is scored on labelled positions, and then moves first against a perfect defender. Figures are
@@ -27,9 +26,11 @@ from azero.parallel.threads import core_count
 from azero.players.search import model_player
 from azero.training.settings.reading import parse_assignment
 
-PHASES, POSITIONS_A_PHASE = (range(2, 14), range(14, 28), range(28, 41)), 1000  # by moves made
+PHASES = range(2, 14), range(14, 28), range(28, 41)  # by moves made
+POSITIONS_A_PHASE = 1000
 CARELESS_MOVES = 0.3
-DEFENDED_GAMES, DEFENDED_SIMS = 100, 600
+DEFENDED_GAMES = 100
+DEFENDED_SIMS = 600
 
 
 @cache
@@ -50,9 +51,11 @@ def perfect_move(history: History, rng: Random) -> int:
 
 def own_positions(game: Game) -> Labelled:
     """From games of mostly perfect moves. Some move throws the result away; none wins at once."""
-    rng, found = Random(0), [dict[History, list[bool]]() for _ in PHASES]
+    rng = Random(0)
+    found = [dict[History, list[bool]]() for _ in PHASES]
     while min(map(len, found)) < POSITIONS_A_PHASE:
-        board, history = bitbully.Board(), History()
+        board = bitbully.Board()
+        history = History()
         while not (board.is_game_over() or board.can_win_next()):
             results = {move: np.sign(score) for move, score in move_scores(history).items()}
             for phase, kept in zip(PHASES, found, strict=True):
@@ -69,8 +72,11 @@ def own_positions(game: Game) -> Labelled:
 
 
 def against_perfect_defence(agent: Agent) -> dict[str, float]:
-    search, rng = model_player(agent, DEFENDED_SIMS).new_search(), Random(0)
-    positions, wins, ended = PositionBatch.initial(agent.game, DEFENDED_GAMES), 0, set[History]()
+    search = model_player(agent, DEFENDED_SIMS).new_search()
+    rng = Random(0)
+    positions = PositionBatch.initial(agent.game, DEFENDED_GAMES)
+    wins = 0
+    ended = set[History]()
     while len(positions):
         if positions.plies[0] % 2:
             moves = np.array([perfect_move(history, rng) for history in positions.histories])
@@ -100,35 +106,31 @@ def measure(agent: Agent, sets: dict[str, Labelled], all_sims: list[int]) -> dic
     return figures | against_perfect_defence(agent)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--minutes", nargs="+", type=float, default=[1, 10])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--sims", nargs="+", type=int, default=[0, 200, 600])
     parser.add_argument("--positions", nargs="+", type=Path, default=[], metavar="FILE")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    options, game = parser.parse_args(), azero.load_game("connect4")
+
+
+def run(options: argparse.Namespace) -> None:
+    game = azero.load_game("connect4")
     sets = {path.stem: read_labelled(path, game) for path in options.positions}
     sets = sets or {"own positions": own_positions(game)}
     overrides = dict(map(parse_assignment, options.set))
     for minutes in options.minutes:
         results = []
         for seed in options.seeds:
-            run = options.out / "-".join([f"{minutes:g}min", *options.set, f"seed{seed}"])
-            if run.exists():
-                azero.resume(run)
+            folder = options.out / "-".join([f"{minutes:g}min", *options.set, f"seed{seed}"])
+            if folder.exists():
+                azero.resume(folder)
             else:
-                azero.train("connect4", out=run, minutes=minutes, seed=seed, overrides=overrides)
-            results.append(measure(load_agent(run), sets, options.sims))
+                azero.train("connect4", out=folder, minutes=minutes, seed=seed, overrides=overrides)
+            results.append(measure(load_agent(folder), sets, options.sims))
         print(f"After {minutes:g} minutes:")
         for name in results[0]:
             each = [result[name] for result in results]
             listed = ", ".join(f"{figure:.3g}" for figure in each)
             print(f"  {name}: {median(each):.3g} ({listed})", flush=True)
-
-
-if __name__ == "__main__":
-    main()
