@@ -31,7 +31,8 @@ class DeclarationError(InputError):
 
     def __init__(self, member: str, message: str) -> None:
         super().__init__(member, message)
-        self.member, self.message = member, message
+        self.member = member
+        self.message = message
 
     def __str__(self) -> str:
         return self.message
@@ -58,7 +59,9 @@ class RulesError(Exception):
 
     def __init__(self, method: str, wrong: str, place: str) -> None:
         super().__init__(method, wrong, place)
-        self.method, self.wrong, self.place = method, wrong, place
+        self.method = method
+        self.wrong = wrong
+        self.place = place
 
     @property
     def kind(self) -> tuple[str, str]:
@@ -84,7 +87,8 @@ def brief(value: object) -> str:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest known word, or else all of them."""
-    names, word = {name.lower(): name for name in sorted(known)}, word.lower()
+    names = {name.lower(): name for name in sorted(known)}
+    word = word.lower()
     in_a_table = [name for name in names if name.endswith(f".{word}")]
     if near := in_a_table or get_close_matches(word, names, n=1):
         return f"Did you mean {' or '.join(repr(names[name]) for name in near)}?"
@@ -111,7 +115,8 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        missing, command = str(error.name).partition(".")[0], f"pip install '.[{extra}]'"
+        missing = str(error.name).partition(".")[0]
+        command = f"pip install '.[{extra}]'"
         raise InputError(f"This needs {missing}. In azero's folder, run: {command}") from None
 
 

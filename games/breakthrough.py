@@ -12,9 +12,9 @@
 from string import ascii_lowercase
 
 import azero
-from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
+from azero.game.spec import Mask
 
 from .stones import EMPTY, LARGEST_SIDE, MOVER, WINNER, StoneGame
 

@@ -7,8 +7,8 @@
 """
 
 import azero
-from azero.game.spec import Mask
 from azero.game.rules import Numbers, Options
+from azero.game.spec import Mask
 
 from .stones import EMPTY, StoneGame, cells_in_line, place_for_line
 

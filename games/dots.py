@@ -12,10 +12,9 @@ import numpy as np
 
 import azero
 from azero import OVER
-from azero.game.spec import Mask
-from azero.game.spec import Floats
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
+from azero.game.spec import Floats, Mask
 
 DRAWN, LEAD, MOVER = -3, -2, -1  # LEAD is the first player's, in boxes
 FREE_LINE, OPEN_BOX, AHEAD, BEHIND = range(4)

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 import azero
 from azero.core.seeds import derive, derive_all
-from azero.game.spec import Mask
-from azero.game.spec import Floats
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options, Pieces
+from azero.game.spec import Floats, Mask
 
 from .stones import ADDED, DRAW, EMPTY, MOVER, WINNER, GoBoard, StoneGame
 

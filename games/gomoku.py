@@ -4,9 +4,9 @@ With `exact`, six or more in a row do not win. There are no forbidden moves and 
 """
 
 import azero
-from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
+from azero.game.spec import Mask
 
 from .stones import EMPTY, GoBoard, StoneGame, cells_in_line, place_for_line
 

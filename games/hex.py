@@ -10,9 +10,9 @@ After the cells, a position has a flag for each: its stone is joined to the top 
 import numpy as np
 
 import azero
-from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options, Pieces
+from azero.game.spec import Mask
 
 from .stones import EMPTY, LARGEST_SIDE, MOVER, WINNER, StoneGame
 

@@ -10,9 +10,9 @@
 from functools import partial
 
 import azero
-from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options, Pieces
+from azero.game.spec import Mask
 
 from .stones import DRAW, EMPTY, LARGEST_SIDE, MOVER, WINNER, StoneGame
 

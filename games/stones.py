@@ -10,8 +10,8 @@ import numpy as np
 
 import azero
 from azero import OVER
-from azero.game.spec import Floats
 from azero.game.rules import Numbers, Options, Pieces
+from azero.game.spec import Floats
 
 EMPTY, DRAW = 0, 3
 ADDED, WINNER, MOVER = -3, -2, -1  # ADDED counts stones; WINNER is coded like a cell, or is DRAW

@@ -9,9 +9,9 @@
 from functools import partial
 
 import azero
-from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
+from azero.game.spec import Mask
 
 from .stones import EMPTY, LARGEST_SIDE, StoneGame, cells_in_line, place_for_line
 

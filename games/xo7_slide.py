@@ -11,9 +11,9 @@
 """
 
 import azero
-from azero.game.spec import Mask
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options
+from azero.game.spec import Mask
 
 from .stones import ADDED, EMPTY, MOVER, WINNER, StoneGame, cells_in_line, place_for_line
 

@@ -31,7 +31,9 @@ from azero.nn.arrays import CPU, Device
 from azero.search.evaluators import Predictor
 from azero.search.settings import SearchSettings
 
-MODEL_NAME, CHECKPOINTS_NAME = files.MODEL_NAME, "checkpoints"  # in a run folder
+# In a run folder:
+MODEL_NAME = files.MODEL_NAME
+CHECKPOINTS_NAME = "checkpoints"
 
 
 def numbered(kind: str, iteration: int) -> str:

@@ -46,7 +46,8 @@ class FrozenOnDevice(FrozenNetwork, StaysInParent):
     """All local workers share it through a batching server. A cluster gets a copy for its CPUs."""
 
     def _compile(self, program: Program, quantize: bool) -> Infer:
-        frozen, most_boards = Frozen(program), max(1, _NUMBERS_IN_A_LAYER // program.widest)
+        frozen = Frozen(program)
+        most_boards = max(1, _NUMBERS_IN_A_LAYER // program.widest)
         server = BatchingServer(lambda boards: frozen(Batch.whole([boards])).arrays, most_boards)
         return lambda inputs: server(*inputs)
 

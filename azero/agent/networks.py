@@ -28,7 +28,9 @@ _MOMENTUM = 0.9  # at Keras's 0.99, a short run would play with stale statistics
 _FIRST_CHANGE = 0.2  # a block that starts near the identity learns sooner
 _INPUT_SCALE = "board_norm"
 _VALUE_UNITS = 64
-_POLICY_PLANES, _POLICY_UNITS = 4, 64  # the narrow places of a policy head that knows no layout
+# The narrow places of a policy head that knows no layout.
+_POLICY_PLANES = 4
+_POLICY_UNITS = 64
 _MOST_EXTRA_MOVES = 4
 _CLASSIC_UNITS = 1024, 512
 _CLASSIC_SHRINKAGE = 4  # cells lost to its two valid convolutions
@@ -62,7 +64,9 @@ def require_within_limits(
 ) -> None:
     """Refuse a network that is too large, by a count that allocates nothing."""
     *board, planes = shape
-    cells, channels, is_classic = math.prod(board), settings.channels, settings.kind == "classic"
+    cells = math.prod(board)
+    channels = settings.channels
+    is_classic = settings.kind == "classic"
     layers = 4 if is_classic else 1 + 2 * settings.blocks
     weights = (9 if board else 1) * channels * (planes + (layers - 1) * channels)
     if is_classic:
@@ -176,7 +180,8 @@ def _resnet(
     convolution = partial(parts.convolution, filters=settings.channels, padding="same")
     x = _tower(parts, board, settings.blocks, convolution)
     # Uncentred, these all move the value the same way, and a high rate saturates its tanh.
-    pooled, layout = parts.norm(_pooled("pooled", x)), spec.layout
+    pooled = parts.norm(_pooled("pooled", x))
+    layout = spec.layout
     if layout and (layout.rows, layout.columns) == spec.observation_shape[:2]:
         logits = _layout_head(parts, x, pooled, layout)
     else:
@@ -207,7 +212,8 @@ def _layout_head(parts: _Parts, x: Tensor, pooled: Tensor, layout: Layout) -> Te
 def _general_head(parts: _Parts, x: Tensor, pooled: Tensor, spec: GameSpec) -> Tensor:
     """Most games number their moves cell by cell. A dense head covers those that do not."""
     cells = math.prod(spec.observation_shape[:2])
-    extra, name = spec.actions % cells, "dense_logits"
+    extra = spec.actions % cells
+    name = "dense_logits"
     is_plausible = spec.actions >= cells and extra <= _MOST_EXTRA_MOVES
     planes = nn.Flatten(name="cells")(parts.dense("policy_planes", x, _POLICY_PLANES))
     joined = nn.Concatenate(name="policy_features")([planes, pooled])

@@ -21,7 +21,8 @@ _OUTPUTS = "policy", "value"
 
 def build_own(reference: Reference, spec: GameSpec, seed: int) -> nn.Model:
     reference = reference._replace(name=reference.name or "build")
-    title, build = f"{reference.place}:{reference.name}", reference.find(object)
+    title = f"{reference.place}:{reference.name}"
+    build = reference.find(object)
     sizes = spec.observation_shape, spec.actions, spec.value_count
     try:
         sized = partial(build, *sizes)

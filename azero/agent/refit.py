@@ -30,7 +30,8 @@ def refit(network: nn.Model, header: Mapping[str, Any], game: Game, origin: str)
     """`origin` says which model it is and what for, in messages."""
     spec = game.spec
     settings = convert(header["config"]["network"], NetworkSettings)
-    shape, actions = network.input.shape[1:], network.outputs[0].shape[1]
+    shape = network.input.shape[1:]
+    actions = network.outputs[0].shape[1]
     _require_fit(network, settings, header["game"], spec, origin)
     is_same_board = shape[:-1] == spec.observation_shape[:-1]
     moves = _move_sources(header, actions, game) if is_same_board else None
@@ -47,7 +48,8 @@ def refit(network: nn.Model, header: Mapping[str, Any], game: Game, origin: str)
         is_logits = layer in _LOGIT_LAYERS
         names = [f"{each}/{part}" for each in _LOGIT_LAYERS] if is_logits else [name]
         for old_name in known.keys() & names:
-            old, value = known[old_name], np.array(weight.numpy())
+            old = known[old_name]
+            value = np.array(weight.numpy())
             if name in _FIRST_KERNELS:
                 value[...] = 0  # so that a new plane changes nothing yet
                 fits = _copy(old, value, -2, planes)
@@ -75,7 +77,8 @@ def refit(network: nn.Model, header: Mapping[str, Any], game: Game, origin: str)
 def _require_fit(
     network: nn.Model, settings: NetworkSettings, name: str, spec: GameSpec, origin: str
 ) -> None:
-    shape, own = network.input.shape[1:], spec.observation_shape
+    shape = network.input.shape[1:]
+    own = spec.observation_shape
     values = network.outputs[1].shape[1]
     is_renamed = name.partition("(")[0] != spec.name.partition("(")[0]
     if shape[:-1] != own[:-1] and is_renamed:
@@ -133,7 +136,8 @@ def _is_in_order(moves: Integers, spec: GameSpec) -> bool:
 
 def _copy(old: NDArray[Any], new: NDArray[Any], axis: int, sources: Integers) -> bool:
     """Fill `new` along an axis from those places of `old`, unless their other axes differ."""
-    old, new = np.moveaxis(old, axis, 0), np.moveaxis(new, axis, 0)
+    old = np.moveaxis(old, axis, 0)
+    new = np.moveaxis(new, axis, 0)
     if old.shape[1:] != new.shape[1:]:
         return False
     new[sources != _NEW] = old[sources[sources != _NEW]]

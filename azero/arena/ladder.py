@@ -28,7 +28,8 @@ _LONG_ENOUGH = 0.05  # seconds, for a timing to go by
 
 def climb_ladder(agent: Agent, seconds: float, workers: int) -> Iterator[Match]:
     """Yield the matches that finish in time. Part of a match would favour short games."""
-    deadline, game = time.perf_counter() + seconds, agent.game
+    deadline = time.perf_counter() + seconds
+    game = agent.game
     model = model_player(agent, DEFAULT_SIMS)
 
     def is_late() -> bool:

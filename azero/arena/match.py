@@ -74,7 +74,8 @@ class Match:
 
     def results(self, player: int) -> NDArray[np.float64]:
         """Return the player's mean result over its seats, as [opening, seating]."""
-        returns, own = self.returns.astype(np.float64), self.seatings == player
+        returns = self.returns.astype(np.float64)
+        own = self.seatings == player
         if not self._has_rivals:
             return np.asarray(returns[:, [player]].mean(axis=2))
         return np.asarray(returns.mean(axis=2, where=own))
@@ -141,7 +142,8 @@ def play_match(
     shape = seatings(game).shape
     games = math.ceil(games / shape[0]) * shape[0]
     at_once = min(even_share(games, workers), *(player.games_at_once for player in players))
-    names, finished = [player.name for player in players], Finished()
+    names = [player.name for player in players]
+    finished = Finished()
 
     def play(queue: WorkQueue) -> None:
         with ExitStack() as stack:
@@ -168,7 +170,8 @@ def _require_real_games(game: Game, names: list[str], first: list[Ending | None]
     """They are first by number, since a forfeit ends sooner than the games beside it."""
     if all(each and each.conceded and each.conceded[1].kind == "forfeit" for each in first):
         assert first[0] and first[0].conceded
-        (player, forfeit), where = first[0].conceded, place(game, first[0].history)
+        player, forfeit = first[0].conceded
+        where = place(game, first[0].history)
         raise forfeit.as_error(
             names[player], f"{where}. The match stops, as its first {len(first)} games are forfeits"
         )
@@ -183,18 +186,24 @@ def _play(
 ) -> None:
     """Play these games together. The games of one opening also share their luck."""
     opening_seed, move_seed, luck_seed = derive_all(seed, [0, 1, 2])
-    table, lengths = seatings(game), np.full(len(ids), plies)
+    table = seatings(game)
+    lengths = np.full(len(ids), plies)
     thinking = np.zeros((len(ids), 2, 2))
     positions = random_openings(game, lengths, derive_all(opening_seed, ids // len(table)))
     while not queue.should_stop():
-        live, cut_off, finished = positions.live, positions.cut_off(), Finished()
+        live = positions.live
+        cut_off = positions.cut_off()
+        finished = Finished()
         for row in np.flatnonzero(~live).tolist():
             ending = positions.status.returns[row], positions.histories[row], thinking[row]
             finished[int(ids[row])] = Ending(*ending, bool(cut_off[row]))
         _hand_over(finished, queue)
-        ids, positions, thinking = ids[live], positions[live], thinking[live]
+        ids = ids[live]
+        positions = positions[live]
+        thinking = thinking[live]
         seeds = derive_all(derive_all(move_seed, ids), positions.plies)
-        seats, actions = table[ids % len(table)], np.full(len(ids), -1)
+        seats = table[ids % len(table)]
+        actions = np.full(len(ids), -1)
         movers = seats[np.arange(len(ids)), positions.status.to_play]
         for player in np.unique(movers).tolist():
             rows = np.flatnonzero(movers == player)
@@ -213,7 +222,8 @@ def _play(
             _hand_over(finished, queue)
         if not len(ids := ids[moved := actions >= 0]):
             return
-        luck, thinking = derive_all(luck_seed, ids // len(table)), thinking[moved]
+        luck = derive_all(luck_seed, ids // len(table))
+        thinking = thinking[moved]
         positions = positions[moved].after(actions[moved]).settled(luck)
     raise Stopped
 

@@ -45,7 +45,8 @@ class Ratings:
 
     def contrast(self, weights: Reals) -> Rating:
         """Return a weighted sum of the ratings. The weights must sum to 0."""
-        elo, variance = float(weights @ self.elos), float(weights @ self.covariance @ weights)
+        elo = float(weights @ self.elos)
+        variance = float(weights @ self.covariance @ weights)
         margin = student_t(self.samples) * math.sqrt(max(0, variance))
         return Rating(elo, elo - margin, elo + margin)
 
@@ -68,14 +69,20 @@ def fit_ratings(players: int, pairings: Sequence[Pairing]) -> Ratings:
     alone = np.eye(seatings // 2)  # the first player has that seat, and then the second
     seats = np.vstack([alone, -alone]) if seatings > 1 else np.zeros((1, 0))
     met = np.bincount([p for pairing in pairings for p in pairing[:2]], minlength=players)
-    terms, scores, weights, samples = [], [], [], list[tuple[int, ...]]()  # a row an opening
+    # Each of these has a row for each opening.
+    terms = []
+    scores = []
+    weights = []
+    samples = list[tuple[int, ...]]()
     for index, (first, second, played, group) in enumerate(pairings):
         sides = np.eye(players)[first] - np.eye(players)[second]
         terms += [np.c_[np.tile(sides, (seatings, 1)), seats]] * (len(played) + 2)
         scores += [*played, np.zeros(seatings), np.ones(seatings)]
         weights += [1] * len(played) + [0.5 / max(met[first], met[second])] * 2
         samples += [*((group, opening) for opening in range(len(played))), (index,), (-1 - index,)]
-    x, y, w = np.array(terms), np.array(scores), np.array(weights)[:, None]
+    x = np.array(terms)
+    y = np.array(scores)
+    w = np.array(weights)[:, None]
     solution, inverse = _maximize(x.reshape(y.size, -1), y.ravel(), w.repeat(seatings))
     numbers = {sample: number for number, sample in enumerate(dict.fromkeys(samples))}
     pulls = np.zeros((len(numbers), x.shape[2]))

@@ -45,7 +45,8 @@ def accuracy(player: Player, labelled: Labelled, workers: int) -> float:
 
 
 def read_labelled(path: Path, game: Game) -> Labelled:
-    positions, labels = [], []
+    positions = []
+    labels = []
     for line, (moves, best) in read_table(path, ["moves", "best"]):
         try:
             position = position_after(game, moves)

@@ -77,7 +77,8 @@ def play_tournament(
     """
 
     def play(pair: tuple[int, int], count: int, done: int) -> Match:
-        both, on_own_game = [players[index] for index in pair], partial(on_game, pair)
+        both = [players[index] for index in pair]
+        on_own_game = partial(on_game, pair)
         return play_match(game, both, count, first=done, on_game=on_own_game, **options)
 
     def decide(pair: tuple[int, int]) -> Match:

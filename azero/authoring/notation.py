@@ -75,7 +75,8 @@ def set_up(
     position: PositionBatch, changes: Mapping[int, int | None], to_play: int
 ) -> PositionBatch:
     """Put a seat's piece, or none, on some cells. The game starts anew from there."""
-    game, cells = position.game, pieces(position)
+    game = position.game
+    cells = pieces(position)
     board = [changes.get(cell, piece) for cell, piece in enumerate(cells)]
     if not cells or (state := _ask(game, "set_up", board, to_play)) is None:
         raise InputError(

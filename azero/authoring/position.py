@@ -51,7 +51,8 @@ class Position:
     @classmethod
     def _of(cls, batch: PositionBatch) -> "Position":
         position = cls.__new__(cls)
-        position.game, position._batch = batch.game.usual or batch.game, batch
+        position.game = batch.game.usual or batch.game
+        position._batch = batch
         return position
 
     @cached_property
@@ -80,7 +81,8 @@ class Position:
         printer.text(str(self))
 
     def _scene(self) -> tuple[Renderer, Scene]:
-        (record,), renderer = deque(walk(self._batch.game, self.moves), 1), _renderer_of(self.game)
+        (record,) = deque(walk(self._batch.game, self.moves), 1)
+        renderer = _renderer_of(self.game)
         return renderer, renderer.scene(record)
 
     @property
@@ -103,7 +105,8 @@ class Position:
         """The probability of each outcome. Empty unless chance is to play."""
         if not self._batch.rolling[0]:
             return {}
-        (chances,), totals = self._batch.chances(), dict.fromkeys(self.legal, 0.0)
+        (chances,) = self._batch.chances()
+        totals = dict.fromkeys(self.legal, 0.0)
         outcomes = np.flatnonzero(chances).tolist()
         names = self.game.names.outcomes(self._batch.states[0], outcomes)
         for name, outcome in zip(names, outcomes, strict=True):  # one may be listed twice
@@ -131,7 +134,8 @@ class Position:
         return self._of(self._batch.play(*self._actions(move)))
 
     def _actions(self, move: Move) -> History:
-        batch, spec = self._batch, self.game.spec
+        batch = self._batch
+        spec = self.game.spec
         if batch.rolling[0]:
             return legal_move(
                 batch, move if isinstance(move, str) else self.game.names.by("outcome_name", move)

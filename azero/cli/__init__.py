@@ -10,7 +10,8 @@ from azero.cli import stopping
 from azero.cli.parser import parse
 from azero.errors import InputError, RulesError, gpu_trouble
 
-BAD_INPUT, FAILURE = 2, 1
+BAD_INPUT = 2
+FAILURE = 1
 _WRONG_PATH = FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError
 
 

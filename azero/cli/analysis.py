@@ -17,7 +17,8 @@ from azero.players.analysis import analyze_position
 from azero.players.review import review_game
 from azero.players.search import SearchPlayer, model_player
 
-_MOVES_SHOWN, _WORST_SHOWN = 12, 5
+_MOVES_SHOWN = 12
+_WORST_SHOWN = 5
 _NOISE = 0.01  # of the range of results: a smaller loss is no mistake
 
 
@@ -64,7 +65,8 @@ def _review(options: Namespace, player: SearchPlayer, warnings: list[str]) -> No
     if options.moves:
         raise InputError("Give either --moves or --saved.")
     record = read_game(options.saved, player.game, options.number, note)
-    steps, (low, high) = review_game(player, record), player.game.spec.result_range
+    steps = review_game(player, record)
+    low, high = player.game.spec.result_range
     rows: list[list[object]] = [
         ["", "seat", "move", "search prefers", "value for the mover", "lost"]
     ]

@@ -32,7 +32,8 @@ def arena(options: Namespace) -> None:
         raise InputError(f"An arena takes 2 to {MAX_ENTRANTS} players, not {len(names)}.")
     if options.save:
         require_new(options.save, "--save")
-    game, device = load_game(options.game), options.device or "cpu"
+    game = load_game(options.game)
+    device = options.device or "cpu"
     log = GameLog(options.save, game, names) if options.save else None
     players = [load_player(text, game, device, options.timeout) for text in names]
     warnings = [f"{player.name}: {text}" for player in players for text in player.warnings]
@@ -95,7 +96,8 @@ def _duration(seconds: float) -> str:
 
 
 def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
-    entries, seats = result["players"], team_names(tournament.game)
+    entries = result["players"]
+    seats = team_names(tournament.game)
     by_seat = [f"{name} W/D/L" for name in seats]
     rows = [["player", "score", "result", *by_seat, "Elo (95% interval)", "time a move"]]
     for entry in entries:

@@ -17,7 +17,9 @@ def export(options: Namespace) -> None:
         raise InputError(f"The file's name must end in .onnx, and {options.file} does not.")
     if options.file:
         onnx_output(options.file).require_replaceable()
-    agent, result, lines = load_agent(options.model, options.game), dict[str, Any](), []
+    agent = load_agent(options.model, options.game)
+    result = dict[str, Any]()
+    lines = []
     if options.web:
         sizes = export_web(agent, options.web)
         result |= {"folder": str(options.web), "files": sizes}

@@ -56,7 +56,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.exit(2, f"azero: Unknown command '{name}'. {suggestion(name, commands)}\n")
     options, unknown = parser.parse_known_args(arguments)
     if unknown:
-        command, word = commands[options.handler.partition(":")[2]], unknown[0].partition("=")[0]
+        command = commands[options.handler.partition(":")[2]]
+        word = unknown[0].partition("=")[0]
         if not word.startswith("-"):
             command.error(f"one argument too many: '{unknown[0]}'")
         flags = re.findall(r"--[\w-]+", command.format_usage())

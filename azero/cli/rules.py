@@ -31,7 +31,8 @@ def new(options: Namespace) -> None:
         raise InputError(
             f"'{stem}' must start with a letter, and hold only letters, digits, _ and -."
         )
-    rules, config = path.with_name(f"{stem}.py"), path.with_name(f"{stem}.toml")
+    rules = path.with_name(f"{stem}.py")
+    config = path.with_name(f"{stem}.toml")
     for file in (rules, config):
         require_new(file, "NAME")
     texts = {
@@ -59,7 +60,10 @@ def _template(name: str) -> str:
 
 
 def check(options: Namespace) -> int:
-    verdict, counts, facts, lines = Verdict(0, [], []), list[int](), dict[str, Any](), list[str]()
+    verdict = Verdict(0, [], [])
+    counts = list[int]()
+    facts = dict[str, Any]()
+    lines = list[str]()
     problems: Sequence[Problem]
     rules = None
     try:
@@ -71,7 +75,8 @@ def check(options: Namespace) -> int:
             lines = [f"{game.spec.name}: no problem in {verdict.games} random games."]
             lines += [f"  {row}" for row in table(_description(game.spec, found), 2)]
     except (DeclarationError, RulesError) as error:
-        problems, rules = [error], rules or error.rules
+        problems = [error]
+        rules = rules or error.rules
     if problems and rules:
         problems = every_problem(rules, problems, options.seed)
     if len(problems) == 1 and isinstance(problems[0], InputError):

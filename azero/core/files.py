@@ -213,7 +213,9 @@ def unpack(
         arrays = safetensors.numpy.load(data)
         table = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         header = json.loads(table["__metadata__"]["azero"])
-        found, version, checksum = header["kind"], header["format_version"], header.pop("crc32")
+        found = header["kind"]
+        version = header["format_version"]
+        checksum = header.pop("crc32")
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
         raise DamagedError(f"{source} is damaged, or is not an azero {kind} file.") from None
     check_version(source, version)

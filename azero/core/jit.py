@@ -78,7 +78,8 @@ def _cached(function: Function, marker: bytes, flags: dict[str, Any]) -> Functio
     if not _can_cache():
         return cast(Function, numba.njit(**flags)(function))
     folder = _cache_folder(Path(function.__code__.co_filename).parent, marker)
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder
     try:
         return cast(Function, numba.njit(cache=True, **flags)(function))
     finally:

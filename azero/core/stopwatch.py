@@ -12,7 +12,8 @@ class Stopwatch:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        started, compiling = time.perf_counter(), list[float]()
+        started = time.perf_counter()
+        compiling = list[float]()
         with event.install_timer("numba:compiler_lock", compiling.append):
             yield
         self.seconds += max(0, time.perf_counter() - started - sum(compiling))

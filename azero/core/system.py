@@ -15,7 +15,9 @@ Result = TypeVar("Result")
 PROGRAM = os.environ.get("AZERO_PROGRAM", "azero")  # what the user types to run us
 IS_WINDOWS = sys.platform == "win32"
 _PAUSES = [0.01 * 2**attempt for attempt in range(9)]  # 5 seconds in all
-_STANDARD_OUTPUT, _ESCAPE_SEQUENCES = -11, 4  # Windows's names for a handle and a console mode
+# Windows's numbers for a handle and a console mode.
+_STANDARD_OUTPUT = -11
+_ESCAPE_SEQUENCES = 4
 
 
 def quote(word: str) -> str:
@@ -35,7 +37,8 @@ def quote(word: str) -> str:
 def split_command(command: str) -> list[str]:
     """Split it as a POSIX shell would, except that on Windows a backslash is part of a path."""
     lexer = shlex.shlex(command, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     lexer.escape = "" if IS_WINDOWS else "\\"
     return list(lexer)
 
@@ -76,7 +79,8 @@ def shows_colour() -> bool:
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return False
     if sys.platform == "win32":
-        api, mode = ctypes.WinDLL("kernel32"), ctypes.c_uint32()
+        api = ctypes.WinDLL("kernel32")
+        mode = ctypes.c_uint32()
         console = ctypes.c_void_p(api.GetStdHandle(_STANDARD_OUTPUT))
         is_console = api.GetConsoleMode(console, ctypes.byref(mode))
         return bool(is_console and api.SetConsoleMode(console, mode.value | _ESCAPE_SEQUENCES))

@@ -96,7 +96,8 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
 
 def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
     """Return each combination from the grid, as it is and with each change from `[alone]`."""
-    grid, alone = dotted(sweep.grid), dotted(sweep.alone)
+    grid = dotted(sweep.grid)
+    alone = dotted(sweep.alone)
     if twice := sorted(grid.keys() & alone.keys()):
         raise InputError(f"'{twice[0]}' is in both [grid] and [alone].")
     for key, values in {**grid, **alone, "seeds": sweep.seeds}.items():

@@ -36,7 +36,8 @@ def colours(records: Sequence[Record]) -> list[str]:
 
 @matplotlib.rc_context(_STYLE)
 def rating(records: Sequence[Record], narrow: bool) -> str:
-    axes, opacity = _axes(3.8, 3.2) if narrow else _axes(9, 3.8), min(0.15, 0.6 / len(records))
+    axes = _axes(3.8, 3.2) if narrow else _axes(9, 3.8)
+    opacity = min(0.15, 0.6 / len(records))
     for record, colour in zip(records, colours(records), strict=True):
         if curve := record.curve:
             minutes = [point["seconds"] / 60 for point in curve.points]

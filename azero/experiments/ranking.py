@@ -74,7 +74,8 @@ def rank_trials(
         for trial in trials
     )
     players = [model_player(agent, sweep.sims) for agent in agents]
-    pairs, games = pairs_among(len(trials)), sweep.games
+    pairs = pairs_among(len(trials))
+    games = sweep.games
     tournament = play_tournament(game, players, games, pairs=pairs, **match_options)
     return standings([trial.setting for trial in trials], tournament.ratings)
 
@@ -83,11 +84,13 @@ def standings(settings: Sequence[str], ratings: Ratings) -> list[Standing]:
     """The spread over seeds is pooled across settings. It holds the noise of the games too."""
     groups = {name: [i for i, own in enumerate(settings) if own == name] for name in settings}
     order = sorted(groups, key=lambda name: -ratings.elos[groups[name]].mean())
-    freedom, best = len(settings) - len(groups), groups[order[0]]
+    freedom = len(settings) - len(groups)
+    best = groups[order[0]]
     squares = sum(len(runs) * ratings.elos[runs].var() for runs in groups.values())
     rows = []
     for rank, name in enumerate(order, 1):
-        runs, lag = groups[name], ratings.lead(groups[name], best)
+        runs = groups[name]
+        lag = ratings.lead(groups[name], best)
         margin = lag.high - lag.elo
         if freedom and rank > 1:
             error = math.sqrt(squares / freedom * (1 / len(runs) + 1 / len(best)))

@@ -22,7 +22,8 @@ _LOSSES_IN_A_ROW = 3
 
 def train_remotely(trial: Trial, cluster: Cluster, should_stop: ShouldStop) -> None:
     """Ray's own retry would start from the first files again, and not from the last iteration."""
-    folder, losses = trial.folder, 0
+    folder = trial.folder
+    losses = 0
     with locked(folder):
         while True:
             job = partial(_train_a_copy, _Watcher(folder).changes(), trial.named)
@@ -51,13 +52,15 @@ def _train_a_copy(contents: Changes, named: dict[str, str]) -> Iterator[Changes]
 
 class _Watcher:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._stamps = folder, dict[Path, tuple[int, int, int]]()
+        self._folder = folder
+        self._stamps = dict[Path, tuple[int, int, int]]()
 
     def changes(self) -> Changes:
         """Return the files that were written or removed since the last call."""
         found = {p: p.stat() for p in self._folder.rglob("[!.]*") if p.is_file()}
         stamps = {p: (s.st_ino, s.st_size, s.st_mtime_ns) for p, s in found.items()}
-        earlier, self._stamps = self._stamps, stamps
+        earlier = self._stamps
+        self._stamps = stamps
         return {
             path.relative_to(self._folder): path.read_bytes() if path in stamps else None
             for path in stamps.keys() | earlier.keys()

@@ -17,7 +17,8 @@ from azero.training.loop import learn
 from azero.training.run import Run, create_run, open_run
 from azero.training.settings.request import Request
 
-FINISHED, SKIPPED = "finished", "was finished before"
+FINISHED = "finished"
+SKIPPED = "was finished before"
 _MOST_SENT_AT_ONCE = 256  # each holds a thread and a file lock here
 
 
@@ -33,7 +34,8 @@ def train_all(
         train = partial(_in_a_process, snapshot)
         at_once = max(1, workers // max(trial.config.resources.workers for trial in trials))
     else:  # Ray queues them, so a node that joins finds work
-        train, at_once = partial(_on_a_node, workers, Lock()), _MOST_SENT_AT_ONCE
+        train = partial(_on_a_node, workers, Lock())
+        at_once = _MOST_SENT_AT_ONCE
 
     def work(queue: WorkQueue) -> None:
         while not queue.should_stop() and len(taken := queue.take(1)):

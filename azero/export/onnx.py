@@ -45,12 +45,15 @@ def onnx_output(path: Path) -> Output:
 
 def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
     """Write the file, and return the metadata that it holds as JSON under the key `azero`."""
-    network, exporter = agent.network, import_extra("azero.nn.onnx_export", "onnx")
-    program, (policy, value) = logits_and_value(network), network.output_ports
+    network = agent.network
+    exporter = import_extra("azero.nn.onnx_export", "onnx")
+    program = logits_and_value(network)
+    policy, value = network.output_ports
     outputs = [policy._replace(name="logits"), value]
     model = exporter.export_program(program, network.input_ports, outputs, network.name)
     metadata = _describe(agent.game) | {"samples": _samples(agent.game, program)}
-    metadata["warnings"], scale = agent.warnings, agent.search.scale
+    metadata["warnings"] = agent.warnings
+    scale = agent.search.scale
     if scale != (0, 1) or agent.game.spec.result_range != (-1, 1):
         results = agent.game.spec.in_units(scale.to_results(_VALUE_STEPS))
         metadata["outputs"][1]["meaning"] += " `results` converts it to the game's own units."
@@ -61,8 +64,10 @@ def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
 
 
 def _describe(game: Game) -> dict[str, Any]:
-    spec, names = game.spec, [game.names.move(move) for move in range(game.spec.actions)]
-    shape, others = spec.observation_shape, ", and then each later seat" * (spec.value_count > 1)
+    spec = game.spec
+    names = [game.names.move(move) for move in range(game.spec.actions)]
+    shape = spec.observation_shape
+    others = ", and then each later seat" * (spec.value_count > 1)
     axes = ["row, from the top", "column, from the left", "plane"] if shape[1:] else ["plane"]
     views = spec.views and [
         {"turn": name, "cells": cells.tolist(), "moves": [names[move] for move in moves]}
@@ -105,7 +110,8 @@ def _samples(game: Game, program: Program) -> list[dict[str, Any]]:
     """The outputs are the plain path's, which rounds less than the kernels do."""
     later = random_openings(game, np.array(_SAMPLE_PLIES), np.array(_SAMPLE_PLIES))
     positions = later.join([sample_start(game), later[later.live]])
-    boards, (to_play, legal, _) = positions.observe(), positions.status
+    boards = positions.observe()
+    to_play, legal, _ = positions.status
     forward = PlainPass(program, Batch.whole([boards]), training=False, forward_only=True)
     outputs = dict(zip(("logits", "value"), forward.outputs.on(CPU).arrays, strict=True))
     scores = np.where(legal, game.spec.on_real_board(outputs["logits"], to_play), -np.inf)

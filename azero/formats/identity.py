@@ -30,7 +30,8 @@ def difference(header: Mapping[str, Any], game: Game) -> str | None:
 
     With a fingerprint, names may change. An option that has a new value is still another game.
     """
-    spec, name = game.spec, header["game"]
+    spec = game.spec
+    name = header["game"]
     other_game = f"the game {name}, not {spec.name}"
     if _has_other_options(name, spec.name) or (name != spec.name and "fingerprint" not in header):
         return other_game
@@ -50,5 +51,6 @@ def difference(header: Mapping[str, Any], game: Game) -> str | None:
 
 
 def _has_other_options(name: str, other_name: str) -> bool:
-    options, others = dict(_OPTION.findall(name)), dict(_OPTION.findall(other_name))
+    options = dict(_OPTION.findall(name))
+    others = dict(_OPTION.findall(other_name))
     return any(options[key] != others[key] for key in options.keys() & others.keys())

@@ -36,7 +36,8 @@ _PATH = re.compile(
 
 class RunConfig:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.path = folder, folder / CONFIG_NAME
+        self.folder = folder
+        self.path = folder / CONFIG_NAME
         self.stored = dotted(files.read_toml(self.path))
         self._text = files.read_text(self.path, MAX_CONFIG_BYTES)
         found = _ID.search(self._text)

@@ -34,8 +34,12 @@ class PositionBatch:
 
     @classmethod
     def join(cls, parts: Sequence["PositionBatch"]) -> "PositionBatch":
-        columns = zip(*((part.states, part.plies, part.histories) for part in parts), strict=True)
-        return cls(parts[0].game, *map(np.concatenate, columns))
+        return cls(
+            game=parts[0].game,
+            states=np.concatenate([part.states for part in parts]),
+            plies=np.concatenate([part.plies for part in parts]),
+            histories=np.concatenate([part.histories for part in parts]),
+        )
 
     @classmethod
     def replay(cls, game: Game, histories: Sequence[History]) -> "PositionBatch":
@@ -62,7 +66,9 @@ class PositionBatch:
     def __getitem__(self, rows: Integers | Mask | slice) -> "PositionBatch":
         part = PositionBatch(self.game, self.states[rows], self.plies[rows], self.histories[rows])
         if known := vars(self).get("status"):  # spares asking the rules again
-            vars(part)["status"] = Status(*(column[rows] for column in known))
+            vars(part)["status"] = Status(
+                to_play=known.to_play[rows], legal=known.legal[rows], returns=known.returns[rows]
+            )
         return part
 
     def each(self) -> Iterator["PositionBatch"]:
@@ -169,7 +175,8 @@ def move_names(
     game: Game, history: History, start: States | None = None, method: str = "move_name"
 ) -> list[str]:
     """Return the names of the whole moves and outcomes, as that method of the rules gives them."""
-    names, states = list[str](), game.initial(1) if start is None else start
+    names = list[str]()
+    states = game.initial(1) if start is None else start
     for made, action in enumerate(history):
         if made:  # the last move is not made, since it may be one that fails
             states = game.step(states, np.array([history[made - 1]]))
@@ -197,7 +204,8 @@ def locating(
         if error.position is not None:
             for row in np.flatnonzero((states() == error.position).all(axis=1))[:1].tolist():
                 last = () if error.move is None else (error.move,)
-                error.place, error.position = place(game, (*history_of(row), *last)), None
+                error.place = place(game, (*history_of(row), *last))
+                error.position = None
         raise
 
 
@@ -209,10 +217,12 @@ def legal_replays(game: Game, histories: Sequence[History]) -> Iterator[tuple[in
     for depth in range(lengths.max(initial=-1) + 1):
         has_ended = lengths[rows] == depth
         yield from zip(rows[has_ended].tolist(), positions[has_ended].each(), strict=True)
-        rows, positions = rows[~has_ended], positions[~has_ended]
+        rows = rows[~has_ended]
+        positions = positions[~has_ended]
         actions = np.array([histories[row][depth] for row in rows.tolist()], np.int64)
         is_allowed = _allowed(positions, actions.tolist())
-        rows, positions = rows[is_allowed], positions[is_allowed]
+        rows = rows[is_allowed]
+        positions = positions[is_allowed]
         if not len(rows):
             return
         positions = positions.after(actions[is_allowed], positions.rolling)

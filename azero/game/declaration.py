@@ -84,7 +84,8 @@ def listed_moves(rules: BaseRules, gives_values: bool = False) -> list[Any]:
     A game that numbers its moves may use that name for a table of its own. So beside `actions` or
     a layout, it counts only if `legal` gives something other than numbers.
     """
-    moves, is_numbered = getattr(rules, "moves", None), hasattr(rules, "actions") or rules.layout
+    moves = getattr(rules, "moves", None)
+    is_numbered = hasattr(rules, "actions") or rules.layout
     if moves is None or isinstance(rules.layout, Paths) or (is_numbered and not gives_values):
         return []
     with about("moves"):
@@ -161,11 +162,10 @@ def result_range(rules: BaseRules) -> tuple[float, float]:
 
 def describe(rules: BaseRules, observed: Sequence[int], moves: list[Any]) -> GameSpec:
     """Build the spec from the rules' attributes, and the shape of their observations."""
-    actions, layout = count_actions(rules, moves), rules.layout
-    max_moves, players = (
-        stated(rules, "max_moves", MAX_MOVES),
-        stated(rules, "players", MAX_PLAYERS),
-    )
+    actions = count_actions(rules, moves)
+    layout = rules.layout
+    max_moves = stated(rules, "max_moves", MAX_MOVES)
+    players = stated(rules, "players", MAX_PLAYERS)
     with about("observe"):
         shape = own_shape = _network_shape(tuple(observed))
         if isinstance(layout, Paths):
@@ -251,8 +251,10 @@ def written_options(rules: BaseRules) -> str:
     """Write out the arguments that made the rules, with those defaults that are literals."""
     if type(rules).__init__ is object.__init__:
         return ""
-    (positional, named), signature = rules._arguments, inspect.signature(type(rules).__init__)
-    given, options = signature.bind(rules, *positional, **named).arguments, dict[str, Any]()
+    positional, named = rules._arguments
+    signature = inspect.signature(type(rules).__init__)
+    given = signature.bind(rules, *positional, **named).arguments
+    options = dict[str, Any]()
     for name, parameter in list(signature.parameters.items())[1:]:
         if parameter.kind is parameter.VAR_KEYWORD:
             options |= given.get(name, {})
@@ -284,7 +286,8 @@ def _network_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _transform_names(rules: BaseRules, fact: str, shape: tuple[int, ...]) -> list[str]:
-    names, layout = getattr(rules, fact), rules.layout
+    names = getattr(rules, fact)
+    layout = rules.layout
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         raise InputError(f"`{fact}` must be a list of names such as 'mirror', not {names!r}.")
     if names and not layout:

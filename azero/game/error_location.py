@@ -53,7 +53,8 @@ def removed_from_numpy(error: BaseException) -> str | None:
 
 
 def raised(error: BaseException) -> str:
-    text, line = error.msg if isinstance(error, SyntaxError) else str(error), users_line(error)
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    line = users_line(error)
     text = removed_from_numpy(error) or text
     details = "; ".join(filter(None, [" ".join(text.split()), line]))
     return f"raised {type(error).__name__}" + (f" ({details})" if details else "")

@@ -17,8 +17,11 @@ from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, legal_replays
 from azero.game.spec import Integers
 
-_FIRST_GAMES, _MOST_GAMES = 4, 256  # the games double, until there are enough positions
-_POSITIONS, _NUMBERS = 2000, 10**7  # whichever is reached first is enough
+_FIRST_GAMES = 4  # they double, until there are enough positions
+_MOST_GAMES = 256
+# Whichever of these is reached first is enough.
+_POSITIONS = 2000
+_NUMBERS = 10**7
 _DIGITS = 4  # of a number that count, so that another order of arithmetic changes nothing
 
 SampleGame = tuple[History, list[float]]  # with its result, from -1 to 1

@@ -27,7 +27,8 @@ TRANSFORMS: dict[str, Rearrange] = {
     "three-quarter-turn": lambda grid: np.rot90(grid, 3),
 }
 _COMPASS = ("NW", "N", "NE", "W", "", "E", "SW", "S", "SE")
-_WORD, _END = re.compile(r"[^\s,-]+"), "end"
+_WORD = re.compile(r"[^\s,-]+")
+_END = "end"
 _PART_PLANES = (
     "1 on the first cell of the move so far",
     "1 on its last cell",
@@ -169,7 +170,8 @@ class Steps(Layout):
     def path(self, move: int) -> list[int]:
         cell, direction = divmod(move, len(self.directions))
         down, right = divmod(_COMPASS.index(self.directions[direction]), 3)
-        row, column = cell // self.columns + down - 1, cell % self.columns + right - 1
+        row = cell // self.columns + down - 1
+        column = cell % self.columns + right - 1
         is_on_grid = cell < self.cells and 0 <= row < self.rows and 0 <= column < self.columns
         return [cell, row * self.columns + column] if is_on_grid else []
 
@@ -273,9 +275,13 @@ class Transforms(NamedTuple):
         """Return these transforms of the real board as they act on a seat's view of it."""
         if views is None or len(self.names) == 1:  # the identity is the same in every view
             return self
-        cells, moves = views.cells[seat], views.moves[seat]
-        seen = np.argsort(cells)[self.cells[:, cells]], np.argsort(moves)[self.moves[:, moves]]
-        return Transforms(*seen, self.names)
+        cells = views.cells[seat]
+        moves = views.moves[seat]
+        return Transforms(
+            cells=np.argsort(cells)[self.cells[:, cells]],
+            moves=np.argsort(moves)[self.moves[:, moves]],
+            names=self.names,
+        )
 
 
 def derive_symmetries(layout: Layout, names: Sequence[str]) -> Transforms:
@@ -285,8 +291,7 @@ def derive_symmetries(layout: Layout, names: Sequence[str]) -> Transforms:
     name_of = {transform(square).tobytes(): name for name, transform in TRANSFORMS.items()}
     for first in group:  # grows while it is walked
         for second in names:
-            if (
-                both := name_of[TRANSFORMS[second](TRANSFORMS[first](square)).tobytes()]
-            ) not in group:
+            both = name_of[TRANSFORMS[second](TRANSFORMS[first](square)).tobytes()]
+            if both not in group:
                 group.append(both)
     return Transforms.of(layout, group)

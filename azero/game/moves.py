@@ -15,8 +15,11 @@ _NAMES_LISTED = 60
 
 def legal_moves(position: PositionBatch) -> dict[History, Any]:
     """Return the whole moves in a batch of one as the rules have them, by their actions."""
-    game, moves = position.game, dict[History, Any]()
-    states, legal, begun = position.states, position.status.legal, [History()]
+    game = position.game
+    moves = dict[History, Any]()
+    states = position.states
+    legal = position.status.legal
+    begun = [History()]
     while legal.any():
         rows, actions = np.nonzero(legal)
         longer = [(*begun[row], action) for row, action in zip(rows, actions.tolist(), strict=True)]
@@ -27,7 +30,8 @@ def legal_moves(position: PositionBatch) -> dict[History, Any]:
         if not (unfinished := [place for place, move in enumerate(made) if move is UNFINISHED]):
             break
         states = game.step(states[rows[unfinished]], actions[unfinished])
-        legal, begun = game.status(states).legal, [longer[place] for place in unfinished]
+        legal = game.status(states).legal
+        begun = [longer[place] for place in unfinished]
     return {actions: moves[actions] for actions in sorted(moves)}
 
 
@@ -48,7 +52,8 @@ def listed(names: Iterable[str]) -> str:
 
 def legal_move(position: PositionBatch, name: str) -> History:
     """Return the actions of the move or the outcome of that name in a batch of one."""
-    game, move = position.game, position.game.names.actions.get(name.lower())
+    game = position.game
+    move = position.game.names.actions.get(name.lower())
     if move is not None and position.status.legal[0, move]:
         return (move,)
     possible = choices(position)

@@ -50,19 +50,23 @@ class PathsGame(PlainGame):
         returns = np.zeros((len(states), self.spec.players), np.float32)
         rows = np.flatnonzero(~self.decoder.midway(states))
         to_play, returns[rows] = self._judge(states[rows])
-        states[rows, KNOWN], rows = to_play, rows[to_play >= 0]
-        moves = self._calls.legal(asked := states[rows])
+        states[rows, KNOWN] = to_play
+        rows = rows[to_play >= 0]
+        asked = states[rows]
+        moves = self._calls.legal(asked)
         states[rows, BRANCHES] = objects(map(self._branches, moves, [0] * len(rows), asked))
         return Status(states[:, KNOWN].astype(np.int64), self._next_parts(states), returns)
 
     def _next_parts(self, states: States) -> Mask:
-        legal, actions = np.zeros((len(states), self.spec.actions), np.bool_), self.spec.actions
+        legal = np.zeros((len(states), self.spec.actions), np.bool_)
+        actions = self.spec.actions
         each = enumerate(states[:, BRANCHES].tolist())
         legal.put([row * actions + action for row, own in each for action in own or ()], True)
         return legal
 
     def _branches(self, moves: list[Any], depth: int, row: Any) -> Branches:
-        by_part, actions = defaultdict(list), self._layout.parts
+        by_part = defaultdict(list)
+        actions = self._layout.parts
         try:
             for move in moves:
                 by_part[move[depth] if not depth or len(move) > depth else None].append(move)
@@ -73,12 +77,14 @@ class PathsGame(PlainGame):
     def _stray(self, move: Any, row: Any) -> RulesError | None:
         if isinstance(move, NumberedPath):
             return None
-        layout, wrong = self._layout, "that is not a tuple of cells and words"
+        layout = self._layout
+        wrong = "that is not a tuple of cells and words"
         hint = "write ((2, 3), (3, 4)), or ((2, 3),) for one cell and ('pass',) for one word"
         is_path = isinstance(move, tuple | list) and len(move) > 0
         for part in move if is_path else [None]:
             if isinstance(part, str) and part not in layout.parts:
-                wrong, hint = "with a word that the layout lacks", f"add {part!r} to `extra`"
+                wrong = "with a word that the layout lacks"
+                hint = f"add {part!r} to `extra`"
             elif not isinstance(part, str | tuple):
                 pass
             elif all(isinstance(x, Hashable) for x in part) and part in layout.parts:
@@ -91,7 +97,9 @@ class PathsGame(PlainGame):
 
     def _follow(self, row: list[Any], action: int) -> tuple[tuple[int, ...], Any]:
         """Return the parts so far and the next choice, or no parts and the move that is made."""
-        moves, parts, end = row[BRANCHES][action], (*row[PARTS], action), self.spec.actions - 1
+        moves = row[BRANCHES][action]
+        parts = (*row[PARTS], action)
+        end = self.spec.actions - 1
         while len(moves) > 1 and parts[-1] != end:
             if len(branches := self._branches(moves, len(parts), row)) > 1:
                 return parts, branches
@@ -100,12 +108,14 @@ class PathsGame(PlainGame):
 
     def _ask_where_unknown(self, states: States) -> None:
         if rows := [row for row, known in enumerate(states[:, KNOWN].tolist()) if known is None]:
-            self.status(asked := states[rows])
+            asked = states[rows]
+            self.status(asked)
             states[rows] = asked
 
     def step(self, states: States, actions: Integers) -> States:
         self._ask_where_unknown(states)
-        rolling, after = self._rolling(states), states.copy()
+        rolling = self._rolling(states)
+        after = states.copy()
         steps = [
             ((), rolling[number][action]) if number in rolling else self._follow(row, action)
             for number, (row, action) in enumerate(
@@ -122,7 +132,8 @@ class PathsGame(PlainGame):
 
     def _boards(self, states: States) -> Floats:
         self._ask_where_unknown(states)
-        own, cells = super()._boards(states), self._layout.cells
+        own = super()._boards(states)
+        cells = self._layout.cells
         boards = np.zeros((len(states), *self.spec.observation_shape), np.float32)
         boards[..., : own.shape[-1]] = own
         added = boards.reshape(len(states), cells, boards.shape[-1])[..., own.shape[-1] :]
@@ -141,7 +152,8 @@ class PathsGame(PlainGame):
 
     def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         """Finish any move that is under way, and go on by whole moves."""
-        states, rows = states.copy(), np.flatnonzero(self.decoder.midway(states))
+        rows = np.flatnonzero(self.decoder.midway(states))
+        states = states.copy()
         moves = [
             Random(seed + 1).choice([move for own in branches.values() for move in own])
             for branches, seed in zip(states[rows, BRANCHES], seeds[rows].tolist(), strict=True)
@@ -176,5 +188,6 @@ class _PathsDecoder(PlainDecoder):
 
 
 def _at_first_move(states: States) -> States:
-    states[:, MADE], states[:, PARTS] = 0, objects([()] * len(states))
+    states[:, PARTS] = objects([()] * len(states))
+    states[:, MADE] = 0
     return states

@@ -15,7 +15,9 @@ from azero.game.survey import THOROUGH, Survey, survey
 
 _NARROW = 0.25  # half the range of the results, below which they are magnified
 _LINEAR = 0.8  # beyond it, magnified results bend, so that they stay in order and within 1
-_LARGEST, _SMALLEST = 10, 0.05  # of a plane's magnitudes, for it to stay as it is
+# A plane whose magnitudes lie between these stays as it is.
+_LARGEST = 10
+_SMALLEST = 0.05
 
 
 class ResultScale(NamedTuple):

@@ -66,7 +66,8 @@ class GameSpec:
 
     def in_units(self, results: ArrayLike) -> NDArray[np.float64]:
         """Convert results from -1 to 1 into the game's own units, without float32's noise."""
-        (low, high), values = self.result_range, np.asarray(results, np.float64)
+        low, high = self.result_range
+        values = np.asarray(results, np.float64)
         if (low, high) == (WORST_RESULT, BEST_RESULT):
             return values
         decimals = 6 - math.ceil(math.log10(high - low))

@@ -33,8 +33,12 @@ class Survey(NamedTuple):
 @lru_cache(8)
 def survey(game: Game, games: int = 8, seed: int = 0) -> Survey:
     luck, choice = (derive_all(child, np.arange(games)) for child in derive_all(seed, [0, 1]))
-    positions, rows = PositionBatch.initial(game, games).settled(luck), np.arange(games)
-    ended, branching, outcomes, started = [], list[int](), 0, time.perf_counter()
+    positions = PositionBatch.initial(game, games).settled(luck)
+    rows = np.arange(games)
+    ended = []
+    branching = list[int]()
+    outcomes = 0
+    started = time.perf_counter()
     lowest = np.full(game.spec.observation_shape[-1], np.inf, np.float32)
     highest = -lowest
     while len(rows):
@@ -42,7 +46,8 @@ def survey(game: Game, games: int = 8, seed: int = 0) -> Survey:
         ended.append(positions[~live])
         branching += np.count_nonzero(positions.status.legal, axis=1)[live].tolist()
         if not live.all():
-            positions, rows = positions[live], rows[live]
+            positions = positions[live]
+            rows = rows[live]
         planes = positions.observe().reshape(-1, len(lowest))
         lowest = np.minimum(lowest, planes.min(axis=0, initial=np.inf))
         highest = np.maximum(highest, planes.max(axis=0, initial=-np.inf))
@@ -50,7 +55,8 @@ def survey(game: Game, games: int = 8, seed: int = 0) -> Survey:
         if positions.rolling.any():
             outcomes += int(np.count_nonzero(positions[positions.rolling].chances()))
             positions = positions.settled(luck[rows])
-    seconds, final = time.perf_counter() - started, PositionBatch.join(ended)
+    seconds = time.perf_counter() - started
+    final = PositionBatch.join(ended)
     return Survey(
         games=games,
         shortest=int(final.moves_made.min()),

@@ -117,7 +117,8 @@ def dismiss_helpers() -> None:
 
 def serve() -> None:
     """Run the jobs that arrive. A helper ends when the parent does, even in the middle of a job."""
-    incoming, outgoing = os.fdopen(take_standard_input(), "rb"), os.fdopen(os.dup(1), "wb")
+    incoming = os.fdopen(take_standard_input(), "rb")
+    outgoing = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a user's game prints must not get into the messages
     gc.set_threshold(20_000)  # at the usual 700, a search's many states set off needless passes
     messages = SimpleQueue[Any]()

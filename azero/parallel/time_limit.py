@@ -17,7 +17,8 @@ def time_limit(seconds: float) -> Iterator[None]:
 
     Only the main thread of a POSIX system can be interrupted. Elsewhere the block has to end first.
     """
-    started, is_main = time.perf_counter(), threading.current_thread() is threading.main_thread()
+    started = time.perf_counter()
+    is_main = threading.current_thread() is threading.main_thread()
     with _interrupted(seconds) if is_main and hasattr(signal, "pthread_kill") else nullcontext():
         yield
     if time.perf_counter() - started > seconds:
@@ -33,7 +34,8 @@ def _interrupted(seconds: float) -> Iterator[None]:
             raise TimedOut
 
     timer = threading.Timer(seconds, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR2])
-    previous, is_running = signal.signal(signal.SIGUSR2, interrupt), True
+    previous = signal.signal(signal.SIGUSR2, interrupt)
+    is_running = True
     try:
         timer.start()
         yield

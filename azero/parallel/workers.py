@@ -78,7 +78,8 @@ def run_on_workers(
         # Each task has numbers of its own, so one that is run again gives the same result.
         cores = max(1, workers.cores)
         tasks = min(items, cores * math.ceil(items / (cores * _MOST_IN_A_TASK[threads])))
-        shares, results = [range(task, items, tasks) for task in range(tasks)], {}
+        shares = [range(task, items, tasks) for task in range(tasks)]
+        results = {}
         for share, (result, parts) in workers.each(partial(_run_task, job), shares, should_stop):
             results[share] = result
             for part in parts:
@@ -105,14 +106,17 @@ class _LocalQueue:
         on_finished: Callable[[int], object],
         on_delivered: Callable[[Any], object],
     ) -> None:
-        self._waiting, self._lock = np.array(numbers, np.int64), Lock()
-        self._should_stop, self._on_finished = should_stop, on_finished
+        self._waiting = np.array(numbers, np.int64)
+        self._lock = Lock()
+        self._should_stop = should_stop
+        self._on_finished = on_finished
         self._on_delivered = on_delivered
         self.errors: list[BaseException] = []
 
     def take(self, count: int) -> NDArray[np.int64]:
         with self._lock:
-            taken, self._waiting = self._waiting[:count], self._waiting[count:]
+            taken = self._waiting[:count]
+            self._waiting = self._waiting[count:]
         return taken
 
     def give_back(self, numbers: list[int]) -> None:
@@ -138,7 +142,8 @@ def _run_task(job: Callable[[WorkQueue], Result], share: range) -> tuple[Result,
 
 def _run_in_process(request: Request, queue: _LocalQueue) -> Any:
     """A process returns its results at its end. If it dies, all its work goes back to the queue."""
-    taken, reported = list[int](), list[int]()
+    taken = list[int]()
+    reported = list[int]()
 
     def answer(question: str, content: Any) -> object:
         if question == "take":
@@ -169,7 +174,9 @@ class _RemoteQueue:
     """The queue as a helper process sees it. It asks seldom, since each answer needs the GIL."""
 
     def __init__(self, ask: Ask) -> None:
-        self._ask, self._next_report, self._finished = ask, 0.0, 0
+        self._ask = ask
+        self._next_report = 0.0
+        self._finished = 0
         self._is_empty = self._is_stopped = False
 
     def take(self, count: int) -> NDArray[np.int64]:
@@ -190,5 +197,6 @@ class _RemoteQueue:
         return self._is_stopped
 
     def send_report(self) -> None:
-        self._is_stopped, self._finished = bool(self._ask("report", self._finished)), 0
+        self._is_stopped = bool(self._ask("report", self._finished))
+        self._finished = 0
         self._next_report = time.perf_counter() + _SECONDS_BETWEEN_QUESTIONS

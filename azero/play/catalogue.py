@@ -20,7 +20,8 @@ class ModelCatalogue:
 
     def __init__(self, paths: Sequence[Path], game: GameLike | None) -> None:
         first = load_agent(paths[0], game)
-        self.game, self._is_named = first.game, game is not None
+        self.game = first.game
+        self._is_named = game is not None
         names = [readable(path.resolve().name).removesuffix(".safetensors") for path in paths]
         if len(set(names)) < len(names):
             names = [f"{number}: {name}" for number, name in enumerate(names, 1)]

@@ -12,7 +12,8 @@ from azero.players.api import LoadedPlayer
 
 def reply(record: MoveList, player: LoadedPlayer, seed: int) -> str:
     """Return the player's move, or a roll of chance. With one seed, an undo changes no luck."""
-    position, seeds = record.position, derive_all(seed, len(record.moves))
+    position = record.position
+    seeds = derive_all(seed, len(record.moves))
     if not position.rolling[0]:
         return player.move_with_seed(position, seeds)
     if record.movers[-MAX_ROLLS:].count(CHANCE) == MAX_ROLLS:

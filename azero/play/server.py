@@ -113,7 +113,8 @@ def _static_files() -> list[Any]:
 
 
 def _file(name: str, content: bytes) -> Route:
-    path, kind = "/" + name.removesuffix("index.html"), _TYPES[name.rpartition(".")[2]]
+    path = "/" + name.removesuffix("index.html")
+    kind = _TYPES[name.rpartition(".")[2]]
     return Route(path, lambda _request: Response(content, media_type=kind))
 
 

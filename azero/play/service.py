@@ -45,12 +45,15 @@ class Service:
     """Threads may share it, if they may share its game."""
 
     def __init__(self, catalogue: ModelCatalogue) -> None:
-        self.game, self._catalogue = catalogue.game, catalogue
+        self.game = catalogue.game
+        self._catalogue = catalogue
         self._renderer = Renderer(self.game)
-        self._idle, self._lock = dict[object, LoadedPlayer](), Lock()
+        self._idle = dict[object, LoadedPlayer]()
+        self._lock = Lock()
 
     def describe(self) -> Answer:
-        layout, board = self._renderer.layout, None
+        layout = self._renderer.layout
+        board = None
         if layout:
             board = {
                 "rows": layout.rows,
@@ -79,7 +82,8 @@ class Service:
 
     def position(self, question: Question) -> Answer:
         record = self._record(question)
-        scene, is_over = self._renderer.scene(record), record.to_play == OVER
+        scene = self._renderer.scene(record)
+        is_over = record.to_play == OVER
         pieces = [piece._asdict() if piece else None for piece in scene.pieces or ()]
         return scene._asdict() | {
             "pieces": pieces or None,

@@ -33,8 +33,11 @@ class Terminal:
     """The person has one seat, and the model all the others."""
 
     def __init__(self, agent: Agent, level: Level, seat: str, moves: str, seed: int) -> None:
-        self._agent, self._frozen, self._seed = agent, agent.freeze(), seed
-        self._renderer, self._opponent = Renderer(agent.game), self._at(level)
+        self._agent = agent
+        self._frozen = agent.freeze()
+        self._seed = seed
+        self._renderer = Renderer(agent.game)
+        self._opponent = self._at(level)
         self._adviser = model_player(agent, ANALYSIS_SIMS, frozen=self._frozen)
         self._records = list(walk(agent.game, moves.replace(",", " ").split()))
         self._shown: MoveList | None = None
@@ -90,7 +93,8 @@ class Terminal:
             self._show()
 
     def _show(self) -> None:
-        record, in_colour = self._record, shows_colour()
+        record = self._record
+        in_colour = shows_colour()
         print(f"\n{draw(self._renderer, self._renderer.scene(record), in_colour)}\n")
         options = self._renderer.options(record)
         off_board = [option.name for option in options if not option.path]
@@ -109,7 +113,8 @@ class Terminal:
             print("Moves:", " ".join(option.name for option in options) or "none")
 
     def _verdict(self) -> str:
-        marks, best = self._renderer.marks, winners(self._record)
+        marks = self._renderer.marks
+        best = winners(self._record)
         position = self._record.position
         if position.cut_off()[0]:
             result = position.game.results.at_limit_in_words
@@ -145,7 +150,8 @@ class Terminal:
 
     def _hint(self, _argument: str) -> None:
         view = analyze_position(self._adviser, self._record.position)
-        spec, outlook = self._agent.game.spec, f"a win chance of {(1 + view.value) / 2:.0%}"
+        spec = self._agent.game.spec
+        outlook = f"a win chance of {(1 + view.value) / 2:.0%}"
         if spec.players == 1 or spec.result_range != (-1, 1):
             outlook = f"an expected result of {view.value:z.3g}"
         print(f"Try {view.best}, for {outlook}. Best line: {' '.join(view.line)}")

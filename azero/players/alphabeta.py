@@ -22,7 +22,9 @@ from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, Player
 
 _DISCOUNT = 1e-6  # what a result loses with each move, so that it wins soon and loses late
-_MOST_ROLLS, _LOWEST_ODDS = 100, 1e-5  # the horizon in a run of chance, which need never end
+# The horizon in a run of chance, which need never end.
+_MOST_ROLLS = 100
+_LOWEST_ODDS = 1e-5
 
 
 class _Child(NamedTuple):
@@ -52,7 +54,8 @@ def alphabeta(
     positions: PositionBatch, seeds: Seeds, depth: int, should_stop: ShouldStop
 ) -> Integers:
     """Return one of the best moves in each position, at random."""
-    game, (to_play, legal, _) = positions.game, positions.status
+    game = positions.game
+    to_play, legal, _ = positions.status
     moves_left = (game.spec.max_moves - positions.moves_made).tolist()
     depths = [min(depth, left) for left in moves_left]
     walks = {
@@ -61,7 +64,8 @@ def alphabeta(
         )
         for row in range(len(positions))
     }
-    moves, requests = np.empty(len(positions), np.int64), {r: next(w) for r, w in walks.items()}
+    moves = np.empty(len(positions), np.int64)
+    requests = {r: next(w) for r, w in walks.items()}
     while requests:
         if should_stop():
             raise Stopped
@@ -93,12 +97,14 @@ class _Searcher(NamedTuple):
     def best_move(self, state: Any, legal: Mask, depth: int, rng: Random) -> _Walk:
         moves = np.flatnonzero(legal).tolist()
         rng.shuffle(moves)
-        best, alpha = moves[0], -math.inf
+        best = moves[0]
+        alpha = -math.inf
         for move, child in zip(moves, (yield state, moves), strict=True):
             if (
                 value := (yield from self._value(child, depth - child.moves, alpha, math.inf))
             ) > alpha:
-                best, alpha = move, value
+                best = move
+                alpha = value
         return best
 
     def _value(
@@ -110,7 +116,8 @@ class _Searcher(NamedTuple):
         if rolls > _MOST_ROLLS or (rolls and node.to_play == CHANCE and odds < _LOWEST_ODDS):
             return 0.0
         if node.to_play == CHANCE:
-            (chances,), total = self.game.chances(node.state), 0.0
+            (chances,) = self.game.chances(node.state)
+            total = 0.0
             outcomes = np.flatnonzero(chances).tolist()
             for outcome, child in zip(outcomes, (yield node.state, outcomes), strict=True):
                 chance = float(chances[outcome])

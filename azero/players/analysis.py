@@ -52,8 +52,10 @@ def describe(
 ) -> Analysis:
     """Read the analysis from a search that has just ended."""
     name_of = position.game.names.move
-    values, edges = player.in_units(found.values[0]).tolist(), found.edges
-    best, value = name_of(int(found.actions[0])), values[position.status.to_play[0]]
+    values = player.in_units(found.values[0]).tolist()
+    edges = found.edges
+    best = name_of(int(found.actions[0]))
+    value = values[position.status.to_play[0]]
     facts = edges[["action", "visits", "proven"]].tolist()
     fields = zip(
         facts,
@@ -74,7 +76,10 @@ def _analyze_by_parts(
     player: SearchPlayer, start: PositionBatch, should_stop: ShouldStop
 ) -> Analysis:
     """Each part of the best move gets a search. A move shows what the latest to see it found."""
-    pools, results, best, position = list[NodePool](), list[SearchResult](), History(), start
+    pools = list[NodePool]()
+    results = list[SearchResult]()
+    best = History()
+    position = start
     while not best or position.midway[0]:
         search = player.new_search(should_stop)
         results.append(found := search(position, np.array([len(best)])))
@@ -82,9 +87,12 @@ def _analyze_by_parts(
         firsts = (
             with_wins_in_one(position, found.actions) if player.settings.sims else found.actions
         )
-        best, position = (*best, action := int(firsts[0])), position.play(action)
-    values, names = player.in_units(results[0].values[0]).tolist(), choices(start)
-    value, moves = values[start.status.to_play[0]], list[MoveView]()
+        best = (*best, action := int(firsts[0]))
+        position = position.play(action)
+    values = player.in_units(results[0].values[0]).tolist()
+    names = choices(start)
+    value = values[start.status.to_play[0]]
+    moves = list[MoveView]()
     priors = _whole_priors(player, start, list(names.values()))
     for (name, actions), prior in zip(names.items(), priors, strict=True):
         shared = max(depth for depth in range(len(best)) if actions[:depth] == best[:depth])
@@ -104,7 +112,8 @@ def _analyze_by_parts(
 def _whole_priors(player: SearchPlayer, start: PositionBatch, moves: list[History]) -> list[float]:
     """A move's prior is the product of those of its parts."""
     begun = list(dict.fromkeys(move[:depth] for move in moves for depth in range(len(move))))
-    rows, raw = np.zeros(len(begun), np.int64), structs.replace(player.settings, sims=0)
+    rows = np.zeros(len(begun), np.int64)
+    raw = structs.replace(player.settings, sims=0)
     search = replace(player, settings=raw, seconds=None).new_search()
     found = search(start[rows].then(begun), rows)
     edges = zip(np.arange(len(begun)).repeat(found.move_counts), found.edges, strict=True)

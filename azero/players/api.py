@@ -28,8 +28,12 @@ class LoadedPlayer(ExitStack):
 
     def __init__(self, player: Player, seed: int = 0) -> None:
         super().__init__()
-        self.game, self._player, self._seed, self._moves_made = player.game, player, seed, 0
-        self._game_id, self._history = 0, History()
+        self.game = player.game
+        self._player = player
+        self._seed = seed
+        self._moves_made = 0
+        self._game_id = 0
+        self._history = History()
         self._choose = self.enter_context(player.start(lambda: False, True))
 
     def move(self, position: Place = ()) -> str:
@@ -39,7 +43,8 @@ class LoadedPlayer(ExitStack):
 
     def move_with_seed(self, position: PositionBatch, seeds: Seeds) -> str:
         require_decision(position)
-        last, (self._history,) = self._history, position.histories
+        last = self._history
+        (self._history,) = position.histories
         self._game_id += self._history[: len(last)] != last  # after an undo too
         request = MoveRequest(position, np.array([self._game_id]), seeds)
         (answer,) = whole_moves(self._choose, request)

@@ -32,7 +32,8 @@ class HandicappedPlayer(SearchPlayer):
     temperature: float = 1.0
 
     def pick(self, found: SearchResult, request: MoveRequest) -> Integers:
-        actions, seeds = found.actions.copy(), derive_all(request.seeds, 0)
+        actions = found.actions.copy()
+        seeds = derive_all(request.seeds, 0)
         for row, edges in enumerate(found.each_root()):
             if len(tried := edges[(edges["visits"] > 0) | edges["proven"]]) > 1:
                 chances = self._chances(tried, actions[row])

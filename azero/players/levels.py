@@ -21,7 +21,8 @@ LEVELS = {
     "expert": Level(400),
     "full": Level(MAX_SERVED_SIMS, seconds=3.0),
 }
-DEFAULT_LEVEL, ANALYSIS_SIMS = "hard", 1000
+DEFAULT_LEVEL = "hard"
+ANALYSIS_SIMS = 1000
 
 
 def choose_level(name: str, sims: int | None, seconds: float | None, most_sims: int) -> Level:

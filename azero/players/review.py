@@ -35,8 +35,10 @@ def review_game(player: SearchPlayer, record: Sequence[Played]) -> list[Step]:
     if not rows:
         return []
     before = PositionBatch.join([record[row].position for row in rows])
-    moves, seats = [record[row].actions for row in rows], before.status.to_play
-    search, results = player.new_search(), list[SearchResult]()
+    moves = [record[row].actions for row in rows]
+    seats = before.status.to_play
+    search = player.new_search()
+    results = list[SearchResult]()
 
     def choose(request: MoveRequest) -> list[int]:
         results.append(search(request.positions, request.seeds))

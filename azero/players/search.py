@@ -77,7 +77,8 @@ def model_player(
 ) -> SearchPlayer:
     # The cache transforms boards, and the raw policy must see them as an exported network does.
     megabytes = _CACHE_MEGABYTES if sims else 0
-    predict, symmetries = frozen or agent.freeze(), agent.config["training"]["symmetries"]
+    predict = frozen or agent.freeze()
+    symmetries = agent.config["training"]["symmetries"]
     evaluator = partial(NetworkEvaluator, agent.game, predict, megabytes, symmetries)
     short = replace(agent.search, sims=sims)
     return SearchPlayer(name, agent.game, agent.search.for_player(sims), evaluator, short=short)

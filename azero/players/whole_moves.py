@@ -15,8 +15,10 @@ WholeMove = History | Concession
 
 def whole_moves(choose: ChooseMoves, request: MoveRequest) -> list[WholeMove]:
     """Ask a player for parts, until it has made a move in each position."""
-    (positions, ids, seeds), rows = request, np.arange(len(request.positions))
-    moves, concessions = [History()] * len(rows), dict[int, Concession]()
+    positions, ids, seeds = request
+    rows = np.arange(len(request.positions))
+    moves = [History()] * len(rows)
+    concessions = dict[int, Concession]()
     while len(rows):
         answers = choose(MoveRequest(positions, ids[rows], seeds[rows]))
         for place, (row, answer) in enumerate(zip(rows.tolist(), answers, strict=True)):
@@ -28,11 +30,9 @@ def whole_moves(choose: ChooseMoves, request: MoveRequest) -> list[WholeMove]:
             break
         rows = rows[has_moved := np.isin(rows, list(concessions), invert=True)]
         positions = positions[has_moved].then([moves[row][-1:] for row in rows])
-        rows, positions, seeds = (
-            rows[positions.midway],
-            positions[positions.midway],
-            derive_all(seeds, 2),
-        )
+        rows = rows[positions.midway]
+        positions = positions[positions.midway]
+        seeds = derive_all(seeds, 2)
     return [concessions.get(row, move) for row, move in enumerate(moves)]
 
 
@@ -61,9 +61,12 @@ def with_wins_in_one(positions: PositionBatch, actions: Integers) -> Integers:
     """
     if not positions.game.spec.has_parts:
         return actions
-    game, actions = positions.game, actions.copy()
-    states, status = positions.states, positions.status
-    rows, firsts = np.arange(len(positions)), None
+    game = positions.game
+    actions = actions.copy()
+    states = positions.states
+    status = positions.status
+    rows = np.arange(len(positions))
+    firsts = None
     is_open = np.ones(len(rows), np.bool_)
     while len(rows):
         places, parts = np.nonzero(game.wins(states, status).moves)
@@ -72,7 +75,9 @@ def with_wins_in_one(positions: PositionBatch, actions: Integers) -> Integers:
         places, parts = np.nonzero(status.legal & is_open[rows, None])
         made = game.decoder.completed_moves(states[places], parts)
         goes_on = np.array([move is UNFINISHED for move in made], np.bool_)
-        places, parts = places[goes_on], parts[goes_on]
-        rows, firsts = rows[places], parts if firsts is None else firsts[places]
+        places = places[goes_on]
+        parts = parts[goes_on]
+        rows = rows[places]
+        firsts = parts if firsts is None else firsts[places]
         status = game.status(states := game.step(states[places], parts))
     return actions

@@ -24,11 +24,13 @@ class BatchingServer:
     """Any number of threads may call it. It waits for nobody, so it cannot stall."""
 
     def __init__(self, predict: Callable[[Floats], Sequence[Floats]], most_boards: int) -> None:
-        self._predict, self._most_boards = predict, most_boards
+        self._predict = predict
+        self._most_boards = most_boards
         self._waiting = deque[tuple[Floats, Future[tuple[Floats, Floats]]]]()
 
     def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
-        self._waiting.append((boards, answer := Future[tuple[Floats, Floats]]()))
+        answer = Future[tuple[Floats, Floats]]()
+        self._waiting.append((boards, answer))
         _server.submit(self._answer_all)
         return answer.result()
 

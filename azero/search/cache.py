@@ -32,26 +32,37 @@ class Cache:
     """
 
     def __init__(self, spec: GameSpec, megabytes: float, symmetries: bool = True) -> None:
-        self._spec, self._is_incomplete = spec, False
+        self._spec = spec
+        self._is_incomplete = False
         cells, moves, _ = spec.symmetries if symmetries else Transforms.none(spec.actions)
         width = spec.actions + spec.value_count
         slots = max(1, int(megabytes * 2**20) // (4 * width + 12))
         keys = derive_all(0, np.arange(math.prod(spec.observation_shape))) | 1
         keys = keys.reshape(cells.shape[1], -1)
         factors = np.stack([keys[np.argsort(symmetry)].ravel() for symmetry in cells], axis=1)
-        storage = np.zeros(slots, np.int64), np.zeros(slots, np.int32)
-        self._table = _Table(cells, moves, factors, *storage, np.empty((slots, width), np.float32))
+        self._table = _Table(
+            cells=cells,
+            moves=moves,
+            factors=factors,
+            hashes=np.zeros(slots, np.int64),
+            waiting=np.zeros(slots, np.int32),
+            answers=np.empty((slots, width), np.float32),
+        )
 
     def look_up(self, boards: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the boards that it lacks, and logits and values that `store` will complete."""
-        table, count = self._table, len(boards)
+        table = self._table
+        count = len(boards)
         if self._is_incomplete:  # an interrupt has left keys without their answers
-            table.hashes[table.waiting != 0], table.waiting[:] = 0, 0
+            table.hashes[table.waiting != 0] = 0
+            table.waiting[:] = 0
         bits = boards.reshape(count, table.cells.shape[1], -1).view(np.int32)
-        queries, missed = np.empty((3, count), np.int64), np.empty_like(bits)
+        queries = np.empty((3, count), np.int64)
+        missed = np.empty_like(bits)
         logits = np.empty((count, self._spec.actions), np.float32)
         values = np.empty((count, self._spec.value_count), np.float32)
-        sums, self._pending = np.empty(len(table.cells), np.int64), (queries, logits, values)
+        sums = np.empty(len(table.cells), np.int64)
+        self._pending = (queries, logits, values)
         self._is_incomplete = True
         misses = _look_up(table, bits, sums, queries, missed, logits, values)
         self._is_incomplete = misses > 0
@@ -71,7 +82,8 @@ def _canonical(table: _Table, board: Bits, sums: Integers) -> tuple[int, int]:
     for cell in range(board.shape[0]):
         for channel in range(board.shape[1]):
             if board[cell, channel]:
-                scrambled, place = derive(board[cell, channel], 0), cell * board.shape[1] + channel
+                scrambled = derive(board[cell, channel], 0)
+                place = cell * board.shape[1] + channel
                 for symmetry in range(len(sums)):
                     sums[symmetry] += table.factors[place, symmetry] * scrambled
     best = 0
@@ -115,10 +127,12 @@ def _look_up(
                         row, table.cells[symmetry, cell], channel
                     ]
             misses += 1
-            table.hashes[slot], table.waiting[slot] = key, misses
+            table.hashes[slot] = key
+            table.waiting[slot] = misses
         if not table.waiting[slot]:
             _copy_answer(table.answers[slot], table.moves[symmetry], logits[row], values[row])
-        queries[_HASH, row], queries[_SYMMETRY, row] = key, symmetry
+        queries[_HASH, row] = key
+        queries[_SYMMETRY, row] = symmetry
         queries[_MISS, row] = table.waiting[slot] - 1
     return misses
 
@@ -126,7 +140,8 @@ def _look_up(
 @kernel
 def _store(table: _Table, fresh: Floats, queries: Integers, logits: Floats, values: Floats) -> None:
     for row in range(queries.shape[1]):
-        miss, slot = queries[_MISS, row], _slot(table, queries[_HASH, row])
+        miss = queries[_MISS, row]
+        slot = _slot(table, queries[_HASH, row])
         if miss >= 0:
             _copy_answer(
                 fresh[miss], table.moves[queries[_SYMMETRY, row]], logits[row], values[row]

@@ -18,16 +18,25 @@ def add_outcomes(tree: BatchedTree, index: int, first_edge: int, chances: Floats
     Nodes at one depth share their delays. So rival moves meet the same luck, and few visits
     are enough to compare them.
     """
-    node, above, depth = tree.nodes[index], index, 0
+    node = tree.nodes[index]
+    above = index
+    depth = 0
     while above != node.root:
-        above, depth = tree.nodes[above].parent, depth + 1
+        above = tree.nodes[above].parent
+        depth += 1
     seed = derive(derive(tree.roots[node.root].seed, -1), depth)
-    node.first_edge, node.edge_count, node.fallback = first_edge, 0, NONE
+    node.first_edge = first_edge
+    node.edge_count = 0
+    node.fallback = NONE
     for outcome in range(len(chances)):
         if chances[outcome] > 0:
             edge = tree.edges[first_edge + node.edge_count]
-            edge.action, edge.child, edge.visits, edge.in_flight = outcome, NONE, 0, 0
-            edge.prior, edge.proven = chances[outcome], False
+            edge.action = outcome
+            edge.child = NONE
+            edge.visits = 0
+            edge.in_flight = 0
+            edge.prior = chances[outcome]
+            edge.proven = False
             edge.score = -math.log(uniform(seed, outcome))
             node.edge_count += 1
 
@@ -35,12 +44,14 @@ def add_outcomes(tree: BatchedTree, index: int, first_edge: int, chances: Floats
 @inlined
 def choose(edges: Records) -> int:
     """The first visit is a fair draw, and later ones keep to the probabilities."""
-    best, soonest = NONE, math.inf
+    best = NONE
+    soonest = math.inf
     for i in range(len(edges)):
         edge = edges[i]
         due = (edge.visits + edge.in_flight + edge.score) / edge.prior
         if due < soonest and not edge.proven:
-            best, soonest = i, due
+            best = i
+            soonest = due
     return best
 
 
@@ -50,11 +61,13 @@ def average(tree: BatchedTree, index: int) -> None:
     node = tree.nodes[index]
     edges = edges_of(tree, node)
     for seat in range(tree.values.shape[1]):
-        mass, total = 0.0, 0.0
+        mass = 0.0
+        total = 0.0
         for edge in edges:
             if edge.visits:
                 weight = 1.0 * edge.prior  # in double precision, so that sure wins come to 1
-                mass, total = mass + weight, total + weight * tree.values[edge.child, seat]
+                mass += weight
+                total += weight * tree.values[edge.child, seat]
         tree.values[index, seat] = total / mass
     for edge in edges:
         if not edge.proven:

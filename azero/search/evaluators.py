@@ -48,11 +48,13 @@ class NetworkEvaluator:
     def __init__(
         self, game: Game, predict: Predictor, cache_megabytes: float = 0, symmetries: bool = True
     ) -> None:
-        self._game, self._predict = game, predict
+        self._game = game
+        self._predict = predict
         self._cache = Cache(game.spec, cache_megabytes, symmetries) if cache_megabytes else None
 
     def __call__(self, leaves: Leaves) -> tuple[Floats, Floats]:
-        spec, boards = self._game.spec, self._game.observe(leaves.states, leaves.to_play)
+        spec = self._game.spec
+        boards = self._game.observe(leaves.states, leaves.to_play)
         if self._cache:
             missed, logits, values = self._cache.look_up(boards)
             if len(missed):

@@ -18,7 +18,8 @@ Completion = tuple[float, float]
 
 @inlined
 def start(tree: BatchedTree, root: int, params: SearchParams) -> None:
-    halving, edges = tree.roots[root], edges_of(tree, tree.nodes[root])
+    halving = tree.roots[root]
+    edges = edges_of(tree, tree.nodes[root])
     for i in range(len(edges)):
         edges[i].score = gumbel(halving.seed, i) if params.explore else 0.0
     halving.width = halving.candidates = min(params.candidates, len(edges))
@@ -50,7 +51,8 @@ def explore(
     tree: BatchedTree, root: int, params: SearchParams, policy: Floats, chosen: int
 ) -> tuple[int, int]:
     """Noise has already shaped the choice. The best move is the target's favourite visited one."""
-    edges, best = edges_of(tree, tree.nodes[root]), chosen
+    edges = edges_of(tree, tree.nodes[root])
+    best = chosen
     for i in range(0 if tree.nodes[root].proven else len(edges)):
         best = i if edges[i].visits and policy[i] > policy[best] else best
     return best, chosen
@@ -58,11 +60,16 @@ def explore(
 
 @inlined
 def _completion(node: Record, edges: Records, params: SearchParams) -> Completion:
-    visits, most, mass, weighted = 0, 0, 1e-30, 0.0
+    visits = 0
+    most = 0
+    mass = 1e-30
+    weighted = 0.0
     for edge in edges:
         if edge.visits:
-            visits, most = visits + edge.visits, max(most, edge.visits)
-            mass, weighted = mass + edge.prior, weighted + edge.prior * edge.value
+            visits += edge.visits
+            most = max(most, edge.visits)
+            mass += edge.prior
+            weighted += edge.prior * edge.value
     unvisited = (node.estimate + visits * weighted / mass) / (1 + visits)
     return unvisited, (_VISIT_OFFSET + most) * params.value_scale
 
@@ -95,12 +102,14 @@ def _must_wait(edge: Record, params: SearchParams) -> bool:
 @inlined
 def _leader(edges: Records, completion: Completion, quota: int, params: SearchParams) -> int:
     """Return the most visited of the moves that are short of the quota, and of those the best."""
-    best, best_rank = NONE, (-1, 0.0)
+    best = NONE
+    best_rank = (-1, 0.0)
     for i in range(len(edges)):
         edge = edges[i]
         rank = edge.visits + edge.in_flight, edge.score + edge.logit + _gain(edge, completion)
         if not (edge.proven or _must_wait(edge, params)) and quota > rank[0] and rank > best_rank:
-            best, best_rank = i, rank
+            best = i
+            best_rank = rank
     return best
 
 
@@ -116,7 +125,8 @@ def _choose_at_root(halving: Record, node: Record, edges: Records, params: Searc
         for edge in edges:
             if not edge.proven:
                 must_wait = _must_wait(edge, params)
-                unproven, in_flight = unproven + 1, in_flight + edge.in_flight
+                unproven += 1
+                in_flight += edge.in_flight
                 served += must_wait or edge.visits + edge.in_flight >= halving.quota
                 waiting += must_wait
         if served < min(halving.width, unproven):
@@ -127,16 +137,20 @@ def _choose_at_root(halving: Record, node: Record, edges: Records, params: Searc
             return NONE
         if params.explore and unproven == 1 and node.fallback == NONE:
             return NONE  # in self-play, a forced move is not worth a second round
-        halving.quota, halving.rounds = halving.quota + 1, halving.rounds + 1
+        halving.quota += 1
+        halving.rounds += 1
         if is_last_round:
-            halving.width, halving.rounds = max(2, halving.width // 2), 1
+            halving.width = max(2, halving.width // 2)
+            halving.rounds = 1
 
 
 @inlined
 def _choose_below_root(node: Record, edges: Records, params: SearchParams) -> int:
     """Return the move whose share of the visits lags furthest behind the improved policy."""
     completion = _completion(node, edges, params)
-    top, total, visits = _top_logit(edges, completion, True), 0.0, 1
+    top = _top_logit(edges, completion, True)
+    total = 0.0
+    visits = 1
     rescale = math.exp(min(-top, 60.0))  # spares an exponential for each unvisited move
     for edge in edges:
         if edge.proven:
@@ -145,11 +159,14 @@ def _choose_below_root(node: Record, edges: Records, params: SearchParams) -> in
             edge.score = math.exp(edge.logit + _gain(edge, completion) - top)
         else:
             edge.score = edge.prior * rescale
-        total, visits = total + edge.score, visits + edge.visits + edge.in_flight
-    best, best_lag = NONE, -math.inf
+        total += edge.score
+        visits += edge.visits + edge.in_flight
+    best = NONE
+    best_lag = -math.inf
     for i in range(len(edges)):
         lag = edges[i].score * visits - (edges[i].visits + edges[i].in_flight) * total
         is_pending = edges[i].in_flight and not edges[i].visits
         if lag > best_lag and not (edges[i].proven or is_pending):
-            best, best_lag = i, lag
+            best = i
+            best_lag = lag
     return best

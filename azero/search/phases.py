@@ -12,7 +12,8 @@ from azero.search import chance, selection, solver
 from azero.search.tree import NONE, BatchedTree, Record, SearchParams, edges_of
 
 PARENT, ACTION, PLIES, SEED = range(4)  # the rows of the table of leaves
-EXTRA, _SIMS_AN_EXTRA = 16, 48  # further leaves that a single game has in flight, as its tree grows
+EXTRA = 16  # further leaves that a single game has in flight, as its tree grows
+_SIMS_AN_EXTRA = 48
 
 _LOWEST_LOGIT = -60.0  # below the best: its prior stays above zero in float32
 
@@ -72,11 +73,16 @@ def roll(
 def _add_leaf(
     tree: BatchedTree, parent: int, edge: int, first: int, row: int, leaves: Integers
 ) -> Record:
-    above, leaf = tree.nodes[parent], tree.nodes[first + row]
+    above = tree.nodes[parent]
+    leaf = tree.nodes[first + row]
     tree.edges[edge].child = first + row
-    leaf.root, leaf.parent, leaf.edge, leaf.visits = above.root, parent, edge, 0
+    leaf.root = above.root
+    leaf.parent = parent
+    leaf.edge = edge
+    leaf.visits = 0
     leaf.plies = above.plies + (above.mover != CHANCE)
-    leaves[PARENT, row], leaves[ACTION, row] = parent, tree.edges[edge].action
+    leaves[PARENT, row] = parent
+    leaves[ACTION, row] = tree.edges[edge].action
     leaves[PLIES, row] = leaf.plies
     return leaf
 
@@ -123,21 +129,30 @@ def expand(
     for row in range(len(to_play)):
         node = tree.nodes[first + row]
         if to_play[row] == CHANCE:
-            node.mover, node.proven, node.distance = CHANCE, False, 0
+            node.mover = CHANCE
+            node.proven = False
+            node.distance = 0
             continue
         over = to_play[row] == OVER or moves_made[row] >= max_moves
         won = not over and win_returns[row, to_play[row]] >= BEST_RESULT
-        node.mover, node.proven, node.distance = to_play[row], over or won, won
+        node.mover = to_play[row]
+        node.proven = over or won
+        node.distance = won
         for seat in range(returns.shape[1]):
             tree.values[first + row, seat] = win_returns[row, seat] if won else returns[row, seat]
-        node.first_edge, node.edge_count, node.fallback = used_edges, 0, NONE
+        node.first_edge = used_edges
+        node.edge_count = 0
+        node.fallback = NONE
         if node.proven and node.parent != NONE:
             _back_up(tree, first + row)
             continue
         for action in range(legal.shape[1]):
             if legal[row, action]:
                 edge = tree.edges[used_edges]
-                edge.action, edge.child, edge.visits, edge.in_flight = action, NONE, 0, 0
+                edge.action = action
+                edge.child = NONE
+                edge.visits = 0
+                edge.in_flight = 0
                 edge.proven = won and wins[row, action]
                 edge.value = BEST_RESULT if edge.proven else 0.0
                 used_edges += 1
@@ -174,7 +189,9 @@ def backup(
 @inlined
 def _set_priors(tree: BatchedTree, node: Record, logits: Floats, sharpness: float) -> bool:
     """Take the softmax over the legal moves alone."""
-    edges, top, total = edges_of(tree, node), -math.inf, 0.0
+    edges = edges_of(tree, node)
+    top = -math.inf
+    total = 0.0
     for edge in edges:
         if not math.isfinite(logits[edge.action]):
             return False
@@ -183,21 +200,28 @@ def _set_priors(tree: BatchedTree, node: Record, logits: Floats, sharpness: floa
         edge.logit = max((logits[edge.action] - top) * sharpness, _LOWEST_LOGIT)
         edge.prior = math.exp(edge.logit)
         total += edge.prior
-    share, shift = 1 / total, math.log(total)
+    share = 1 / total
+    shift = math.log(total)
     for edge in edges:
-        edge.logit, edge.prior = edge.logit - shift, edge.prior * share
+        edge.logit -= shift
+        edge.prior = edge.prior * share
     return True
 
 
 @inlined
 def _back_up(tree: BatchedTree, leaf: int) -> None:
-    values, index, child = tree.values, leaf, tree.nodes[leaf]
-    child.visits, source = 1, leaf
+    values = tree.values
+    index = leaf
+    child = tree.nodes[leaf]
+    child.visits = 1
+    source = leaf
     while child.parent != NONE:
-        above, edge = child.parent, tree.edges[child.edge]
+        above = child.parent
+        edge = tree.edges[child.edge]
         parent = tree.nodes[above]
         parent.visits += 1
-        edge.visits, edge.in_flight = edge.visits + 1, edge.in_flight - 1
+        edge.visits += 1
+        edge.in_flight -= 1
         edge.proven = child.proven
         if parent.mover == CHANCE:
             chance.average(tree, above)
@@ -211,4 +235,5 @@ def _back_up(tree: BatchedTree, leaf: int) -> None:
             source = parent.fallback if solver.falls_back(tree, parent, edge, 0.0) else source
             for seat in range(values.shape[1]):
                 values[above, seat] += (values[source, seat] - values[above, seat]) / parent.visits
-        index, child = above, parent
+        index = above
+        child = parent

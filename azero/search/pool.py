@@ -16,7 +16,8 @@ class NodePool:
     def __init__(self, game: Game) -> None:
         values = np.zeros((0, game.spec.players), np.float32)
         self.tree = BatchedTree(np.zeros(0, ROOT), np.zeros(0, NODE), np.zeros(0, EDGE), values)
-        self._game, self.states = game, game.initial(0)
+        self._game = game
+        self.states = game.initial(0)
         self.used_nodes = self.used_edges = 0
 
     def plant(self, positions: PositionBatch, seeds: Seeds) -> None:
@@ -27,7 +28,9 @@ class NodePool:
         self.reserve(nodes=len(positions))
         nodes = self.tree.nodes[: len(positions)]
         nodes["root"] = np.arange(len(positions))
-        nodes["parent"], nodes["plies"], nodes["visits"] = NONE, positions.plies, 0
+        nodes["parent"] = NONE
+        nodes["plies"] = positions.plies
+        nodes["visits"] = 0
         self._reset_roots(seeds)
 
     def move_root(self, position: PositionBatch, seeds: Seeds) -> bool:
@@ -35,7 +38,9 @@ class NodePool:
 
         The root's edges start at no visits, and `select` hands out their children's for free.
         """
-        (history,), earlier, node = position.histories, self._histories[0], 0
+        (history,) = position.histories
+        earlier = self._histories[0]
+        node = 0
         for action in history[len(earlier) :]:
             node = NONE if node == NONE else self._child(node, action)
         if node in (0, NONE) or history[: len(earlier)] != earlier:
@@ -61,7 +66,9 @@ class NodePool:
 
     def reserve(self, nodes: int = 0, edges: int | np.integer = 0) -> None:
         """Make room for that many more."""
-        tree, nodes, edges = self.tree, self.used_nodes + nodes, self.used_edges + edges
+        tree = self.tree
+        nodes = self.used_nodes + nodes
+        edges = self.used_edges + edges
         if nodes > len(tree.nodes):
             self.states = _enlarged(self.states, nodes)
             self.tree = tree._replace(
@@ -74,7 +81,8 @@ class NodePool:
         return self.states[: self.used_nodes]
 
     def history(self, node: int) -> History:
-        nodes, moves = self.tree.nodes, list[int]()
+        nodes = self.tree.nodes
+        moves = list[int]()
         while nodes["parent"][node] != NONE:
             moves.insert(0, int(self.tree.edges["action"][nodes["edge"][node]]))
             node = nodes["parent"][node]
@@ -82,7 +90,9 @@ class NodePool:
 
     def principal_variation(self, first: int) -> History:
         """Return that move at the first root, and the best replies up to any roll of chance."""
-        moves, nodes, node = [first], self.tree.nodes, self._child(0, first)
+        moves = [first]
+        nodes = self.tree.nodes
+        node = self._child(0, first)
         while node != NONE and nodes["mover"][node] >= 0:
             if nodes["visits"][node] == 1:  # a leaf, which may be proven by a win in one
                 states = self.states[node : node + 1]

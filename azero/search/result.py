@@ -1,7 +1,7 @@
 """What a finished search returns: moves, values and policy targets."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,12 +31,19 @@ class Proofs(NamedTuple):
         found = found[np.lexsort((-nodes["visits"][found], nodes["root"][found]))]
         trees = nodes["root"][found]
         found = found[np.arange(len(found)) - np.searchsorted(trees, trees) < most]
-        roots, to_play, counts = (
-            nodes[field][found].astype(np.int64) for field in ("root", "mover", "edge_count")
-        )
-        moves, policy = np.empty(counts.sum(), np.int64), np.empty(counts.sum(), np.float32)
+        counts = nodes["edge_count"][found].astype(np.int64)
+        moves = np.empty(counts.sum(), np.int64)
+        policy = np.empty(counts.sum(), np.float32)
         _read_proofs(tree, found, moves, policy)
-        return cls(roots, states[found], to_play, tree.values[found], counts, moves, policy)
+        return cls(
+            roots=nodes["root"][found].astype(np.int64),
+            states=states[found],
+            to_play=nodes["mover"][found].astype(np.int64),
+            values=tree.values[found],
+            move_counts=counts,
+            moves=moves,
+            policy=policy,
+        )
 
 
 class SearchResult(NamedTuple):
@@ -58,8 +65,16 @@ class SearchResult(NamedTuple):
         edges = tree.edges[tree.nodes["first_edge"][0] :][: counts.sum()].copy()
         targets = np.empty(len(edges), np.float32)
         _read_roots(tree, params, actions, values, targets)
-        simulations = tree.roots["simulations"].astype(np.int64)
-        return cls(actions, values[0], values[1], counts, edges, targets, simulations, proofs)
+        return cls(
+            actions=actions,
+            values=values[0],
+            played_values=values[1],
+            move_counts=counts,
+            edges=edges,
+            policy=targets,
+            simulations=tree.roots["simulations"].astype(np.int64),
+            proofs=proofs,
+        )
 
     def each_root(self) -> list[Records]:
         """Return the edges of each position."""
@@ -69,11 +84,17 @@ class SearchResult(NamedTuple):
     def join(cls, parts: Sequence["SearchResult"]) -> "SearchResult":
         if len(parts) == 1:
             return parts[0]
-        *columns, proofs = zip(*parts, strict=True)
         firsts = np.cumsum([0, *(len(part.actions) for part in parts[:-1])])
-        moved = (p._replace(roots=p.roots + first) for p, first in zip(proofs, firsts, strict=True))
-        joined = Proofs(*map(np.concatenate, zip(*moved, strict=True)))
-        return cls._make([*map(np.concatenate, columns), joined])
+        proofs = [
+            part.proofs._replace(roots=part.proofs.roots + first)
+            for part, first in zip(parts, firsts, strict=True)
+        ]
+        arrays = [name for name in cls._fields if name != "proofs"]
+        return cls(**_joined(parts, arrays), proofs=Proofs(**_joined(proofs, Proofs._fields)))
+
+
+def _joined(parts: Sequence[object], fields: Sequence[str]) -> dict[str, Any]:
+    return {name: np.concatenate([getattr(part, name) for part in parts]) for name in fields}
 
 
 @kernel
@@ -87,7 +108,8 @@ def _read_roots(
     first = 0
     for root in range(len(tree.roots)):
         node = tree.nodes[root]
-        edges, weights = edges_of(tree, node), targets[first : first + node.edge_count]
+        edges = edges_of(tree, node)
+        weights = targets[first : first + node.edge_count]
         if node.proven:
             best = _proven_target(tree, node, weights)
         else:
@@ -102,7 +124,8 @@ def _read_roots(
             source = root if node.proven or edge.child == NONE else edge.child
             for seat in range(values.shape[2]):
                 values[row, root, seat] = tree.values[source, seat]
-        actions[root], first = edges[played].action, first + len(edges)
+        actions[root] = edges[played].action
+        first += len(edges)
 
 
 @kernel
@@ -131,7 +154,8 @@ def _normalize(weights: Floats) -> None:
 @inlined
 def _proven_target(tree: BatchedTree, node: Record, weights: Floats) -> int:
     """Share the target among the best moves in proportion to their priors, and return one."""
-    edges, best = edges_of(tree, node), 0
+    edges = edges_of(tree, node)
+    best = 0
     top = solver.merit(tree, solver.best_proven(tree, node))
     for i in range(len(edges)):
         equal = edges[i].proven and solver.merit(tree, edges[i]) == top

@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +23,19 @@ from azero.search.settings import SearchSettings
 from azero.search.tree import SearchParams
 
 # These bound the memory of a search, by the number of trees that grow together.
-_NODES_AT_ONCE, _EDGES_AT_ONCE, _NUMBERS_IN_A_ROUND = 1 << 16, 1 << 21, 1 << 22
+_NODES_AT_ONCE = 1 << 16
+_EDGES_AT_ONCE = 1 << 21
+_NUMBERS_IN_A_ROUND = 1 << 22
 _TRIAL_SHARE = 0.1  # of the first move's time, which measures the speed
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
 
 # Nodes that are about to be expanded: their states, plies and seeds.
-NewNodes = tuple[States, Integers, Seeds]
+
+
+class NewNodes(NamedTuple):
+    states: States
+    plies: Integers
+    seeds: Seeds
 
 
 class Search:
@@ -52,12 +60,18 @@ class Search:
         single_game: bool = False,
         short: SearchSettings | None = None,
     ) -> None:
-        self._game, self._evaluator, self._should_stop = game, evaluator, should_stop
-        self._settings, self._most_proofs = settings, proofs
+        self._game = game
+        self._evaluator = evaluator
+        self._should_stop = should_stop
+        self._settings = settings
+        self._most_proofs = proofs
         self.seconds = seconds  # a clock may change it from move to move
-        self.pool, self._edges_a_tree, self._may_keep_tree = NodePool(game), 0, False
+        self.pool = NodePool(game)
+        self._edges_a_tree = 0
+        self._may_keep_tree = False
         self._scale = None if settings.scale == (0, 1) else settings.scale
-        self._long, self._short = settings, short or settings
+        self._long = settings
+        self._short = short or settings
         self._sims_a_second: float | None = None  # as last measured against the clock
         self._params = _params(settings, settings.sims, explore, single_game)
 
@@ -70,9 +84,11 @@ class Search:
         """A position's result depends on its seed, and not on the rest of the batch."""
         if (positions.status.to_play < 0).any():
             raise ValueError("Cannot search where no player is to move.")
-        parts, done = [], 0
+        parts = []
+        done = 0
         while done < len(positions):
-            rows = slice(done, done := done + self._trees_at_once())
+            rows = slice(done, done + self._trees_at_once())
+            done = rows.stop
             with locating(positions.game, self.pool.used_states, self.pool.history):
                 search = self._timed_search if self.seconds else self._search
                 parts.append(search(positions[rows], seeds[rows]))
@@ -99,14 +115,19 @@ class Search:
     def _search(
         self, positions: PositionBatch, seeds: Seeds, seconds: float | None = None
     ) -> SearchResult:
-        pool, self._started, self._seconds = self.pool, time.perf_counter(), seconds
-        new, rolls = self._start(positions, seeds), 0
+        pool = self.pool
+        self._started = time.perf_counter()
+        self._seconds = seconds
+        new = self._start(positions, seeds)
+        rolls = 0
         while new:
             first = pool.used_nodes
-            rows, leaves, chance_rows = self._expand(*new)
+            rows, leaves, chance_rows = self._expand(new)
             if len(rows):
-                self._back_up(first, rows, *self._evaluator(leaves))
-            if (rolls := rolls + 1 if len(chance_rows) else 0) > MAX_ROLLS:
+                logits, values = self._evaluator(leaves)
+                self._back_up(first, rows, logits, values)
+            rolls = rolls + 1 if len(chance_rows) else 0
+            if rolls > MAX_ROLLS:
                 before = pool.history(first + chance_rows[0])[:-MAX_ROLLS]
                 raise RulesError("to_play", ENDLESS_CHANCE, place(positions.game, before))
             new = self._roll(first, chance_rows) if rolls else self._select()
@@ -117,13 +138,14 @@ class Search:
 
     def _start(self, positions: PositionBatch, seeds: Seeds) -> NewNodes | None:
         """Return the roots, or the first leaves of a tree that is kept."""
-        pool, may_keep = self.pool, self._may_keep_tree
+        pool = self.pool
+        may_keep = self._may_keep_tree
         self._may_keep_tree = False  # until this search has finished
         has_room = pool.used_nodes < _NODES_AT_ONCE and pool.used_edges < _EDGES_AT_ONCE
         if may_keep and has_room and pool.move_root(positions, seeds):
             return self._select()
         pool.plant(positions, seeds)
-        return positions.states, positions.plies, seeds
+        return NewNodes(states=positions.states, plies=positions.plies, seeds=seeds)
 
     def _select(self) -> NewNodes | None:
         """Choose the next leaves of every tree, or return None when the search is over."""
@@ -140,8 +162,10 @@ class Search:
 
     def _roll(self, first: int, rows: Integers) -> NewNodes:
         """Go on from the new chance nodes to one outcome of each."""
-        pool, table = self.pool, self._table.take(rows, 1)
-        chances = self._game.chances(states := pool.states[first + rows])
+        pool = self.pool
+        table = self._table.take(rows, 1)
+        states = pool.states[first + rows]
+        chances = self._game.chances(states)
         pool.states[first + rows] = states  # which may now know their outcomes
         pool.reserve(nodes=len(rows), edges=np.count_nonzero(chances))
         pool.used_edges = phases.roll(
@@ -150,23 +174,26 @@ class Search:
         return self._step(table)
 
     def _step(self, table: Integers) -> NewNodes:
-        parents, actions, plies, seeds = self._table = table
-        return self._game.step(self.pool.states.take(parents, axis=0), actions), plies, seeds
+        self._table = table
+        parents, actions, plies, seeds = table
+        states = self._game.step(self.pool.states.take(parents, axis=0), actions)
+        return NewNodes(states=states, plies=plies, seeds=seeds)
 
-    def _expand(
-        self, states: States, plies: Integers, seeds: Seeds
-    ) -> tuple[Integers, Leaves, Integers]:
+    def _expand(self, new: NewNodes) -> tuple[Integers, Leaves, Integers]:
         """Add the nodes. Return the rows to evaluate, their leaves, and the rows of chance."""
         if self._should_stop():
             raise Stopped
-        game, pool, first = self._game, self.pool, self.pool.used_nodes
-        pool.used_nodes += len(states)
-        pool.states[first : pool.used_nodes] = states
-        status = game.status(states := pool.states[first : pool.used_nodes])
+        game = self._game
+        pool = self.pool
+        first = pool.used_nodes
+        pool.used_nodes += len(new.states)
+        states = pool.states[first : pool.used_nodes]  # where the rules may note what they find
+        states[:] = new.states
+        status = game.status(states)
         # The raw policy gets no help, and rules in Python are too slow for it below the root.
         looks_ahead = self._settings.sims and (not first or game.is_compiled)
         wins = game.wins(states, status) if looks_ahead else Wins.none(status)
-        moves_made = game.moves_made(states, plies)
+        moves_made = game.moves_made(states, new.plies)
         if moves_made.max() >= game.spec.max_moves:
             for row in np.flatnonzero((moves_made >= game.spec.max_moves) & (status.to_play >= 0)):
                 status.returns[row] = game.results.at_limit
@@ -181,12 +208,20 @@ class Search:
             pool.used_edges,
             game.spec.max_moves,
             moves_made,
-            *status,
-            *wins,
-            rows,
+            to_play=status.to_play,
+            legal=status.legal,
+            returns=status.returns,
+            wins=wins.moves,
+            win_returns=wins.returns,
+            unsettled=rows,
         )
         rows = rows[:count]
-        leaves = Leaves(states.take(rows, axis=0), status.to_play[rows], plies[rows], seeds[rows])
+        leaves = Leaves(
+            states=states.take(rows, axis=0),
+            to_play=status.to_play[rows],
+            plies=new.plies[rows],
+            seeds=new.seeds[rows],
+        )
         return rows, leaves, (status.to_play == CHANCE).nonzero()[0]
 
     def _back_up(self, first: int, rows: Integers, logits: Floats, values: Floats) -> None:
@@ -194,7 +229,8 @@ class Search:
             raise FloatingPointError("The network gave a value that is not finite.")
 
     def _trees_at_once(self) -> int:
-        spec, params = self._game.spec, self._params
+        spec = self._game.spec
+        params = self._params
         numbers_a_leaf = spec.actions + math.prod(spec.observation_shape)
         limits = (
             _NODES_AT_ONCE // (params.sims + 1),

@@ -40,7 +40,8 @@ def try_to_prove(tree: BatchedTree, index: int) -> None:
         for edge in edges_of(tree, node):
             if not edge.proven:
                 return
-    node.proven, node.distance = True, tree.nodes[best.child].distance + 1
+    node.proven = True
+    node.distance = tree.nodes[best.child].distance + 1
     for seat in range(tree.values.shape[1]):
         tree.values[index, seat] = tree.values[best.child, seat]
 

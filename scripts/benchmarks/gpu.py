@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from statistics import median
@@ -19,14 +20,14 @@ import numpy as np
 
 from azero import nn
 from azero.agent.networks import NetworkSettings, build_network
-from azero.errors import InputError, Stopped
 from azero.authoring.loading.registry import load_game
+from azero.errors import InputError, Stopped
 from azero.nn import devices
 from azero.parallel.threads import core_count
 from azero.search.batching import searchers
-from azero.training.settings.reading import make_config
-from azero.training.run import untrained_agent
 from azero.training.selfplay.games import SelfPlay
+from azero.training.settings.request import load_config
+from azero.training.state import new_agent
 
 Measure = Callable[[], float]  # gives a speed
 
@@ -36,7 +37,9 @@ CHECKED_BOARDS = 32
 
 
 def network(options: argparse.Namespace, device: str) -> nn.Model:
-    settings = NetworkSettings(blocks=options.blocks, channels=options.channels)
+    settings = NetworkSettings(
+        kind="resnet", blocks=options.blocks, channels=options.channels, normalize_inputs=False
+    )
     model = build_network(load_game(GAME).spec, settings, 0).to(device)
     model.compile("adam", ["categorical_crossentropy", "mse"])
     return model
@@ -116,10 +119,10 @@ def boards_a_second(run: Callable[[], Any], options: argparse.Namespace) -> Meas
 
 def evaluations_a_second(options: argparse.Namespace, device: str, cores: int) -> Measure:
     """With the cache off, so that each counts. The clock ends it, however slow it is."""
-    size = {"blocks": options.blocks, "channels": options.channels}
+    size = {"network.blocks": options.blocks, "network.channels": options.channels}
     overrides = {"device": device, "search.sims": 16, "selfplay.cache_mb": 0}
-    config = make_config({"game": GAME, "network": size}, overrides)
-    agent = untrained_agent(config)
+    config = load_config(GAME, size | overrides)
+    agent = new_agent(config, load_game(GAME))
     workers = searchers(cores, device)
     counts = list[int]()
     frozen = agent.freeze()
@@ -131,10 +134,10 @@ def evaluations_a_second(options: argparse.Namespace, device: str, cores: int) -
 
     def measure() -> float:
         counts.clear()
-        selfplay = SelfPlay(agent.game, counted, config.search, config.selfplay, 0)
+        selfplay = replace(SelfPlay.of(config, agent), predict=counted)
         started = time.perf_counter()
         with suppress(Stopped):
-            ids = np.arange(4 * workers * config.selfplay.parallel)
+            ids = np.arange(4 * workers * config.resources.parallel)
             selfplay.play(ids, workers, lambda: time.perf_counter() - started > options.seconds)
         return sum(counts) / (time.perf_counter() - started)
 

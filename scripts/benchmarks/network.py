@@ -46,7 +46,10 @@ class Case(NamedTuple):
     def network(self) -> nn.Model:
         game = load_game(f"xo({self.side},{self.side},3)" if self.blocks else "xo7-slide")
         settings = NetworkSettings(
-            kind="resnet" if self.blocks else "classic", blocks=self.blocks, channels=self.channels
+            kind="resnet" if self.blocks else "classic",
+            blocks=self.blocks,
+            channels=self.channels,
+            normalize_inputs=False,
         )
         return build_network(game.spec, settings, 0)
 

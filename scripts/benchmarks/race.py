@@ -27,9 +27,9 @@ import numpy as np
 
 from azero.arena.rating import Rating, student_t
 from azero.arena.tournament import play_tournament
+from azero.authoring.loading.registry import load_game
 from azero.core.files import read_toml
 from azero.core.settings import dotted
-from azero.authoring.loading.registry import load_game
 from azero.parallel.threads import core_count
 from azero.players.registry import load_player
 from azero.training.settings.reading import parse_assignment

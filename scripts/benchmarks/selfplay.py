@@ -18,15 +18,17 @@ import shlex
 import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from azero.game.base import Floats
-from azero.training.config import load_config
-from azero.training.run import untrained_agent
-from azero.training.selfplay import SelfPlay
+from azero.authoring.loading.registry import load_game
+from azero.game.spec import Floats
+from azero.training.selfplay.games import SelfPlay
+from azero.training.settings.request import load_config
+from azero.training.state import new_agent
 
 from .checkouts import HERE
 
@@ -49,11 +51,16 @@ class Speed(NamedTuple):
     overhead: float  # the share of the workers' time that is spent outside the network
 
 
+def untrained(game: str, overrides: dict[str, Any]) -> SelfPlay:
+    """Its network is float32, as the peer's is."""
+    config = load_config(game, overrides | {"selfplay.quantize": False})
+    return SelfPlay.of(config, new_agent(config, load_game(config.game)))
+
+
 def measure(channels: int, workers: int, games: int) -> Speed:
     overrides = {"network.blocks": BLOCKS, "network.channels": channels, "search.sims": SIMS}
-    config = load_config("connect4", overrides | AS_THE_PEER)
-    agent = untrained_agent(config)
-    predict = agent.freeze()
+    selfplay = untrained("connect4", overrides | AS_THE_PEER)
+    predict = selfplay.predict
     calls = []
 
     def timed(boards: Floats) -> tuple[Floats, Floats]:
@@ -62,7 +69,7 @@ def measure(channels: int, workers: int, games: int) -> Speed:
         calls.append((len(boards), time.perf_counter() - started))
         return answer
 
-    selfplay = SelfPlay(agent.game, timed, config.search, config.selfplay, config.seed)
+    selfplay = replace(selfplay, predict=timed)
     started = time.perf_counter()
     played = selfplay.play(np.arange(workers * games), workers)
     seconds = time.perf_counter() - started
@@ -111,9 +118,7 @@ def simulations_a_second(selfplay: SelfPlay, games: int) -> float:
 
 
 def warmed_up(game: str, cache_mb: float) -> SelfPlay:
-    config = load_config(game, FOR_BOTH_RULES | {"selfplay.cache_mb": cache_mb})
-    agent = untrained_agent(config)
-    selfplay = SelfPlay(agent.game, agent.freeze(), config.search, config.selfplay, config.seed)
+    selfplay = untrained(game, FOR_BOTH_RULES | {"selfplay.cache_mb": cache_mb})
     simulations_a_second(selfplay, 8)  # loads the kernels, and starts the workers
     return selfplay
 

@@ -68,7 +68,9 @@ def own_positions(game: Game) -> Labelled:
             board.play(move)
             history += (move,)
     labels = {history: best for kept in found for history, best in kept.items()}
-    return Labelled.of_masks(PositionBatch.replay(game, list(labels)), np.array(list(labels.values())))
+    return Labelled.of_masks(
+        PositionBatch.replay(game, list(labels)), np.array(list(labels.values()))
+    )
 
 
 def against_perfect_defence(agent: Agent) -> dict[str, float]:

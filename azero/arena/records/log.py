@@ -15,7 +15,9 @@ class GameLog(ExitStack):
 
     def __init__(self, path: Path, game: Game, names: list[str]) -> None:
         super().__init__()
-        self._path, self._game, self._names = path, game, names
+        self._path = path
+        self._game = game
+        self._names = names
         is_sgf = path.suffix.lower() == ".sgf"
         self._writer = sgf.SgfWriter(game) if is_sgf else table.CsvWriter(game)
         self._games = dict[tuple[tuple[int, int], int], tuple[list[str], Ending]]()

@@ -24,7 +24,8 @@ def read_game(path: Path, game: Game, number: int, warn: Callable[[str], object]
     if re.search(rb"^[ \t]*\(\s*;", start, re.M) or (
         path.suffix.lower() == ".sgf" and not is_table
     ):
-        reader, data = SgfReader(game), files.read_bytes(path, MAX_RECORD_BYTES)
+        reader = SgfReader(game)
+        data = files.read_bytes(path, MAX_RECORD_BYTES)
         with _naming(path):
             return reader.read(data, number, warn)
     if transcript.has_transcripts(game) and not is_table:
@@ -35,7 +36,8 @@ def read_game(path: Path, game: Game, number: int, warn: Callable[[str], object]
                     f"It has {len(games)} transcripts such as f5d6c3, so no game {number}."
                 )
             return transcript.replay(game, games[number - 1])[0]
-    position, record = PositionBatch.initial(game, 1), list[Played]()
+    position = PositionBatch.initial(game, 1)
+    record = list[Played]()
     for name in table.saved_moves(path, number).replace(",", " ").split():
         record.append(Played(position, legal_move(position, name)))
         position = position.play(*record[-1].actions)

@@ -19,13 +19,15 @@ Node = dict[str, list[bytes]]
 
 _GAME_NUMBERS = {"go": 1, "othello": 2, "gomoku": 4, "hex": 11}  # the property GM
 _USUAL_SIZES = {"go": 19, "othello": 8, "gomoku": 15, "hex": 11}  # where a file has no SZ
-_SEATS, _SET_UP = {"B": 0, "W": 1}, {"AB": 0, "AW": 1, "AE": None}
+_SEATS = {"B": 0, "W": 1}
+_SET_UP = {"AB": 0, "AW": 1, "AE": None}
 _LETTERS = string.ascii_letters  # a point is its column's letter and its row's, from the top left
 
 
 class _Board:
     def __init__(self, game: Game) -> None:
-        self.game, self.kind = game, game.rules.engine_game.lower()
+        self.game = game
+        self.kind = game.rules.engine_game.lower()
         if self.kind not in _GAME_NUMBERS:
             raise InputError(
                 f"SGF holds games of Go, Othello, Hex and Gomoku, and {game.spec.name} is none of "
@@ -40,7 +42,8 @@ class SgfWriter(_Board):
     header = b""
 
     def record(self, number: int, sitting: list[str], ending: Ending) -> bytes:
-        position, tree = PositionBatch.initial(self.game, 1), sgf_grammar.Coarse_game_tree()
+        position = PositionBatch.initial(self.game, 1)
+        tree = sgf_grammar.Coarse_game_tree()
         tree.sequence.append(root := self._stones(position))
         for move in ending.history:
             is_on_board = move < self.size**2
@@ -86,7 +89,8 @@ class SgfReader(_Board):
             raise InputError(f"It has no game {number}: the last is {len(trees)}.")
         nodes = list(sgf_grammar.main_sequence_iter(trees[number - 1]))
         self._check_root(nodes[0], warn)
-        position, record = PositionBatch.initial(self.game, 1), list[Played]()
+        position = PositionBatch.initial(self.game, 1)
+        record = list[Played]()
         for node in nodes:
             position = self._set_up(position, node)
             for colour in sorted(node.keys() & _SEATS.keys()):
@@ -104,7 +108,8 @@ class SgfReader(_Board):
         return record
 
     def _check_root(self, root: Node, warn: Callable[[str], object]) -> None:
-        name, size = self.game.spec.name, self.size
+        name = self.game.spec.name
+        size = self.size
         kind, sides, komi = (_text(root.get(key, [b""])[0]) for key in ("GM", "SZ", "KM"))
         if kind.lower() not in ("", self.kind, str(_GAME_NUMBERS[self.kind])):
             raise InputError(f"It has GM[{kind[:20]}], which is another game than {name}.")

@@ -13,7 +13,8 @@ from azero.game.batch import move_names
 
 class CsvWriter:
     def __init__(self, game: Game) -> None:
-        self._spec, self._move_names = game.spec, cache(partial(move_names, game))
+        self._spec = game.spec
+        self._move_names = cache(partial(move_names, game))
         seats = range(game.spec.players)
         columns = [f"{what} {seat}" for what in ("seat", "result") for seat in seats]
         self.header = tables.as_csv([["game", *columns, "moves", "ending"]])

@@ -37,7 +37,8 @@ def games_in(text: str) -> list[list[str]]:
 
 def replay(game: Game, cells: list[str]) -> tuple[list[Played], PositionBatch]:
     """Return the moves, and the position after them."""
-    position, record = PositionBatch.initial(game, 1), list[Played]()
+    position = PositionBatch.initial(game, 1)
+    record = list[Played]()
     for cell in cells:
         record.append(Played(position, legal_move(position, cell)))
         position = after_forced_pass(position.play(*record[-1].actions))

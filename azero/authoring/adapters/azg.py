@@ -33,7 +33,9 @@ _REQUIRED = (
 )
 _FOR_THE_MOVER = "for player 1, make it give the result of the player who is to move on that board"
 _LARGEST_DRAW = 0.1  # 0 means "not over" there, so games write a draw as a small number
-_MOVES_A_CELL, _FEWEST_MOVES = 10, 200  # for the move limit, which such a game does not state
+# For the move limit, which such a game does not state.
+_MOVES_A_CELL = 10
+_FEWEST_MOVES = 200
 _STARTS_DRAWN = 1024  # where the first board is random
 
 
@@ -57,7 +59,8 @@ def load(make: Callable[[], Any], title: str) -> PlainGame:
 @contextmanager
 def _seeded() -> Iterator[None]:
     """Make the global generators give the same numbers in every process, and restore them."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
     random.seed(0)
     np.random.seed(0)
     try:
@@ -93,7 +96,9 @@ class _AzgRules(AdaptedRules):
     warnings: Sequence[str] = ()
 
     def adopt(self, original: Any, name: str, starts: list[tuple[Any, float]]) -> None:
-        self._original, self.name, self.actions = original, name, original.getActionSize()
+        self._original = original
+        self.name = name
+        self.actions = original.getActionSize()
         self._starts = starts
         self._shape = shape = _numbers(starts[0][0]).shape
         self._planes_first = len(shape) == 3 and shape[0] < shape[2]
@@ -127,7 +132,8 @@ class _AzgRules(AdaptedRules):
 
     def follows_the_colours(self, state: State) -> bool:
         """Whether the result turns round with `player`, or with the colours of the pieces."""
-        board, ended = state[0], self._original.getGameEnded
+        board = state[0]
+        ended = self._original.getGameEnded
         others = [ended(board, -1)]
         if isinstance(board, np.ndarray):
             for swapped in _with_colours_swapped(board, self._planes_first):
@@ -140,7 +146,8 @@ class _AzgRules(AdaptedRules):
         if not self.stone_planes:
             return self._planes_last(board)
         planes = np.empty((*board.shape, 3), np.float32)
-        planes[..., 0], planes[..., 1] = np.maximum(board, 0), np.maximum(0, 0 - board)
+        planes[..., 0] = np.maximum(board, 0)
+        planes[..., 1] = np.maximum(0, 0 - board)
         planes[..., 2] = board == 0
         return planes
 
@@ -188,7 +195,8 @@ class _AzgRules(AdaptedRules):
             own, other = self.end_values(node[STATE])
             if abs(own) > _LARGEST_DRAW and own * other > 0:
                 suspects.append((node[STATE][1], own > 0, node))
-        seats, wins = {seat for seat, _, _ in suspects}, {won for _, won, _ in suspects}
+        seats = {seat for seat, _, _ in suspects}
+        wins = {won for _, won, _ in suspects}
         if not suspects or (len(seats) == 2 and wins == {False}):  # the last to move always wins
             return
         # A correct game in which the second seat mostly wins looks the same, but for its colours.

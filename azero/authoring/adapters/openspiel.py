@@ -113,12 +113,14 @@ class OpenSpielRules(AdaptedRules):
     may_hide_information = False
 
     def adopt(self, game: Any, name: str) -> None:
-        self.name, self.players = name, game.num_players()
+        self.name = name
+        self.players = game.num_players()
         self.actions = game.num_distinct_actions()
         # Some games state too low a length. They all end by their own rules, so a margin is safe.
         self.stated_moves = min(game.max_game_length(), MAX_MOVES)
         self.max_moves = min(2 * self.stated_moves, MAX_MOVES)
-        self.original, self._range = game, (game.min_utility(), game.max_utility())
+        self.original = game
+        self._range = (game.min_utility(), game.max_utility())
         self.zero_sum = self.players == 2 and game.utility_sum() == sum(self._range)
         # Its tensor is filled in place, which is many times faster than a list.
         self._observer = import_module("open_spiel.python.observation").make_observation(game)
@@ -179,7 +181,8 @@ class OpenSpielRules(AdaptedRules):
         return str(state)
 
     def observe(self, state: Any) -> Floats:
-        seat, (*grid, planes) = state.current_player(), self._board.shape
+        seat = state.current_player()
+        *grid, planes = self._board.shape
         self._observer.set_from(state, seat)
         added = self._seats[seat]
         if self._shows_rewards:

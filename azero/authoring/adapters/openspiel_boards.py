@@ -32,7 +32,8 @@ def _planes(state: Any) -> Any:
 
 def _quoridor_pieces(state: Any) -> Rows:
     """The first planes are each seat's pawn. The walls are only in the text."""
-    planes, lines = _planes(state), str(state).splitlines()[2:]
+    planes = _planes(state)
+    lines = str(state).splitlines()[2:]
     side = planes.shape[-1]
     rows: Rows = [
         ["#" if mark in "|-+" else None for mark in line[3::2].ljust(side)[:side]]

@@ -26,8 +26,11 @@ from azero.game.moves import legal_moves
 from azero.game.scales import fit_result_scale
 from azero.game.spec import CHANCE, OVER, Integers, States
 
-GAMES, STEPS = 200, 12_000  # a check ends at whichever comes first
-_QUICK_GAMES, _QUICK_STEPS = 32, 600
+# A check ends at whichever of these comes first.
+GAMES = 200
+STEPS = 12_000
+_QUICK_GAMES = 32
+_QUICK_STEPS = 600
 _FURTHER_GAMES = 50  # with stand-ins for the faults that are known
 _GAMES_WITH_NAMES = 2  # in which every legal path is named, which takes long
 
@@ -80,7 +83,10 @@ def _run(game: Game, seed: int, games: int, steps: int) -> "_Checker":
 
 class _Checker:
     def __init__(self, game: Game) -> None:
-        self._game, self.games, self.steps, self._at_limit = game, 0, 0, 0
+        self._game = game
+        self.games = 0
+        self.steps = 0
+        self._at_limit = 0
         self._problems: dict[tuple[str, str], tuple[int, RulesError]] = {}  # by kind, with length
         self._seen: dict[int, tuple[int, History]] = {}  # by the view's hash: the legal moves' hash
         self._lookalikes: list[tuple[History, History]] = []
@@ -119,12 +125,15 @@ class _Checker:
                     self._deeper_warnings.append(str(error))
 
     def _walk(self, seed: int) -> None:
-        game, rolls = self._game, 0
+        game = self._game
+        rolls = 0
         position = PositionBatch.initial(game, 1)
         self._check_start(game.initial(1))
         for step in count():
-            self.steps, self._history = self.steps + 1, position.histories[0]
-            states, info = position.states, None
+            self.steps += 1
+            self._history = position.histories[0]
+            states = position.states
+            info = None
             with self._noting_faults(states):  # the game can go on without an observation
                 info = StateInfo.at(game, states) if step else self._ask_twice(states)
             if self._is_unreliable:
@@ -167,7 +176,8 @@ class _Checker:
                 self._note("start", f"does not always give the same state {_USE_CHANCE}")
 
     def _ask_twice(self, states: States) -> StateInfo:
-        before, info = contents(self._game, states), StateInfo.at(self._game, states)
+        before = contents(self._game, states)
+        info = StateInfo.at(self._game, states)
         if contents(self._game, states) != before:
             raise RulesError("observe", _ALTERS_IN_READING, "")
         if not info.same(again := StateInfo.at(self._game, states)):
@@ -180,7 +190,8 @@ class _Checker:
     def _play_twice(
         self, position: PositionBatch, action: Integers, other: Integers, info: StateInfo | None
     ) -> PositionBatch:
-        game, states = self._game, position.states
+        game = self._game
+        states = position.states
         before = contents(game, states)
         after = position.after(action, position.rolling)
         self._history = after.histories[0]
@@ -229,7 +240,8 @@ class _Checker:
         return [error for _, error in sorted(self._problems.values(), key=lambda case: case[0])]
 
     def warnings(self) -> Iterator[str]:
-        game, spec = self._game, self._game.spec
+        game = self._game
+        spec = self._game.spec
         yield from filter(None, [self.hidden, _misread_shape(game), *self._deeper_warnings])
         if self._lookalikes:
             pair = min(self._lookalikes, key=lambda both: len(both[0]) + len(both[1]))
@@ -273,7 +285,8 @@ class _Checker:
 
     def _keep(self, error: RulesError) -> None:
         self._is_unreliable |= error.wrong == _ALTERS_IN_READING
-        kind, length = error.kind, len(self._history)
+        kind = error.kind
+        length = len(self._history)
         if kind not in self._problems or length < self._problems[kind][0]:
             error.place = error.place or place(self._game, self._history)
             self._problems[kind] = length, error
@@ -281,7 +294,8 @@ class _Checker:
 
 def _misread_shape(game: Game) -> str | None:
     """Warn of an observation whose axes are probably not (rows, columns, planes)."""
-    shape, layout = game.spec.observation_shape, game.spec.layout
+    shape = game.spec.observation_shape
+    layout = game.spec.layout
     if len(shape) != 3 or isinstance(game.rules, AdaptedRules):
         return None
     read = f"The observation has shape {shape}, which is read as (rows, columns, planes)"

@@ -45,17 +45,20 @@ def find_hidden_information(game: Game, seed: int, steps: int) -> str | None:
 
 class _Prober:
     def __init__(self, seed: int) -> None:
-        self._seed, self.steps = seed, 0
+        self._seed = seed
+        self.steps = 0
 
     def step(self, position: PositionBatch) -> PositionBatch:
         self.steps += 1
         return position.after_random(derive_all(self._seed, self.steps))
 
     def probe(self, position: PositionBatch) -> _Blind | None:
-        one, other = self.step(position), self.step(position)
+        one = self.step(position)
+        other = self.step(position)
         if one.histories[0] == other.histories[0]:
             return None
-        game, blind = position.game, None
+        game = position.game
+        blind = None
         displaced = _last_name(position, one)
         aware = {int(position.status.to_play[0])} - {CHANCE}  # seats that have seen a difference
         for _ in range(_STEPS_A_PROBE):
@@ -71,12 +74,14 @@ class _Prober:
                     aware.add(first.to_play)
             if not blind and len(aware) == game.spec.players:
                 return None
-            after, possible = self.step(one), _actions_by_name(other)
+            after = self.step(one)
+            possible = _actions_by_name(other)
             # A deal may now need the card that the first change has taken, and gets the other.
             action = possible.get(_last_name(one, after), possible.get(displaced))
             if action is None or (first.to_play >= 0 and action != after.histories[0][-1]):
                 return None
-            one, other = after, other.play(action)
+            one = after
+            other = other.play(action)
         return None
 
 

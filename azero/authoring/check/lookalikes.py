@@ -14,10 +14,16 @@ from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, place
 from azero.game.moves import choices
 
-_GAMES, _POSITIONS, _NUMBERS = 128, 2000, 10**7  # the search ends at whichever comes first
+# The search ends at whichever of these comes first.
+_GAMES = 128
+_POSITIONS = 2000
+_NUMBERS = 10**7
 _GAMES_AT_ONCE = 16
-_PAIRS, _STEPS = 60, 1500  # likewise, for playing pairs on
-_FEWEST_CASES, _HARMFUL_SHARE = 3, 0.05
+# Likewise, for playing pairs on.
+_PAIRS = 60
+_STEPS = 1500
+_FEWEST_CASES = 3
+_HARMFUL_SHARE = 0.05
 
 
 class Pair(NamedTuple):
@@ -55,7 +61,9 @@ def find_lookalikes(game: Game, seed: int) -> Lookalikes | None:
 def _pairs(game: Game, seed: int) -> tuple[list[Pair], int]:
     """Pair each position of random games with the last that looked like it, and count them all."""
     enough = min(_POSITIONS, _NUMBERS // int(np.prod(game.spec.observation_shape)))
-    latest, pairs, count = dict[int, PositionBatch](), list[Pair](), 0
+    latest = dict[int, PositionBatch]()
+    pairs = list[Pair]()
+    count = 0
     for positions in _random_decisions(game, seed):
         for board, position in zip(positions.observe(), positions.each(), strict=True):
             earlier = latest.get(key := hash(board.tobytes()))
@@ -73,7 +81,8 @@ def _random_decisions(game: Game, seed: int) -> Iterator[PositionBatch]:
         seeds = derive_all(seed, first + np.arange(_GAMES_AT_ONCE))
         positions = PositionBatch.initial(game, len(seeds)).settled(seeds)
         while (live := positions.live).any():
-            positions, seeds = positions[live], derive_all(seeds[live], -1)
+            positions = positions[live]
+            seeds = derive_all(seeds[live], -1)
             yield positions
             positions = positions.after_random(seeds).settled(seeds)
 
@@ -87,7 +96,8 @@ def _played_on(pair: Pair, seed: int) -> Pair:
         after = one.after_random(derive_all(seed, step))
         if (action := _counterpart(one, after.histories[0][-1], other)) is None:
             break
-        one, other = after, other.play(*action)
+        one = after
+        other = other.play(*action)
     return Pair(one, other)
 
 

@@ -18,13 +18,15 @@ def perft(game: Game, depth: int) -> list[int]:
         positions = pending.pop()
         rolls = np.fromiter(map(len, positions.histories), np.int64) - positions.plies
         rows, actions = _branches(positions)
-        lengths, is_whole = (positions.moves_made + rolls)[rows], positions.rolling[rows]
+        lengths = (positions.moves_made + rolls)[rows]
+        is_whole = positions.rolling[rows]
         moves = game.decoder.completed_moves(positions.states[rows[~is_whole]], actions[~is_whole])
         is_whole[~is_whole] = [move is not UNFINISHED for move in moves]
         counts += np.bincount(lengths[is_whole], minlength=depth)
         rows, actions = (each[lengths + is_whole < depth] for each in (rows, actions))
         for first in range(0, len(rows), _BATCH):
-            parents, own = rows[first : first + _BATCH], actions[first : first + _BATCH]
+            parents = rows[first : first + _BATCH]
+            own = actions[first : first + _BATCH]
             pending.append(positions[parents].after(own, positions.rolling[parents]))
     return list(counts.tolist())
 

@@ -36,7 +36,9 @@ _MOST_MOVES = 20_000
 
 def every_problem(rules: BaseRules, known: Sequence[Problem], seed: int) -> list[Problem]:
     """Return the known problems, and those that show once each has a stand-in."""
-    found, latest, replaced = {_kind(problem): problem for problem in known}, known, set[str]()
+    found = {_kind(problem): problem for problem in known}
+    latest = known
+    replaced = set[str]()
     rules = _bound_copy(rules)
     while members := {_kind(problem)[0] for problem in latest} - replaced:
         replaced |= members
@@ -123,7 +125,10 @@ def _moves_as_they_come(rules: Any) -> Members:
     """Number whatever `legal` gives."""
     if not all(declaration.has_method(rules, Rules, name) for name in ("legal", "play")):
         return {}
-    legal, play, moves, numbers = rules.legal, rules.play, list[Any](), dict[Any, int]()
+    legal = rules.legal
+    play = rules.play
+    moves = list[Any]()
+    numbers = dict[Any, int]()
     own_name = rules.move_name if declaration.has_method(rules, Rules, "move_name") else as_word
 
     def number(move: Any) -> int:

@@ -80,7 +80,8 @@ def transformed_state(game: Game, cells: Integers) -> States | None:
         if len(value) == layout.cells:
             return type(value)(value[cell] for cell in cells)
         if [len(row) for row in value if isinstance(row, list | tuple | str)] == rows:
-            flat, kind = transform([item for row in value for item in row]), type(value[0])
+            flat = transform([item for row in value for item in row])
+            kind = type(value[0])
             lines = (flat[start : start + rows[0]] for start in range(0, len(flat), rows[0]))
             return type(value)(map("".join if kind is str else kind, lines))
         return type(value)(map(transform, value))
@@ -89,11 +90,13 @@ def transformed_state(game: Game, cells: Integers) -> States | None:
         divmod(int(old), layout.columns): divmod(new, layout.columns)
         for new, old in enumerate(cells)
     }
-    rows, state = [layout.columns] * layout.rows, game.decoder.state(game.initial(1))
+    rows = [layout.columns] * layout.rows
+    state = game.decoder.state(game.initial(1))
     try:
         if not isinstance(game.rules, FastRules):
             return game.decoder.encode(transform(state))
-        board, rest = state[: layout.cells], state[layout.cells :]  # the board usually comes first
+        board = state[: layout.cells]  # the board usually comes first
+        rest = state[layout.cells :]
         return game.decoder.encode(np.r_[transform(board), transform(rest.tolist())])
     except (TypeError, ValueError):
         return None

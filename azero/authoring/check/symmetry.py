@@ -11,9 +11,13 @@ _MOST_CANDIDATES = 200  # of the states that chance may lead the second game to
 
 class TransformedGame:
     def __init__(self, game: Game, symmetry: int) -> None:
-        self._game, (cells, moves, names) = game, game.spec.symmetries
-        self._cells, self._moves, self.name = cells[symmetry], moves[symmetry], names[symmetry]
-        spec, self._symmetry = game.spec, symmetry
+        self._game = game
+        cells, moves, names = game.spec.symmetries
+        self._cells = cells[symmetry]
+        self._moves = moves[symmetry]
+        self.name = names[symmetry]
+        spec = game.spec
+        self._symmetry = symmetry
         self._seen = [spec.symmetries.seen_by(spec.views, seat) for seat in range(spec.players)]
         self._states: States | None = game.initial(1)
         self.moves_tested = self._moves_made = 0
@@ -24,7 +28,8 @@ class TransformedGame:
             return None
         difference = self._settle(self._states, info)
         if difference and not self._moves_made:  # the start is not its own image
-            guess, self._states = transformed_state(self._game, self._cells), None
+            guess = transformed_state(self._game, self._cells)
+            self._states = None
             if guess is not None and difference == "board":
                 difference = self._settle(guess, info)
             return None if difference == "board" else difference
@@ -38,7 +43,9 @@ class TransformedGame:
 
     def _settle(self, states: States, info: StateInfo) -> str | None:
         """A symmetry may change outcomes too, so any that leads to the right image will do."""
-        pending, difference, self._states = [states], None, None
+        pending = [states]
+        difference = None
+        self._states = None
         for candidate in pending:  # grows while it is walked
             own = StateInfo.at(self._game, candidate)
             if own.to_play == CHANCE:

@@ -35,11 +35,13 @@ class MoveList(NamedTuple):
 
     def play(self, name: str) -> "MoveList":
         try:
-            here, actions = self.position, legal_move(self.position, name)
+            here = self.position
+            actions = legal_move(self.position, name)
         except InputError as error:
             raise IllegalMoveError(str(error), len(self.moves)) from None
         decision = here if self.to_play >= 0 else self.decision
-        moves, movers = (*self.moves, self.name_of(actions)), (*self.movers, self.to_play)
+        moves = (*self.moves, self.name_of(actions))
+        movers = (*self.movers, self.to_play)
         return MoveList(moves, movers, here.play(*actions), decision)
 
 

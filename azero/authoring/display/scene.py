@@ -74,7 +74,8 @@ class Renderer:
         return bool(layout and self.game.names.move(0) == layout.move_name(0))
 
     def scene(self, record: MoveList) -> Scene:
-        position, pieces = record.position, self._pieces(record)
+        position = record.position
+        pieces = self._pieces(record)
         text = self._ask("draw", position, str)
         if text is None and pieces is None:
             text = pprint.pformat(self.game.decoder.state(position.states), width=48, compact=True)

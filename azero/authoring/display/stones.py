@@ -17,8 +17,11 @@ from azero.game.spec import OVER, Floats, Integers, Mask
 
 NOBODY = -1
 
-_SAMPLES, _SHORT_OPENING, _LONG_OPENING = 64, 16, 64
-_MOST_CODES, _MOST_KINDS = 64, 4
+_SAMPLES = 64
+_SHORT_OPENING = 16
+_LONG_OPENING = 64
+_MOST_CODES = 64
+_MOST_KINDS = 4
 _MOST_COVERED = 0.3  # of the first board, by anything but its empty cells
 
 Code = tuple[int, float]  # a plane, and the value in it that means a stone
@@ -57,9 +60,11 @@ class StoneEncoding(NamedTuple):
         if not record.decision:
             *sides, planes = record.position.game.spec.observation_shape
             return np.full((1, math.prod(sides), planes), np.nan, np.float32), np.arange(1)
-        earlier, mover = _boards(record.decision), record.decision.status.to_play
+        earlier = _boards(record.decision)
+        mover = record.decision.status.to_play
         with suppress(RulesError):  # the rules need not be able to observe there
-            board, seats = _boards(record.position), np.arange(len(self.kinds[0]))
+            board = _boards(record.position)
+            seats = np.arange(len(self.kinds[0]))
             guesses = self.owners(board.repeat(len(seats), axis=0), seats)
             unexplained = (guesses != self.owners(earlier, mover)) & (guesses != mover)
             return board, unexplained.sum(axis=1).argmin(keepdims=True)
@@ -76,15 +81,18 @@ class _Moves(NamedTuple):
     def sample(cls, game: Game, longest_opening: int) -> "_Moves":
         seeds = np.arange(_SAMPLES)
         before = random_openings(game, seeds % longest_opening, seeds)
-        before, seeds = before[before.live], seeds[before.live]
+        seeds = seeds[before.live]
+        before = before[before.live]
         after = before.after_random(~seeds).finished_at_random(seeds).settled(~seeds)
-        before, after = before[after.live], after[after.live]
+        before = before[after.live]
+        after = after[after.live]
         return cls((_boards(before), _boards(after)), (before.status.to_play, after.status.to_play))
 
     def gainers(self, encoding: StoneEncoding) -> Integers | None:
         """Return the movers who gain a stone, or None if others do, or no cell is free."""
         old, new = map(encoding.owners, self.boards, self.movers)
-        gained, movers = (new != old) & (new != NOBODY), self.movers[0]
+        gained = (new != old) & (new != NOBODY)
+        movers = self.movers[0]
         is_wrong = (gained & (new != movers[:, None])).any() or NOBODY not in old
         return None if is_wrong else movers[gained.any(axis=1)]
 
@@ -96,7 +104,8 @@ def find_encoding(game: Game) -> StoneEncoding | None:
         return None
     moves = _Moves.sample(game, _SHORT_OPENING)
     for encoding in _encodings(np.concatenate(moves.boards), spec.players):
-        gainers, movers = moves.gainers(encoding), moves.movers[0]
+        gainers = moves.gainers(encoding)
+        movers = moves.movers[0]
         # Every seat must gain: empty cells never appear, and would pass for a seat's stones.
         if gainers is not None and 2 * len(gainers) > len(movers) and {*gainers} == {*movers}:
             return _with_further_pieces(encoding, game)
@@ -106,7 +115,8 @@ def find_encoding(game: Game) -> StoneEncoding | None:
 def _with_further_pieces(encoding: StoneEncoding, game: Game) -> StoneEncoding:
     """Add kinds such as kings, which show only later in a game, and obstacles."""
     moves = _Moves.sample(game, min(game.spec.usual_moves, _LONG_OPENING))
-    boards, start = np.concatenate(moves.boards), _boards(sample_start(game))
+    boards = np.concatenate(moves.boards)
+    start = _boards(sample_start(game))
 
     def is_further(codes: list[Code]) -> bool:
         """Whether they mark other cells than the known pieces, and not the empty ones."""
@@ -119,7 +129,8 @@ def _with_further_pieces(encoding: StoneEncoding, game: Game) -> StoneEncoding:
         return bool(before.any() and not (before & ~after).any())
 
     for other in _encodings(boards, game.spec.players):
-        (codes,), is_alike = other.kinds, other.from_mover == encoding.from_mover
+        (codes,) = other.kinds
+        is_alike = other.from_mover == encoding.from_mover
         if is_alike and is_further(codes) and moves.gainers(other) is not None:
             encoding = encoding._replace(kinds=[*encoding.kinds, codes])
     for code in _codes(boards, keeps_zero=False):
@@ -130,7 +141,8 @@ def _with_further_pieces(encoding: StoneEncoding, game: Game) -> StoneEncoding:
 
 def _where(boards: Floats, codes: Sequence[Code]) -> Mask:
     """Return which of [B, cell] have any of the codes."""
-    planes, values = [plane for plane, _ in codes], [value for _, value in codes]
+    planes = [plane for plane, _ in codes]
+    values = [value for _, value in codes]
     return np.asarray((boards[..., planes] == np.array(values, np.float32)).any(axis=-1))
 
 

@@ -10,8 +10,13 @@ from azero.game.layout import Columns, Layout
 
 COLOURS = "#d9482b", "#2f6fd0", "#c99a06", "#2e9453", "#8a53c9", "#8c5a3c"  # by seat
 _STONES = "#22262c", "#f7f7f2", *COLOURS[2:]
-_INK, _PAPER, _CELL, _LAST = "#22262c", "#f6f4ee", "#dfdacb", "#f1d27a"
-_GROOVE, _MARGIN, _PIXELS = 24, 70, 0.42
+_INK = "#22262c"
+_PAPER = "#f6f4ee"
+_CELL = "#dfdacb"
+_LAST = "#f1d27a"
+_GROOVE = 24
+_MARGIN = 70
+_PIXELS = 0.42
 _RADIUS = 100 / math.sqrt(3)  # of a hexagon
 
 
@@ -31,7 +36,8 @@ def draw(renderer: Renderer, scene: Scene, values: Mapping[int, float] = {}) -> 
     shown = [cell for cell, piece in enumerate(scene.pieces) if piece != NO_CELL]
     parts = list(_names(layout, boxes)) if renderer.has_coordinates else []
     for cell in shown:
-        box, piece = boxes[cell], scene.pieces[cell]
+        box = boxes[cell]
+        piece = scene.pieces[cell]
         fill = _LAST if cell in scene.last or cell in scene.winning else _CELL
         if piece or look not in ("edges", "walls") or box.width == box.height == 100:
             parts += _outline(look, box, fill), _piece(renderer, box, piece) if piece else ""
@@ -62,7 +68,8 @@ def _box(look: str, row: int, column: int) -> _Box:
 def _outline(look: str, box: _Box, fill: str) -> str:
     x, y, width, height = box
     if look == "hexagons":
-        angles, reach = [corner * math.pi / 3 for corner in range(6)], _RADIUS - 3
+        angles = [corner * math.pi / 3 for corner in range(6)]
+        reach = _RADIUS - 3
         corners = (f"{x + reach * math.sin(a):.1f},{y + reach * math.cos(a):.1f}" for a in angles)
         return f'<polygon points="{" ".join(corners)}" fill="{fill}"/>'
     return (
@@ -72,7 +79,8 @@ def _outline(look: str, box: _Box, fill: str) -> str:
 
 
 def _piece(renderer: Renderer, box: _Box, piece: Piece) -> str:
-    (seat, label), look = piece, renderer.game.rules.look
+    seat, label = piece
+    look = renderer.game.rules.look
     colour = _INK if seat is None else (_STONES if look == "stones" else COLOURS)[seat]
     if look == "edges" or min(box.width, box.height) == _GROOVE:
         return _outline(look, box, colour)
@@ -83,9 +91,11 @@ def _piece(renderer: Renderer, box: _Box, piece: Piece) -> str:
 
 
 def _shaded(look: str, boxes: list[_Box], values: Mapping[int, float]) -> Iterator[str]:
-    low, high = min(values.values(), default=0), max(values.values(), default=0)
+    low = min(values.values(), default=0)
+    high = max(values.values(), default=0)
     for cell, value in values.items():
-        box, height = boxes[cell], (value - low) / ((high - low) or 1)
+        box = boxes[cell]
+        height = (value - low) / ((high - low) or 1)
         yield _outline(look, box, f"hsl(150,40%,{92 - 42 * height:.0f}%)")
         yield _text(box.x, box.y, f"{value:z.2f}" if high - low <= 2 else f"{value:.3g}", 30, _INK)
 

@@ -16,7 +16,8 @@ def draw(renderer: Renderer, scene: Scene, in_colour: bool) -> str:
 def _grid(renderer: Renderer, scene: Scene, in_colour: bool) -> list[str]:
     if not (layout := renderer.layout) or not scene.pieces:
         return []
-    look, has_names = renderer.game.rules.look, renderer.has_coordinates
+    look = renderer.game.rules.look
+    has_names = renderer.has_coordinates
     blank = " " if look == "edges" else "."
     texts = [_text(renderer, piece) if piece else blank for piece in scene.pieces]
     for cell, piece in enumerate(scene.pieces if look == "walls" else ()):

@@ -29,7 +29,8 @@ def share(scores: ArrayLike, comparisons: int = 1) -> Estimate:
 
     With several `comparisons`, all their intervals hold together.
     """
-    count, mean = np.size(scores), float(np.mean(np.asarray(scores, np.float64)))
+    count = np.size(scores)
+    mean = float(np.mean(np.asarray(scores, np.float64)))
     pull = NormalDist().inv_cdf(1 - _ERROR_RATE / 2 / comparisons) ** 2 / count
     centre = (mean + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
@@ -49,7 +50,8 @@ def mean_result(results: ArrayLike, lowest: float, highest: float) -> Estimate:
     value, low, high = mean(results, lowest, highest)
     unseen = 1 - (_ERROR_RATE / 2) ** (1 / np.size(results))
     if np.ptp(np.asarray(results)) == 0:
-        low, high = value + unseen * (lowest - value), value + unseen * (highest - value)
+        low = value + unseen * (lowest - value)
+        high = value + unseen * (highest - value)
     return Estimate(value, low, high)
 
 

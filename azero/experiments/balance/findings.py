@@ -40,7 +40,8 @@ def _has_points(balance: Balance) -> bool:
 
 
 def verdict(game: Game, balance: Balance) -> str:
-    strong, fair = balance.strong, equal_share(game)
+    strong = balance.strong
+    fair = equal_share(game)
     if not balance.has_rivals:
         return f"Strong play gets a mean result of {strong.results[0].as_result()}."
     seat, top = max(enumerate(balance.scores), key=lambda entry: entry[1])
@@ -62,8 +63,10 @@ def doubts(game: Game, balance: Balance) -> Iterator[str]:
             "The model has not been shown to beat random play. Train it longer or play more "
             "games, unless luck decides this game."
         )
-    first, (low, high) = balance.first_moves, game.spec.result_range
-    hoped, got = first.moves[0].value, strong.results[first.seat]
+    first = balance.first_moves
+    low, high = game.spec.result_range
+    hoped = first.moves[0].value
+    got = strong.results[first.seat]
     # Values come from careless self-play, so strong play may well go further the same way.
     middle = fmean(each.value for each in strong.results)
     is_contrary = (hoped - middle) * (got.value - middle) < 0
@@ -118,7 +121,8 @@ def strongest_first(balance: Balance) -> dict[str, Tally]:
 
 
 def seat_rows(game: Game, balance: Balance) -> Rows:
-    tallies, seats = strongest_first(balance).values(), first_seats(game)
+    tallies = strongest_first(balance).values()
+    seats = first_seats(game)
     rows = [["", *(f"{kind} play" for kind in strongest_first(balance))]]
     if balance.has_rivals:
         rows += [
@@ -172,7 +176,8 @@ def first_move_intro(game: Game, balance: Balance) -> str:
 
 
 def shortlists(balance: Balance) -> dict[str, list[FirstMove]]:
-    first, moves = balance.first_moves, {each.move: each for each in balance.first_moves.moves}
+    first = balance.first_moves
+    moves = {each.move: each for each in balance.first_moves.moves}
     lists = {"best": first.best, "fairest": first.fairest}
     return {kind: [moves[name] for name in names] for kind, names in lists.items() if names}
 

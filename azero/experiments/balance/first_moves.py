@@ -15,7 +15,8 @@ from azero.game.moves import choices
 from azero.game.openings import sample_start
 from azero.game.spec import Floats, Integers
 
-_SHORTLIST, _MOST_TESTED = 3, 8
+_SHORTLIST = 3
+_MOST_TESTED = 8
 _ROLLS = 8  # samples of any chance that follows a move
 _SEARCHES = 200  # of the usual size, which all the first moves share
 _MOST_SEARCHES_A_MOVE = 32
@@ -39,10 +40,14 @@ class FirstMoves(NamedTuple):
 
 def study_first_moves(player: VariedPlayer, games: int, schedule: Schedule) -> FirstMoves:
     """Play that many games after each move that search picks, and rank the moves by those games."""
-    game, start = player.game, sample_start(player.game)
-    (rolls,), (seat,), legal = start.histories, start.status.to_play.tolist(), choices(start)
+    game = player.game
+    start = sample_start(player.game)
+    (rolls,) = start.histories
+    (seat,) = start.status.to_play.tolist()
+    legal = choices(start)
     starts = {name: (*rolls, *actions) for name, actions in legal.items()}
-    names, values = list(starts), _values_after(player, list(starts.values()))
+    names = list(starts)
+    values = _values_after(player, list(starts.values()))
     by_value = [names[row] for row in np.argsort(-values[:, seat], kind="stable")]
     by_gap = [names[row] for row in np.argsort(np.ptp(values, axis=1), kind="stable")]
     symmetries = _symmetries_of(start)
@@ -88,7 +93,8 @@ def seat_scores(game: Game, games: list[Played]) -> Floats:
 
 def _symmetries_of(position: PositionBatch) -> Integers:
     """Return [symmetry, action], for the symmetries that leave this position as it is."""
-    (mover,), spec = position.status.to_play.tolist(), position.game.spec
+    (mover,) = position.status.to_play.tolist()
+    spec = position.game.spec
     cells = spec.symmetries.seen_by(spec.views, mover).cells
     board = position.observe().reshape(cells.shape[1], -1)
     return np.asarray(spec.symmetries.moves[(board[cells] == board).all(axis=(1, 2))])
@@ -100,7 +106,8 @@ def _values_after(player: VariedPlayer, starts: list[History]) -> Floats:
     samples = _ROLLS if positions.rolling.any() else 1
     rows, numbers = np.divmod(np.arange(len(starts) * samples), samples)
     positions = positions[rows].settled(seeds := derive_all(0, numbers))
-    values, live = player.trained.scale.to_values(positions.status.returns.copy()), positions.live
+    values = player.trained.scale.to_values(positions.status.returns.copy())
+    live = positions.live
     sims = max(1, int(player.sims * min(_MOST_SEARCHES_A_MOVE, _SEARCHES / len(rows))))
     search = player.new_search(sims)
     if live.any():

@@ -44,7 +44,8 @@ def play_games(player: Player, starts: Sequence[History], schedule: Schedule) ->
     at_once = min(even_share(len(starts), schedule.workers), player.games_at_once)
 
     def work(queue: WorkQueue) -> dict[int, Played]:
-        ended, traces = dict[int, Played](), defaultdict[int, Trace](dict)
+        ended = dict[int, Played]()
+        traces = defaultdict[int, Trace](dict)
         with _choosing(player, queue, traces) as choose:
             while len(ids := queue.take(at_once)):
                 positions = PositionBatch.replay(player.game, [starts[number] for number in ids])
@@ -84,20 +85,25 @@ def _choosing(player: Player, queue: WorkQueue, traces: dict[int, Trace]) -> Ite
 def _play(
     choose: ChooseMoves, first: MoveRequest, queue: WorkQueue
 ) -> Iterator[tuple[int, Played]]:
-    (positions, ids, seeds), chosen = first, defaultdict[int, set[str]](set)
+    positions, ids, seeds = first
+    chosen = defaultdict[int, set[str]](set)
     expected = defaultdict[int, dict[str, float]](lambda: defaultdict(float))
     while len(ids):
         if queue.should_stop():
             raise Stopped
         positions = positions.settled(derive_all(seeds, -1))
-        live, cut_off = positions.live, positions.cut_off()
+        live = positions.live
+        cut_off = positions.cut_off()
         for row in np.flatnonzero(~live).tolist():
-            number, length = int(ids[row]), int(positions.moves_made[row])
+            number = int(ids[row])
+            length = int(positions.moves_made[row])
             ending = positions.status.returns[row], positions.histories[row], length
             counts = chosen.pop(number, set()), dict(expected.pop(number, {}))
             yield number, Played(*ending, bool(cut_off[row]), None, *counts)
             queue.report(1)
-        positions, ids, seeds = positions[live], ids[live], seeds[live]
+        positions = positions[live]
+        ids = ids[live]
+        seeds = seeds[live]
         request = MoveRequest(positions, ids, derive_all(seeds, positions.plies))
         moves = cast(list[History], whole_moves(choose, request))  # a model never resigns
         for number, position, move in zip(ids.tolist(), positions.each(), moves, strict=True):
@@ -111,7 +117,8 @@ def _play(
 def _decided(player: Player, played: Played, trace: Trace) -> int | None:
     if not isinstance(player, VariedPlayer) or not player.game.results.has_rivals:
         return None
-    winner, teams = played.returns.argmax(), np.array(player.game.results.teams)
+    winner = played.returns.argmax()
+    teams = np.array(player.game.results.teams)
 
     def lead(values: Floats) -> float:
         return float(values[winner] - values[teams != teams[winner]].max())

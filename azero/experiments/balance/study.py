@@ -76,7 +76,8 @@ class Balance(NamedTuple):
 
 
 def study(name: str, agent: Agent, games: int, sims: int, schedule: Schedule) -> Balance:
-    game, strong = agent.game, varied_player(agent, sims)
+    game = agent.game
+    strong = varied_player(agent, sims)
     players: dict[str, Player] = {
         "random": RandomPlayer(game),
         "weak": level_player(agent, LEVELS[WEAK_LEVEL]),
@@ -86,7 +87,8 @@ def study(name: str, agent: Agent, games: int, sims: int, schedule: Schedule) ->
         schedule._replace(seed=seed) for seed in derive_all(schedule.seed, range(3)).tolist()
     )
     played = {kind: play_games(player, [()] * games, own) for kind, player in players.items()}
-    has_rivals, teams = game.results.has_rivals, max(game.results.teams) + 1
+    has_rivals = game.results.has_rivals
+    teams = max(game.results.teams) + 1
     won = [each for each in played["strong"] if each.decided is not None and each.length]
     decided = np.array([[each.decided, each.length] for each in won])
     match_games = max(_FEWEST_GAMES, games // 2)
@@ -109,7 +111,8 @@ def study(name: str, agent: Agent, games: int, sims: int, schedule: Schedule) ->
 
 
 def _tally(game: Game, games: list[Played], has_rivals: bool) -> Tally:
-    returns, scores = np.array([played.returns for played in games]), seat_scores(game, games)
+    returns = np.array([played.returns for played in games])
+    scores = seat_scores(game, games)
     wins, losses = (scores == 1, scores == 0) if has_rivals else (returns > 0, returns < 0)
     counts = np.stack([wins, ~(wins | losses), losses], axis=-1).sum(axis=0)
     lengths = [played.length for played in games]
@@ -138,7 +141,8 @@ def _rivalry(
 
 
 def _shared_line(game: Game, games: list[Played]) -> list[str]:
-    position, has_choice = PositionBatch.initial(game, 1), False
+    position = PositionBatch.initial(game, 1)
+    has_choice = False
     for actions in zip(*(played.history for played in games), strict=False):
         if len(set(actions)) > 1:
             break

@@ -84,8 +84,10 @@ def _as_one_module() -> str:
 
 
 def _describe_game(agent: Agent) -> dict[str, Any]:
-    spec, is_fast = agent.game.spec, isinstance(agent.game.rules, FastRules)
-    (*board, planes), paths = spec.observation_shape, None
+    spec = agent.game.spec
+    is_fast = isinstance(agent.game.rules, FastRules)
+    *board, planes = spec.observation_shape
+    paths = None
     if isinstance(layout := spec.layout, Paths):
         size = {"rows": layout.rows, "columns": layout.columns}
         paths = {**size, "words": list(layout.extra), "areNumbers": is_fast}

@@ -21,11 +21,13 @@ def describe_network(program: Program) -> tuple[dict[str, Any], bytes]:
     """Return the steps, and the weights as little-endian float32. Steps give places in those."""
 
     def folds(step: Step) -> bool:
-        layer, shape = step.layer, program.shapes[step.output]
+        layer = step.layer
+        shape = program.shapes[step.output]
         is_norm = isinstance(layer, BatchNormalization) and layer.is_channels_last(shape)
         return layer.is_built_in and (is_norm or isinstance(layer, Linear))
 
-    steps, weights = list[dict[str, Any]](), bytearray()
+    steps = list[dict[str, Any]]()
+    weights = bytearray()
     for step in program.fused(False, folds).steps:
         fields = _translate(step, program.shapes[step.inputs[0]][1:])
         for name, value in fields.items():

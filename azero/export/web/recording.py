@@ -22,7 +22,8 @@ from azero.players.handicap import level_player
 from azero.players.levels import LEVELS
 from azero.players.random import RandomPlayer
 
-_NUMBERS, _GAMES = 250_000, (2, 50)  # for each kind of player
+_NUMBERS = 250_000
+_GAMES = (2, 50)  # for each kind of player
 
 
 def as_json(value: Any) -> Any:
@@ -49,7 +50,8 @@ def own_planes(game: Game) -> int:
 
 def record_games(agent: Agent) -> list[list[dict[str, Any]]]:
     """Random games are varied, and the model's own reach what random ones seldom do."""
-    game, found = agent.game, survey(agent.game)
+    game = agent.game
+    found = survey(agent.game)
     numbers = math.prod(game.spec.observation_shape) + 4 * found.mean_branching
     count = int(np.clip(_NUMBERS / (numbers * max(1, found.mean_length)), *_GAMES))
     players = RandomPlayer(game), level_player(agent, LEVELS["beginner"])
@@ -80,7 +82,8 @@ def _roll(position: PositionBatch) -> tuple[dict[str, Any], dict[History, Any]]:
 
 
 def _decision(position: PositionBatch) -> tuple[dict[str, Any], dict[History, Any]]:
-    game, (board,) = position.game, position.observe()
+    game = position.game
+    (board,) = position.observe()
     are_places = isinstance(game.rules, FastRules) and game.spec.moves  # in the list
     moves = {
         actions: actions[0] if are_places else as_json(move)

@@ -58,7 +58,8 @@ class FastGame(Game):
         return np.tile(self._start, (count, 1))
 
     def step(self, states: Numbers, actions: Integers) -> Numbers:
-        code, after = self._code, states.copy()
+        code = self._code
+        after = states.copy()
         try:
             loops.step_all(code, self._options, after, np.ascontiguousarray(actions, np.int64))
         except Exception:
@@ -69,13 +70,15 @@ class FastGame(Game):
 
     def status(self, states: Numbers) -> Status:
         code = self._code
-        status = Status(np.empty(len(states), np.int64), *self._blank(len(states)))
+        legal, returns = self._blank(len(states))
+        status = Status(to_play=np.empty(len(states), np.int64), legal=legal, returns=returns)
         try:
-            row = loops.status_all(code, self._options, states, *status)
+            row = loops.status_all(code, self._options, states, status.to_play, legal, returns)
         except Exception:
-            for state, legal, result in zip(states, *self._blank(len(states)), strict=True):
-                if self._retrace("judge", state, result) >= 0:
-                    self._retrace("legal", state, legal)
+            legal, returns = self._blank(len(states))
+            for row, state in enumerate(states):
+                if self._retrace("judge", state, returns[row]) >= 0:
+                    self._retrace("legal", state, legal[row])
             raise
         if row < 0:
             return status
@@ -89,18 +92,30 @@ class FastGame(Game):
         raise self.decoder.fault("judge", wrong, states[row])
 
     def wins(self, states: Numbers, status: Status) -> Wins:
-        code, wins = self._code, Wins.none(status)
-        scratch = self._start.copy(), np.zeros(self.spec.players, np.float32)
+        code = self._code
+        wins = Wins.none(status)
         tried = common.moves_that_may_win(self.spec, status.legal)
         with suppress(Exception):
-            loops.wins_all(code, self._options, states, status.to_play, tried, *scratch, *wins)
+            loops.wins_all(
+                code,
+                self._options,
+                states,
+                to_play=status.to_play,
+                legal=tried,
+                after=self._start.copy(),
+                result=np.zeros(self.spec.players, np.float32),
+                moves=wins.moves,
+                returns=wins.returns,
+            )
             return wins
         return common.wins_by_steps(self, states, status)
 
     def playouts(self, states: Numbers, plies: Integers, seeds: Seeds) -> Floats:
-        code, moves_left = self._code, self.spec.max_moves - plies
+        code = self._code
+        moves_left = self.spec.max_moves - plies
         if not self._outcomes:
-            legal, returns = self._blank(1)[0][0], self._blank(len(states))[1]
+            legal = self._blank(1)[0][0]
+            returns = self._blank(len(states))[1]
             with suppress(Exception):
                 loops.play_out(
                     code, self._options, states.copy(), moves_left, seeds, legal, returns
@@ -120,7 +135,8 @@ class FastGame(Game):
         return common.checked_chances(self, chances, states)
 
     def _fill(self, method: str, index: int, states: Numbers, size: int) -> Floats:
-        code, rows = self._code, np.zeros((len(states), size), np.float32)
+        code = self._code
+        rows = np.zeros((len(states), size), np.float32)
         try:
             loops.fill_all(code[index], self._options, states, rows)
         except Exception:
@@ -142,7 +158,8 @@ class FastGame(Game):
             cause = error if type(error) is type(cause) else cause
         fault = self.decoder.fault(method, error_location.raised(cause), state)
         if method == "play":
-            fault.move, fault.place = last, f"for the move {last} {fault.place}"
+            fault.move = last
+            fault.place = f"for the move {last} {fault.place}"
         raise fault from cause
 
     def _blank(self, count: int) -> tuple[Mask, Floats]:
@@ -172,7 +189,9 @@ class _Decoder(Decoder):
 @cache
 def _normalizing(judge: Callable[..., int], low: float, high: float) -> Callable[..., int]:
     """Wrap `judge`, so that its results run from -1 to 1."""
-    low, high = float(np.float32(low)), float(np.float32(high))  # as `result` holds them
+    # As `result` holds them.
+    low = float(np.float32(low))
+    high = float(np.float32(high))
 
     def normalized(position: Numbers, options: Options, result: Floats) -> int:
         mover = judge(position, options, result)

@@ -25,7 +25,8 @@ from azero.game.spec import CHANCE, Floats, States
 
 # The columns: the user's state, and how it came about. A trail is None at the start, and then
 # (the trail before, whether by chance, the move as the rules have it).
-STATE, TRAIL = 0, 1
+STATE = 0
+TRAIL = 1
 
 _EXPECTED = {
     "start": "write it as `def start(self)`",
@@ -53,7 +54,8 @@ class RulesCaller:
         self.has_chance = declaration.has_method(methods, Rules, "chance")
 
     def fault(self, method: str, wrong: str, row: Any) -> RulesError:
-        names, trail = list[str](), row[TRAIL]
+        names = list[str]()
+        trail = row[TRAIL]
         while trail:
             trail, by_chance, move = trail
             names.append(name_by(self._rules, "outcome_name" if by_chance else "move_name", move))
@@ -68,7 +70,8 @@ class RulesCaller:
     @contextmanager
     def _calling(self, method: str, states: States) -> Iterator[tuple[Any, Iterator[Any]]]:
         """Yield the method and the user's states. Those that are left tell which one has failed."""
-        remaining, started = iter(states[:, STATE].tolist()), time.perf_counter()
+        remaining = iter(states[:, STATE].tolist())
+        started = time.perf_counter()
         try:
             yield getattr(self._methods, method), remaining
         except Exception as error:
@@ -147,7 +150,9 @@ class RulesCaller:
 
     def observations(self, states: States, like: NDArray[Any]) -> Floats:
         """Return [B, *like.shape]. Each is copied at once, since the rules may reuse an array."""
-        shape, dtype, array = like.shape, like.dtype, np.ndarray
+        shape = like.shape
+        dtype = like.dtype
+        array = np.ndarray
         with self._calling("observe", states) as (observe, remaining):
             boards: list[Any] = [
                 board.tobytes()

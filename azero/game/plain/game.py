@@ -139,7 +139,8 @@ class PlainGame(Game):
         return self._calls.fault("legal", f"gives {wrong}", row)
 
     def step(self, states: States, actions: Integers) -> States:
-        moves, rolling = actions.tolist(), self._rolling(states)
+        moves = actions.tolist()
+        rolling = self._rolling(states)
         if self.spec.moves or rolling:
             own = self.spec.moves or range(self.spec.actions)
             moves = [rolling.get(row, own)[action] for row, action in enumerate(moves)]
@@ -185,7 +186,8 @@ class PlainGame(Game):
         return self._calls.fault("to_play", error_location.ENDLESS_CHANCE, (None, trail))
 
     def _first_decision(self) -> States:
-        states, rng = self.initial(1), Random(0)
+        states = self.initial(1)
+        rng = Random(0)
         for _ in range(MAX_ROLLS):
             if self._calls.results(states):
                 if states[0, TRAIL] is None:
@@ -218,7 +220,10 @@ class PlainGame(Game):
 
     def _play_out(self, row: list[Any], moves_left: int, rng: Random) -> list[float]:
         """The moves go straight back to the rules, so only a failure is looked into."""
-        rules, (state, trail), rolls, move = self._methods, row[:KNOWN], 0, None
+        rules = self._methods
+        state, trail = row[:KNOWN]
+        rolls = 0
+        move = None
         are_numbers = self._has_numbered_moves
         try:
             while (result := rules.result(state)) is None:
@@ -227,11 +232,14 @@ class PlainGame(Game):
                         raise self._endless_chance(trail)
                     move = self._draw(*split_outcomes(rules.chance(state)), rng, state, trail)
                 elif moves_left > 0:
-                    move, moves_left, rolls = rng.choice([*rules.legal(state)]), moves_left - 1, 0
+                    move = rng.choice([*rules.legal(state)])
+                    moves_left -= 1
+                    rolls = 0
                     move = operator.index(move) if are_numbers else move
                 else:
                     return [math.nan] * self.spec.players
-                state, trail = rules.play(state, move), (trail, rolls > 0, move)
+                state = rules.play(state, move)
+                trail = (trail, rolls > 0, move)
         except RulesError:
             raise
         except Exception as error:

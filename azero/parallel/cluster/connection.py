@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from azero.errors import InputError, import_extra
 from azero.parallel.workers import Cluster
 
-_SECONDS_TO_JOIN, _SECONDS_TO_CHECK = 20, 10
+_SECONDS_TO_JOIN = 20
+_SECONDS_TO_CHECK = 10
 _ADDRESS = re.compile(r"auto|(?:[\w.-]+|\[[\da-f:.]+\]):\d{1,5}")
 _HOW = "Give the HOST:PORT that `ray start --head` printed, or auto on a node."
 _NOT_A_NODE = (

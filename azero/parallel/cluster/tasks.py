@@ -34,7 +34,9 @@ _WHAT_TRAVELS = (
 class RayCluster:
     def __init__(self) -> None:
         self._check, self._call, self._stream = map(ray.remote, task_functions())
-        self._user_files, self._packed_files, self._packing = UserFiles(), None, Lock()
+        self._user_files = UserFiles()
+        self._packed_files = None
+        self._packing = Lock()
         # By content, so one version of the weights enters the object store once.
         self._put = lru_cache(_PARTS_KEPT)(ray.put)
 
@@ -53,7 +55,8 @@ class RayCluster:
     def each(
         self, job: Callable[[Item], Result], items: Sequence[Item], should_stop: ShouldStop
     ) -> Iterator[tuple[Item, Result]]:
-        parts, call = self._pack(job), self._call.options(max_retries=_RETRIES)
+        parts = self._pack(job)
+        call = self._call.options(max_retries=_RETRIES)
         _warn_without(cores=1)
         pending = {call.remote(item, *parts): item for item in items}
         try:

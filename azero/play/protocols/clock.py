@@ -30,8 +30,10 @@ class Clock:
         """Count a move, since a program need not tell us the time that is left."""
         self.left -= seconds
         if not self.moves_due and self.left < 0 and self.period_moves:
-            self.left, self.moves_due = self.left + self.period, self.period_moves
+            self.left += self.period
+            self.moves_due = self.period_moves
         if self.moves_due == 1:
-            self.left, self.moves_due = self.period, self.period_moves
+            self.left = self.period
+            self.moves_due = self.period_moves
         elif self.moves_due:
             self.moves_due -= 1

@@ -5,14 +5,16 @@ import threading
 from queue import Queue
 from typing import IO
 
-_LONGEST_LINE, _UNREAD_LINES = 65_536, 1000
+_LONGEST_LINE = 65_536
+_UNREAD_LINES = 1000
 
 
 class Console:
     """A thread reads ahead, so that an analysis can tell when the next command has come."""
 
     def __init__(self, source: int, sink: IO[bytes]) -> None:
-        self._lines, self._sink = Queue[str | None](_UNREAD_LINES), sink
+        self._lines = Queue[str | None](_UNREAD_LINES)
+        self._sink = sink
         # Python cannot exit while a thread waits on `sys.stdin` itself.
         stream = os.fdopen(source, encoding="utf-8-sig", errors="replace", closefd=False)
         threading.Thread(target=self._listen, args=[stream], daemon=True).start()

@@ -14,8 +14,11 @@ from azero.play.protocols.session import Session
 
 class GomocupServer:
     def __init__(self, session: Session, console: Console) -> None:
-        self._session, self._console, self._game = session, console, session.game
-        self._size, self._facts = gomocup_size(self._game), dict[str, int]()
+        self._session = session
+        self._console = console
+        self._game = session.game
+        self._size = gomocup_size(self._game)
+        self._facts = dict[str, int]()
 
     @property
     def _name(self) -> str:
@@ -98,7 +101,8 @@ class GomocupServer:
         return self._session.position if self._mover == seat else self._session.with_turn(seat)
 
     def _play(self, seat: int, place: list[int]) -> None:
-        position, cell = self._turn_of(seat), self._cell(place)
+        position = self._turn_of(seat)
+        cell = self._cell(place)
         if not position.status.legal[0, cell]:
             raise InputError(f"{place[0]},{place[1]} is not a legal move.")
         self._session.play(position, cell)
@@ -114,7 +118,8 @@ class GomocupServer:
 
     def _seconds(self) -> float | None:
         """Limits are in milliseconds. For a match, 0 means none."""
-        facts, limits = self._facts, list[float]()
+        facts = self._facts
+        limits = list[float]()
         if "timeout_turn" in facts:
             limits.append(facts["timeout_turn"])
         if facts.get("timeout_match", "time_left" in facts):

@@ -38,7 +38,9 @@ class GtpServer:
     """Each command is the method of its name. It takes the words, and returns its answer."""
 
     def __init__(self, session: Session, console: Console) -> None:
-        self._session, self._console, self._game = session, console, session.game
+        self._session = session
+        self._console = console
+        self._game = session.game
         self._kind = self._game.rules.engine_game
         names = [*_COMMANDS, *_GO_COMMANDS * (self._kind.lower() == "go")]
         names += ["list_games", "set_game"] * bool(self._kind)
@@ -108,7 +110,8 @@ class GtpServer:
 
     def boardsize(self, columns: str, rows: str = "") -> None:
         """Programs for Hex give both sides."""
-        size, layout = (whole(rows or columns), whole(columns)), self._game.spec.layout
+        size = (whole(rows or columns), whole(columns))
+        layout = self._game.spec.layout
         if not layout or size != (layout.rows, layout.columns):
             raise self._refusal("unacceptable size")
         self.clear_board()
@@ -128,7 +131,8 @@ class GtpServer:
     def place_free_handicap(self, stones: str) -> str:
         """The protocol lets an engine place fewer stones than it is asked for."""
         layout = notation.square_board(self._game, "A handicap")
-        centre, count = layout.cells // 2, whole(stones) * (whole(stones) < layout.cells)
+        centre = layout.cells // 2
+        count = whole(stones) * (whole(stones) < layout.cells)
         small = [centre + step * (layout.rows - 1) for step in (1, -1)][:count]
         return self._place_handicap(handicap_cells(layout.rows, count) or small)
 
@@ -156,7 +160,9 @@ class GtpServer:
         self._start_clocks()
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
-        seat, left, moves = seat_of(colour), real(seconds), whole(stones)
+        seat = seat_of(colour)
+        left = real(seconds)
+        moves = whole(stones)
         if clock := self._clocks.get(seat) or (left and Clock(0)):
             self._clocks[seat] = replace(clock, left=left, moves_due=moves)
 
@@ -180,7 +186,8 @@ class GtpServer:
         return self._make_move(seat_of(colour))[0]
 
     def _make_move(self, seat: int) -> tuple[str, Analysis | None]:
-        session, started = self._session, time.perf_counter()
+        session = self._session
+        started = time.perf_counter()
         if not session.position.live[0] or not (position := session.with_turn(seat)).live[0]:
             return "resign" if notation.pass_move(self._game) is None else "pass", None
         clock = self._clocks.get(seat)
@@ -220,14 +227,16 @@ class GtpServer:
         return "\n".join(map(self._game.names.for_engines, stones))
 
     def lz_analyze(self, *words: str) -> None:
-        (seat, seconds), session = analysis_arguments(words), self._session
+        seat, seconds = analysis_arguments(words)
+        session = self._session
         position = session.position if seat is None else session.with_turn(seat)
         self._begin_answer()
         report_until_input(session, position, self._console, seconds)
 
     def lz_genmove_analyze(self, *words: str) -> str:
         """Report what the search for the move found, and then the move."""
-        seat, mover = analysis_arguments(words)[0], int(self._session.position.status.to_play[0])
+        seat = analysis_arguments(words)[0]
+        mover = int(self._session.position.status.to_play[0])
         move, analysis = self._make_move(max(0, mover) if seat is None else seat)
         self._begin_answer()
         return f"{info_line(self._game, analysis) if analysis else ''}play {move}\n"

@@ -28,13 +28,15 @@ def report_until_input(
     session: Session, position: PositionBatch, console: Console, seconds: float
 ) -> None:
     """Report each deeper analysis, but no more often than every `seconds`."""
-    unsent, due = "", 0.0
+    unsent = ""
+    due = 0.0
 
     def should_stop() -> bool:
         nonlocal unsent, due
         if unsent and time.perf_counter() >= due:
             console.write(unsent)
-            unsent, due = "", time.perf_counter() + seconds
+            unsent = ""
+            due = time.perf_counter() + seconds
         return console.has_input()
 
     with suppress(Stopped):
@@ -50,7 +52,8 @@ def info_line(game: Game, analysis: Analysis) -> str:
     def spell(name: str) -> str:
         return game.names.for_engines(game.names.actions[name.lower()])
 
-    (low, high), entries = game.spec.result_range, []
+    low, high = game.spec.result_range
+    entries = []
     for order, move in enumerate(analysis.moves):
         if move.visits or not order:
             rate = min(max((move.value - low) / (high - low), 0), 1)

@@ -41,8 +41,10 @@ def real(word: str) -> float:
 
 def handicap_cells(size: int, stones: int) -> list[int]:
     """Return the fixed placement, with as many of the stones as the board has places for."""
-    near, middle = 3 if size >= 13 else 2, size // 2
-    far, most = size - 1 - near, 0 if size < 7 else 9 if size % 2 and size > 7 else 4
+    near = 3 if size >= 13 else 2
+    middle = size // 2
+    far = size - 1 - near
+    most = 0 if size < 7 else 9 if size % 2 and size > 7 else 4
     corners = [(far, near), (near, far), (near, near), (far, far)]  # (row from the top, column)
     sides = [(middle, near), (middle, far), (far, middle), (near, middle)]
     has_centre = (stones := min(stones, most)) > 4 and stones % 2

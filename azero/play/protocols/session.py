@@ -14,8 +14,11 @@ from azero.players.analysis import Analysis, analyze_position, describe
 from azero.players.search import model_player
 from azero.search.search import Search
 
-_USUAL_SIMS, _MOST_SIMS, _FIRST_ANALYSIS = 1000, 20_000, 32
-_LOST, _LOST_MOVES = -0.98, 3  # a value on a scale from -1 to 1, and for how many moves in a row
+_USUAL_SIMS = 1000
+_MOST_SIMS = 20_000
+_FIRST_ANALYSIS = 32
+_LOST = -0.98  # a value on a scale from -1 to 1
+_LOST_MOVES = 3  # in a row
 
 
 class Choice(NamedTuple):
@@ -30,7 +33,8 @@ class Session:
     def __init__(self, agent: Agent, sims: int | None) -> None:
         notation.require_engine_game(agent.game)
         notation.require_single_actions(agent.game, "The protocol")
-        self.game, self._player = agent.game, partial(model_player, agent, frozen=agent.freeze())
+        self.game = agent.game
+        self._player = partial(model_player, agent, frozen=agent.freeze())
         self._usual, self._most = (_USUAL_SIMS, _MOST_SIMS) if sims is None else (sims, sims)
         self._player(self._most).warm_up()
         self.restart(PositionBatch.initial(self.game, 1))
@@ -63,10 +67,8 @@ class Session:
         self._forget()
 
     def choose(self, position: PositionBatch, seconds: float | None) -> Choice:
-        player, seat = (
-            self._player(self._most if seconds else self._usual),
-            position.status.to_play[0],
-        )
+        player = self._player(self._most if seconds else self._usual)
+        seat = position.status.to_play[0]
         if (key := bool(seconds)) not in self._searches:
             self._searches[key] = player.new_search(single_game=True)
         search = self._searches[key]
@@ -75,10 +77,8 @@ class Session:
         is_losing = player.settings.scale.to_results(found.values)[0, seat] <= _LOST
         self._lost_moves[seat] = (self._lost_moves[seat] + 1) * is_losing
         # A network is too sure early in a game, and after a handicap.
-        is_late, lead = (
-            4 * position.plies[0] >= self.game.spec.usual_moves,
-            notation.margin(position),
-        )
+        is_late = 4 * position.plies[0] >= self.game.spec.usual_moves
+        lead = notation.margin(position)
         is_behind = lead is None or (lead > 0 if seat else lead < 0)
         is_lost = self._lost_moves[seat] >= _LOST_MOVES and is_late and is_behind
         return Choice(

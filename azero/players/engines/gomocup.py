@@ -19,7 +19,8 @@ class GomocupEngine(Engine):
             raise InputError("A gomocup: engine takes a time, as in gomocup:COMMAND@500ms.")
 
     def greet(self) -> None:
-        self._size, self._has_played = gomocup_size(self.game), False
+        self._size = gomocup_size(self.game)
+        self._has_played = False
         self._expect_ok(f"START {self._size}", self._ask(f"START {self._size}"))
 
     def new_game(self) -> None:
@@ -32,7 +33,8 @@ class GomocupEngine(Engine):
         self._send(*(f"INFO {name} {value}" for name, value in facts.items()))
 
     def choose(self, position: PositionBatch, told: int) -> str:
-        (history,), self._has_played = position.histories, True
+        (history,) = position.histories
+        self._has_played = True
         self._send(f"INFO time_left {_NO_LIMIT}")
         if len(history) == told + 1:
             answer = self._ask(f"TURN {self.spell(history[-1])}")

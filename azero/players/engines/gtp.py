@@ -48,7 +48,8 @@ class GtpEngine(Engine):
 
     def _tell(self, move: int) -> None:
         """Othello engines make a forced pass by themselves, and some refuse to be told of it."""
-        status, spelling = self._position.status, self.spell(move)
+        status = self._position.status
+        spelling = self.spell(move)
         send = self._try if spelling.lower() == "pass" and status.legal.sum() == 1 else self._ask
         send(f"play {COLOURS[status.to_play[0]]} {spelling}")
 

@@ -10,7 +10,8 @@ from typing import Any
 _PIPES: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
 
 if sys.platform == "win32":
-    _EXTENDED_LIMITS, _KILL_ON_CLOSE = 9, 0x2000
+    _EXTENDED_LIMITS = 9
+    _KILL_ON_CLOSE = 0x2000
 
     def launch(words: list[str], stack: ExitStack) -> "subprocess.Popen[bytes]":
         """Windows ends the processes of a job when the last handle of the job closes."""

@@ -32,7 +32,9 @@ class Engine(ABC):
     """Our side of a protocol. Any method raises EngineError if the engine fails."""
 
     def __init__(self, process: EngineProcess, game: Game, effort: Effort) -> None:
-        self.process, self.game, self.effort = process, game, effort
+        self.process = process
+        self.game = game
+        self.effort = effort
 
     @classmethod
     @abstractmethod
@@ -96,13 +98,16 @@ class _RunningEngine:
     """Keeps an engine in step with the game. After a forfeit, the next game gets a new process."""
 
     def __init__(self, player: EnginePlayer, new_process: Callable[[], EngineProcess]) -> None:
-        self._player, self._new_process, self.last_words = player, new_process, ""
+        self._player = player
+        self._new_process = new_process
+        self.last_words = ""
         self._engine: Engine | None = None
         self._known: tuple[int, History] | None = None  # its game's id and moves
 
     def launch(self) -> Engine:
         self.kill()
-        player, process = self._player, self._new_process()
+        player = self._player
+        process = self._new_process()
         self._engine = player.protocol(process, player.game, player.effort)
         with self._answering(process):
             self._engine.greet()
@@ -129,10 +134,12 @@ class _RunningEngine:
         self._engine = self._known = None
 
     def _move(self, position: PositionBatch, game_id: int) -> WholeMove:
-        (history,), engine = position.histories, self._engine or self.launch()
+        (history,) = position.histories
+        engine = self._engine or self.launch()
         known_id, known = self._known or (game_id, ())
         if known_id != game_id or history[: len(known)] != known:
-            engine, known = self._restarted(engine), ()
+            engine = self._restarted(engine)
+            known = ()
         with self._answering(engine.process, self._player.effort.seconds or 0):
             answer = engine.choose(position, len(known))
             move = engine.find_move(position, answer.lower())

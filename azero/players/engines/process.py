@@ -14,9 +14,13 @@ from azero.errors import InputError, Stopped
 from azero.parallel.workers import ShouldStop
 from azero.players.engines.lifetime import launch
 
-_LAST_LINES, _LONGEST_LINE, _SHOWN_OF_A_LINE = 8, 65_536, 200
+_LAST_LINES = 8
+_LONGEST_LINE = 65_536
+_SHOWN_OF_A_LINE = 200
 _UNREAD_LINES = 1000  # an engine that floods us has to wait
-_POLL, _PATIENCE = 0.05, 0.5  # seconds
+# In seconds:
+_POLL = 0.05
+_PATIENCE = 0.5
 
 
 class EngineError(Exception):
@@ -28,8 +32,10 @@ class EngineProcess(ExitStack):
 
     def __init__(self, command: str, should_stop: ShouldStop) -> None:
         super().__init__()
-        self._should_stop, self._last_words = should_stop, deque[str](maxlen=_LAST_LINES)
-        self._incoming, self._outgoing = Queue[str | None](_UNREAD_LINES), SimpleQueue[bytes]()
+        self._should_stop = should_stop
+        self._last_words = deque[str](maxlen=_LAST_LINES)
+        self._incoming = Queue[str | None](_UNREAD_LINES)
+        self._outgoing = SimpleQueue[bytes]()
         self._is_closed = False
         self.allow(0)
         with ExitStack() as stack:
@@ -50,7 +56,8 @@ class EngineProcess(ExitStack):
 
     def allow(self, seconds: float) -> None:
         """Start the time within which the next answers must come."""
-        self._allowed, self._deadline = seconds, time.perf_counter() + seconds
+        self._allowed = seconds
+        self._deadline = time.perf_counter() + seconds
 
     def send(self, text: str) -> None:
         self._outgoing.put(text.encode())

@@ -25,7 +25,8 @@ class UciEngine(Engine):
             )
 
     def greet(self) -> None:
-        rules, variants = self.game.rules, self._variants()
+        rules = self.game.rules
+        variants = self._variants()
         for name, value in rules.engine_options.items():
             spelled = str(value).lower() if isinstance(value, bool) else value
             self.process.send(f"setoption name {name} value {spelled}\n")

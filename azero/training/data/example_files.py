@@ -46,7 +46,8 @@ def write_examples(
 
 def most_games(game: Game) -> int:
     """Estimate how many games one file can hold, from the length of random games."""
-    spec, length = game.spec, max(1, survey(game).mean_plies)
+    spec = game.spec
+    length = max(1, survey(game).mean_plies)
     numbers = math.prod(spec.observation_shape) + 2 * spec.actions + spec.players + 3
     return max(1, int(MAX_ARRAY_BYTES / (4 * numbers * length)))
 
@@ -125,12 +126,16 @@ def _checked(arrays: Mapping[str, NDArray[Any]], spec: GameSpec, source: str) ->
     if boards.shape[1:] != shape:
         refuse(~np.isin(boards, (1, -1, 0)), "'board' may hold only 1, -1 and 0")
         boards = (boards[..., None] == (1, -1, 0)).astype(np.float32)
-    pi, values = column("pi", (spec.actions,)), column("v", (), (1,)).reshape(-1, 1)
-    movers, values = np.zeros(len(boards), np.int64), _implied(values, spec)
+    pi = column("pi", (spec.actions,))
+    values = column("v", (), (1,)).reshape(-1, 1)
+    movers = np.zeros(len(boards), np.int64)
+    values = _implied(values, spec)
     if "values" in arrays:
-        by_seat, seats = column("values", (spec.players,)), column("to_play", ())
+        by_seat = column("values", (spec.players,))
+        seats = column("to_play", ())
         refuse(~np.isin(seats, range(spec.players)), "'to_play' is not a seat")
-        movers, v = seats.astype(np.int64), values[:, 0]
+        movers = seats.astype(np.int64)
+        v = values[:, 0]
         values = spec.from_mover(by_seat, movers)
         refuse(np.abs(values[:, 0] - v) > _TOLERANCE, "'v' is not the mover's entry of 'values'")
     legal = column("legal", (spec.actions,)) != 0 if "legal" in arrays else np.ones(pi.shape, bool)

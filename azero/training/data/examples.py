@@ -32,19 +32,27 @@ class Examples:
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":
-        columns = zip(*(part.arrays().values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in cls.__dataclass_fields__
+        }
+        return cls(**columns)
 
     @classmethod
     def merge(cls, parts: Sequence["Examples"], order: Integers) -> "Examples":
         """Return `join(parts).take(order)` for a permutation, with half of the copying."""
-        counts, places = np.concatenate([p.move_counts for p in parts])[order], np.empty_like(order)
-        places[order], starts = np.arange(len(order)), np.cumsum(counts) - counts
-        by_part, merged = np.split(places, np.cumsum([len(part) for part in parts[:-1]])), {}
+        counts = np.concatenate([p.move_counts for p in parts])[order]
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        starts = np.cumsum(counts) - counts
+        by_part = np.split(places, np.cumsum([len(part) for part in parts[:-1]]))
+        merged = {}
         for name in cls.__dataclass_fields__:
             arrays = [getattr(part, name) for part in parts]
-            shape, dtype = (sum(map(len, arrays)), *arrays[0].shape[1:]), np.result_type(*arrays)
-            merged[name] = out = np.empty(shape, dtype)
+            shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
+            dtype = np.result_type(*arrays)
+            out = np.empty(shape, dtype)
+            merged[name] = out
             for part, array, rows in zip(parts, arrays, by_part, strict=True):
                 if name in ("moves", "shares"):
                     _scatter_runs(array, part.move_counts, starts[rows], out)
@@ -56,8 +64,16 @@ class Examples:
     def from_sparse(
         cls, boards: Floats, movers: Integers, values: Floats, policies: SparsePolicies
     ) -> "Examples":
-        (counts, moves, shares), changes = policies, np.zeros(boards.shape, np.int8)
-        return cls(compact(boards), movers, values, counts, moves.astype(np.int32), shares, changes)
+        counts, moves, shares = policies
+        return cls(
+            boards=compact(boards),
+            movers=movers,
+            values=values,
+            move_counts=counts,
+            moves=moves.astype(np.int32),
+            shares=shares,
+            changes=np.zeros(boards.shape, np.int8),
+        )
 
     @classmethod
     def from_dense(
@@ -68,9 +84,11 @@ class Examples:
 
     def to_dense(self, actions: int) -> tuple[Floats, Mask]:
         """Return `pi` and `legal`, each [N, A]."""
-        pi, legal = np.zeros((len(self), actions), np.float32), np.zeros((len(self), actions), bool)
+        pi = np.zeros((len(self), actions), np.float32)
+        legal = np.zeros((len(self), actions), bool)
         rows = np.repeat(np.arange(len(self)), self.move_counts)
-        pi[rows, self.moves], legal[rows, self.moves] = self.shares, True
+        pi[rows, self.moves] = self.shares
+        legal[rows, self.moves] = True
         return pi, legal
 
     @cached_property
@@ -87,9 +105,15 @@ class Examples:
         counts = self.move_counts[rows]
         shifts = self.starts[rows] - (np.cumsum(counts) - counts)
         entries = np.repeat(shifts, counts) + np.arange(counts.sum())
-        own = self.boards[rows], self.movers[rows], self.values[rows]
-        policies = counts, self.moves[entries], self.shares[entries]
-        return Examples(*own, *policies, self.changes[rows])
+        return Examples(
+            boards=self.boards[rows],
+            movers=self.movers[rows],
+            values=self.values[rows],
+            move_counts=counts,
+            moves=self.moves[entries],
+            shares=self.shares[entries],
+            changes=self.changes[rows],
+        )
 
 
 def compact(boards: Floats) -> NDArray[Any]:

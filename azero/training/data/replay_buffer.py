@@ -12,7 +12,8 @@ class ReplayBuffer:
     """Holds the newest share of all that was played, up to a limit, in whole iterations."""
 
     def __init__(self, limit: int, window: float = 1.0) -> None:
-        self.limit, self.window = limit, window
+        self.limit = limit
+        self.window = window
         self.parts: dict[int, Examples] = {}  # by iteration, oldest first
         self.total_added = 0
 
@@ -34,7 +35,8 @@ class ReplayBuffer:
     ) -> Iterator[tuple[Examples, Integers, Integers]]:
         """Draw with replacement. Yield each part, its rows, and their places in the draw."""
         firsts = np.cumsum([0, *map(len, self.parts.values())])
-        drawn, places = np.sort(rng.integers(firsts[-1], size=count)), rng.permutation(count)
+        drawn = np.sort(rng.integers(firsts[-1], size=count))
+        places = rng.permutation(count)
         bounds = np.searchsorted(drawn, firsts).tolist()
         for part, first, start, end in zip(
             self.parts.values(), firsts, bounds, bounds[1:], strict=False

@@ -6,7 +6,9 @@ import numpy as np
 
 from azero.training.evaluation.metrics import Metrics
 
-_BOTTLENECK, _WORTH_NAMING = 0.5, 0.1  # shares of self-play's time
+# Shares of self-play's time.
+_BOTTLENECK = 0.5
+_WORTH_NAMING = 0.1
 
 
 def slow_rules(metrics: Sequence[Metrics]) -> str | None:

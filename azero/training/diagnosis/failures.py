@@ -12,8 +12,11 @@ from azero.training.settings.config import Config
 NEARLY_ALL = 0.95
 _FEWEST_CHALLENGES = 3
 _FEWEST_STEPS = 100  # before which a network may well have learnt nothing
-_LARGEST_USUAL_INPUT, _SMALLEST_USUAL_RESULT = 1000, 0.05
-_HIGH_RATE, _LOW_RATE = 0.1, 1e-4  # for Adam and RMSprop, whose steps are about as long as the rate
+_LARGEST_USUAL_INPUT = 1000
+_SMALLEST_USUAL_RESULT = 0.05
+# For Adam and RMSprop, whose steps are about as long as the rate.
+_HIGH_RATE = 0.1
+_LOW_RATE = 1e-4
 
 Problems = Iterator[tuple[str, str]]  # the kind of each, and its sentence
 
@@ -27,21 +30,23 @@ def not_learning(
     config: Config, metrics: Sequence[Metrics], recent: Metrics, is_flat: bool
 ) -> Problems:
     """Explain losses that are no lower than an untrained network's, even on trained examples."""
-    training, steps = config.training, sum(line["steps"] for line in metrics)
-    zero_loss, rate = recent["zero_value_loss"], training.learning_rate
+    training = config.training
+    steps = sum(line["steps"] for line in metrics)
+    zero_loss = recent["zero_value_loss"]
+    rate = training.learning_rate
     has_diverged = training.value_weight and recent["value_loss"] > 1.3 * zero_loss + 0.1
     odd_setting = _odd_setting(config)
     is_stuck = is_flat or recent.get("trained_loss", 0) > 0.95 * untrained_loss(recent)
     is_stuck |= bool(odd_setting) and not _has_clearly_learnt(recent)
-    if 0 < (result := recent.get("largest_result", 0)) < _SMALLEST_USUAL_RESULT:
+    result = recent.get("largest_result", 0)
+    size = recent.get("largest_input", 0)
+    if 0 < result < _SMALLEST_USUAL_RESULT:
         yield (
             "small results",
             f"The results reach only {result:.2g} of their range, so search hardly tells good "
             "moves from bad ones: state `result_range` in the rules.",
         )
-    elif (
-        size := recent.get("largest_input", 0)
-    ) > _LARGEST_USUAL_INPUT and not config.network.normalize_inputs:
+    elif size > _LARGEST_USUAL_INPUT and not config.network.normalize_inputs:
         yield (
             "large observations",
             f"The observations reach {size:g}, which drowns the other features: scale them to "
@@ -62,7 +67,8 @@ def not_learning(
 
 def _odd_setting(config: Config) -> str | None:
     """Name a setting that is far from any that is known to work."""
-    training, rate = config.training, config.training.learning_rate
+    training = config.training
+    rate = config.training.learning_rate
     if not _LOW_RATE < rate < _HIGH_RATE:
         return (
             f"`training.learning_rate` ({rate:g}) is too {'low' if rate <= _LOW_RATE else 'high'}"
@@ -84,7 +90,8 @@ def _has_clearly_learnt(recent: Metrics) -> bool:
 
 
 def overfitting(recent: Metrics) -> Problems:
-    fresh, trained = recent["fresh_loss"], recent.get("trained_loss", math.inf)
+    fresh = recent["fresh_loss"]
+    trained = recent.get("trained_loss", math.inf)
     # After short iterations, the moving average has hardly seen what the learner knows by heart.
     learners = recent["policy_loss"] + recent["value_loss"]
     if fresh > min(1.2 * trained, 1.5 * learners) + 0.1:

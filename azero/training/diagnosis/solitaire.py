@@ -23,7 +23,8 @@ def settled_result(metrics: Sequence[Metrics]) -> Settled | None:
     results = [line["rated_result"] for line in metrics if "rated_result" in line]
     if len(results) < _RECENT:
         return None
-    result, has_luck = results[-1], "best_result" not in metrics[-1]
+    result = results[-1]
+    has_luck = "best_result" not in metrics[-1]
     is_constant = len(set(results[-_RECENT:])) == 1
     if not is_constant and (has_luck or result > max(results[: 1 - _RECENT])):
         return None

@@ -9,7 +9,8 @@ from azero.training.evaluation.curve import Curve
 from azero.training.evaluation.metrics import Metrics
 from azero.training.settings.config import Config
 
-_FEWEST_POINTS, _RECENT = 5, 4  # of the curve
+_FEWEST_POINTS = 5  # of the curve
+_RECENT = 4
 _COLLAPSED = 0.15  # of the entropy of a flat policy
 _HIGH_VALUE_SCALE = 5  # ten times the default
 
@@ -17,11 +18,13 @@ _HIGH_VALUE_SCALE = 5  # ten times the default
 def rating_trend(curve: Curve | None) -> Problems:
     if not curve or (count := len(curve.points)) < _FEWEST_POINTS:
         return
-    lead, half = curve.ratings.lead, count // 2
+    lead = curve.ratings.lead
+    half = count // 2
     # Pairs of points, and a wider margin, since the peak is picked from many noisy ones.
     changes = [lead([count - 2, count - 1], [i, i + 1]) for i in range(count - 3)]
     late = range(count - count // 3 - 1, count)
-    overall, lately = lead(late, [0, 1]), lead(late, [half - 2, half - 1])
+    overall = lead(late, [0, 1])
+    lately = lead(late, [half - 2, half - 1])
     is_routed = _is_routed(curve)
     if falls := [-c.elo for c in changes if is_routed or c.elo + 1.5 * (c.high - c.elo) < 0]:
         yield (

@@ -47,7 +47,8 @@ def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
     if len(metrics) < _FEWEST_FOR_A_PROBLEM:
         return too_short
     # The first iteration's new examples met an untrained network.
-    recent, curve = _means(metrics[1:][-_RECENT:]), fit_curve(metrics)
+    recent = _means(metrics[1:][-_RECENT:])
+    curve = fit_curve(metrics)
     if "uniform_policy_loss" not in recent:
         return _too_little("its metrics lack the losses of an untrained network")
     is_flat = recent["policy_entropy"] > 0.97
@@ -106,12 +107,15 @@ def _means(lines: Sequence[Metrics]) -> Metrics:
 def _diagnose_examples(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
     if not metrics or "held_out_loss" not in metrics[-1]:
         return _too_little("no held-out examples have been measured")
-    best, last = min(metrics, key=lambda line: line["held_out_loss"]), metrics[-1]
+    best = min(metrics, key=lambda line: line["held_out_loss"])
+    last = metrics[-1]
     is_flat = last["policy_loss"] > 0.97 * last["uniform_policy_loss"]
     if problems := dict(not_learning(config, metrics, last, is_flat)):
         return Diagnosis(_ATTENTION, problems)
-    value, known_value = best["held_out_value_loss"], best["zero_value_loss"]
-    policy, known_policy = best["held_out_loss"] - value, best["uniform_policy_loss"]
+    value = best["held_out_value_loss"]
+    known_value = best["zero_value_loss"]
+    policy = best["held_out_loss"] - value
+    known_policy = best["uniform_policy_loss"]
     if policy < 0.97 * known_policy and value < known_value + 0.02:
         if (count := last["held_out_examples"]) < _FEWEST_HELD_OUT:
             return _too_little(

@@ -26,11 +26,14 @@ from azero.training.evaluation.metrics import Metrics
 from azero.training.evaluation.timed_match import MatchTimer
 from azero.training.settings.config import Config
 
-_FEWEST_GAMES, _USUAL_GAMES = 6, 36  # in a round
+_FEWEST_GAMES = 6  # in a round
+_USUAL_GAMES = 36
 _GROWTH = 1 / 12  # a round has this share of all games before it, so a long run keeps few models
 _GAMES_FOR_A_THREAD = 32  # with fewer, threads mostly wait for the GIL
 _OUTGROWN = 0.9  # a mean score against the anchor, above which its games tell little
-_MATCH_SEEDS, _GATE_SEEDS = -1, -2  # children of the run's seed; a game's id is its own
+# Children of the run's seed. A game's id is its own.
+_MATCH_SEEDS = -1
+_GATE_SEEDS = -2
 
 
 def affordable_games(config: Config, rated: list[Metrics], earned: float) -> int:
@@ -167,7 +170,8 @@ class CheckpointEvaluator:
         )
         if forfeits := [how for _, how in filter(None, match.concessions) if how.kind == "forfeit"]:
             message = "The anchor lost %d rating games by forfeit. In the first, it %s.\n%s"
-            logging.getLogger("azero").warning(message, len(forfeits), *forfeits[0][1:])
+            logger = logging.getLogger("azero")
+            logger.warning(message, len(forfeits), forfeits[0].reason, forfeits[0].details)
         return match
 
     def _snapshot(self, iteration: int) -> Path:

@@ -20,7 +20,8 @@ _MOST_HELD_OUT = 4096
 
 def describe_games(played: SelfPlayResult, game: Game, scale: ResultScale) -> Metrics:
     spec = game.spec
-    boards, endings = played.examples.boards[: played.moves], played.endings
+    boards = played.examples.boards[: played.moves]
+    endings = played.endings
     rows = boards.reshape(len(boards), -1)
     results = np.array([ending.result for ending in endings])
     decided = results[(results != 0).any(axis=1)].astype(np.float32)

@@ -34,7 +34,8 @@ class Opening(msgspec.Struct):
 
 
 def opening_of(agent: Agent) -> Opening:
-    game, start = agent.game, sample_start(agent.game)
+    game = agent.game
+    start = sample_start(agent.game)
     moves = analyze_position(model_player(agent, 0), start).moves
     moves = sorted(moves, key=lambda move: -move.prior)
     likeliest = {move.move: move.prior for move in moves[:_MOVES_KEPT]}

@@ -36,7 +36,8 @@ class MatchTimer:
             return play(games, 0, stop)
         deadline = time.perf_counter() + seconds
         match: Match | None = None
-        done, wanted = 0, math.ceil(games / self.games_an_opening)
+        done = 0
+        wanted = math.ceil(games / self.games_an_opening)
         while done < wanted:
             started = time.perf_counter()
             openings = min(wanted - done, self._fitting(deadline - started))

@@ -43,7 +43,8 @@ class Batches:
     @cached_property
     def _sources(self) -> NDArray[np.uint32]:
         """For each symmetry, where each number of a transformed board comes from."""
-        cells, numbers = self.spec.symmetries.cells, math.prod(self.spec.observation_shape)
+        cells = self.spec.symmetries.cells
+        numbers = math.prod(self.spec.observation_shape)
         places = np.arange(numbers, dtype=np.uint32).reshape(cells.shape[1], -1)
         return places[cells].reshape(len(cells), numbers)
 
@@ -53,7 +54,8 @@ class Batches:
         together = max(1, min(steps, _NUMBERS_AT_ONCE // numbers))
         block = self._empty(together * self.size)
         for step in range(steps):
-            if not (first := step % together * self.size):
+            first = step % together * self.size
+            if not first:
                 self._fill(block, replay, rng)
             yield block.rows(slice(first, first + self.size))
 
@@ -74,7 +76,8 @@ class Batches:
             sparse = part.starts, part.move_counts, part.moves, part.shares
             _transform_policies(placement, sparse, self._destinations, pi)
             for own, out in zip([part.boards, part.changes], [boards, *changes], strict=False):
-                flat, flat_out = own.reshape(len(own), -1), out.reshape(len(out), -1)
+                flat = own.reshape(len(own), -1)
+                flat_out = out.reshape(len(out), -1)
                 _transform_boards(placement, flat, self._sources, flat_out)
             values[places] = part.values[rows]
             if weights:
@@ -87,7 +90,9 @@ def _transform_boards(
 ) -> None:
     rows, places, symmetries = placement
     for i in range(len(rows)):
-        board, order, transformed = boards[rows[i]], sources[symmetries[i]], out[places[i]]
+        board = boards[rows[i]]
+        order = sources[symmetries[i]]
+        transformed = out[places[i]]
         for number in range(len(order)):
             transformed[number] = board[order[number]]
 
@@ -96,9 +101,11 @@ def _transform_boards(
 def _transform_policies(
     placement: Placement, sparse: Any, destinations: Integers, pi: Floats
 ) -> None:
-    (rows, places, symmetries), (starts, counts, moves, shares) = placement, sparse
+    rows, places, symmetries = placement
+    starts, counts, moves, shares = sparse
     for i in range(len(rows)):
-        policy, destination = pi[places[i]], destinations[symmetries[i]]
+        policy = pi[places[i]]
+        destination = destinations[symmetries[i]]
         for move in range(len(policy)):
             policy[move] = ILLEGAL
         for entry in range(starts[rows[i]], starts[rows[i]] + counts[rows[i]]):

@@ -25,7 +25,8 @@ class Learner:
     """Trains its own copy of the network. The agent gets an exponential moving average of it."""
 
     def __init__(self, agent: Agent, settings: TrainingSettings, threads: int) -> None:
-        self._settings, own = settings, agent.copy().network
+        self._settings = settings
+        own = agent.copy().network
         self._average = MovingAverage()
         self._averaged = list(zip(own.weights, agent.network.weights, strict=True))
         self.network = with_auxiliary_head(own) if settings.foresight else own
@@ -34,7 +35,8 @@ class Learner:
         losses = {"policy": MaskedCrossentropy(from_logits=gives_logits(own)), "value": "mse"}
         weights = {"value": settings.value_weight}
         if has_head:
-            losses["changes"], weights["changes"] = "mse", settings.foresight
+            losses["changes"] = "mse"
+            weights["changes"] = settings.foresight
         optimizer = BY_NAME[settings.optimizer](weight_decay=settings.weight_decay)
         self.network.compile(optimizer, loss=losses, loss_weights=weights, threads=threads)
 
@@ -58,11 +60,16 @@ class Learner:
         stop: ShouldStop,
     ) -> dict[str, float]:
         """Take at least one step. Return the mean losses, and the steps taken."""
-        optimizer, reports = self.network.optimizer, []
+        optimizer = self.network.optimizer
+        reports = []
         warm_up = _WARM_UP_STEPS if self._settings.schedule == "decay" else 1
         for batch in self.batches.draw(replay, steps, rng):
             optimizer.learning_rate = rate * min(1, (1 + optimizer.iterations) / warm_up)
-            reports.append(self.network.train_on_batch(*batch, return_dict=True))
+            reports.append(
+                self.network.train_on_batch(
+                    batch.boards, batch.targets, batch.sample_weights, return_dict=True
+                )
+            )
             if stop() or len(reports) == steps:
                 break
             if len(reports) % _STEPS_BETWEEN_AVERAGES == 0:

@@ -19,7 +19,8 @@ class MaskedCrossentropy(nn.CategoricalCrossentropy):
     """Moves whose target is ILLEGAL are left out of the softmax, and get no gradient."""
 
     def terms(self, target: Array, output: Array) -> tuple[Array, Array]:
-        xp, legal = namespace(output), target != ILLEGAL
+        xp = namespace(output)
+        legal = target != ILLEGAL
         return super().terms(xp.where(legal, target, 0.0), xp.where(legal, output, LOWEST_LOGIT))
 
     def _kernel(self) -> Callable[..., None] | None:
@@ -34,10 +35,13 @@ def _masked_crossentropy(
     gradient: Pointer,
     total: Pointer,
 ) -> None:
-    (examples, _, moves), (target, weights, factor) = sizes, given
+    examples, _, moves = sizes
+    target, weights, factor = given
     losses = 0.0
     for i in range(examples):
-        first, end, top = i * moves, (i + 1) * moves, np.float32(LOWEST_LOGIT)
+        first = i * moves
+        end = (i + 1) * moves
+        top = np.float32(LOWEST_LOGIT)
         for move in range(first, end):
             top = max(top, logits[move] if target[move] != ILLEGAL else top)
         exponentials = mass = weighted = 0.0
@@ -45,10 +49,12 @@ def _masked_crossentropy(
             gradient[move] = np.float32(0)
             if target[move] != ILLEGAL:
                 gradient[move] = math.exp(logits[move] - top)
-                exponentials, mass = exponentials + gradient[move], mass + target[move]
+                exponentials += gradient[move]
+                mass += target[move]
                 weighted += target[move] * (logits[move] - top)
         losses += weights[i] * (mass * math.log(exponentials) - weighted)
-        slope, share = factor[0] * weights[i], mass / exponentials
+        slope = factor[0] * weights[i]
+        share = mass / exponentials
         for move in range(first, end):
             gradient[move] = np.float32(slope * (gradient[move] * share - max(target[move], 0)))
     total[0] = losses

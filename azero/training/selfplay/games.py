@@ -28,10 +28,14 @@ from azero.training.selfplay.targets import with_targets
 from azero.training.settings.config import Config, Resources, SelfPlaySettings
 
 # Children of a game's seed. A ply is its own.
-_OPENING_LENGTH, _OPENING_MOVES, _LUCK, _RESTART = -1, -2, -3, -4
+_OPENING_LENGTH = -1
+_OPENING_MOVES = -2
+_LUCK = -3
+_RESTART = -4
 _MOST_THREADS = 3  # more spend their time waiting for the GIL
 _EFFICIENT_BATCH = 64  # games in flight
-_SAMPLE_GAMES, _SAMPLE_ACTIONS = 32, 2000
+_SAMPLE_GAMES = 32
+_SAMPLE_ACTIONS = 2000
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,8 @@ class SelfPlayResult:
 
     def sample(self) -> list[SampleGame]:
         """Return a few games that the rules have ended, by which a change of rules may show."""
-        games, actions = list[SampleGame](), 0
+        games = list[SampleGame]()
+        actions = 0
         for ending in self.endings[:_SAMPLE_GAMES]:
             actions += len(ending.history)
             if actions <= _SAMPLE_ACTIONS and not ending.at_limit:

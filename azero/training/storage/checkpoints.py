@@ -41,7 +41,8 @@ def saved_network(folder: Path) -> nn.Model:
 
 class Checkpoints:
     def __init__(self, folder: Path, game: Game) -> None:
-        self.folder, self._game = folder, game
+        self.folder = folder
+        self._game = game
         self._saved_parts: list[int] = []  # as the last checkpoint lists them
         self._newer_parts = set[int]()  # written since then
 
@@ -63,7 +64,8 @@ class Checkpoints:
             } - keep:
                 with suppress(PermissionError):  # open in a reader on Windows; the next save tries
                     path.unlink()
-        self._saved_parts, self._newer_parts = list(parts), set()
+        self._saved_parts = list(parts)
+        self._newer_parts = set()
 
     def save_parts(self, parts: Parts) -> None:
         """Each part of the replay buffer is written once, so the cost does not grow with it."""
@@ -85,7 +87,8 @@ class Checkpoints:
 
     def load(self) -> Checkpoint:
         """Return the newest whole checkpoint, or else the newest without its damaged examples."""
-        incomplete, said = list[Checkpoint](), set[str]()
+        incomplete = list[Checkpoint]()
+        said = set[str]()
         for path in reversed(all_numbered(self.folder, "iteration")):
             found, damage = self._read(path)
             for problem in sorted(damage - said):
@@ -110,7 +113,8 @@ class Checkpoints:
             arrays, header = self._read_file(path, "checkpoint")
         except DamagedError as error:
             return None, {str(error)}
-        parts, damage = Parts(), set[str]()
+        parts = Parts()
+        damage = set[str]()
         for number in header["replay"]:
             try:
                 columns, _ = self._read_file(self.folder / numbered("replay", number), "replay")

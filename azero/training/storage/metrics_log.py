@@ -56,11 +56,13 @@ class MetricsLog:
 
 def read_metrics(folder: Path) -> list[Metrics]:
     """Return a run's metrics, without damaged lines or one that is still being written."""
-    path, lines = folder / METRICS_NAME, []
+    path = folder / METRICS_NAME
+    lines = []
     for number, text in enumerate(path.read_bytes().split(b"\n")[:-1] if path.exists() else [], 1):
         try:
             line = json.loads(text)
-            version, checksum = line["format_version"], line.pop("crc32")
+            version = line["format_version"]
+            checksum = line.pop("crc32")
         except (ValueError, KeyError, TypeError):
             line = None
         else:
