@@ -27,6 +27,6 @@ def test_a_change_to_an_imported_constant_gives_the_kernels_a_new_cache(tmp_path
     def folder():
         return subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
 
-    before, base = folder(), package / "game/base.py"
-    base.write_text(base.read_text().replace("CHANCE = -1, -2", "CHANCE = -1, -3"))
+    before, base = folder(), package / "game/spec.py"
+    base.write_text(base.read_text().replace("CHANCE = -2", "CHANCE = -3"))
     assert folder() != before

@@ -107,7 +107,7 @@ def load_agent(
     sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs)]
     needed = [game.spec.observation_shape, (game.spec.actions,), (game.spec.value_count,)]
     if other or sizes != needed:
-        other = other or f"other observations or moves than {game.spec.name} has now"
+        other = other or f"other observations, moves or `zero_sum` than {game.spec.name} has now"
         network, is_whole, notes = refit(network, header, game, f"{file} is for {other}")
         if not is_whole:
             raise OtherRulesError(

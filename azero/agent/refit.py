@@ -36,10 +36,13 @@ def refit(network: nn.Model, header: Mapping[str, Any], game: Game, origin: str)
     is_same_board = shape[:-1] == spec.observation_shape[:-1]
     moves = _move_sources(header, actions, game) if is_same_board else None
     keeps_moves = moves is not None and np.array_equal(moves, np.arange(actions))
-    if keeps_moves and shape == spec.observation_shape:
+    keeps_values = network.outputs[1].shape[1] == spec.value_count
+    if keeps_moves and keeps_values and shape == spec.observation_shape:
         return Refit(network, True, [])
     if settings.is_own:
-        raise InputError(f"{origin}, and a network of your own keeps its board and its moves.")
+        raise InputError(
+            f"{origin}, and a network of your own keeps its board, its moves and `zero_sum`."
+        )
     target = untrained_network(game, settings, seed=0)
     known = {name: weight.numpy() for name, weight in network.named_weights.items()}
     planes = _plane_sources(shape[-1], spec)
@@ -53,6 +56,9 @@ def refit(network: nn.Model, header: Mapping[str, Any], game: Game, origin: str)
             if name in _FIRST_KERNELS:
                 value[...] = 0  # so that a new plane changes nothing yet
                 fits = _copy(old, value, -2, planes)
+            elif layer == "value" and not keeps_values:
+                value[...] = old[..., :1] * np.array([1, -1])[: spec.value_count]
+                fits = True
             elif layer == "board_norm":
                 fits = _copy(old, value, -1, planes)
             elif is_logits and moves is not None:
@@ -83,7 +89,9 @@ def _require_fit(
     is_renamed = name.partition("(")[0] != spec.name.partition("(")[0]
     if shape[:-1] != own[:-1] and is_renamed:
         raise InputError(f"{origin}.")
-    if len(shape) != len(own) or shape[-1] > own[-1] or values != spec.value_count:
+    # For two players, `zero_sum` only says whether the second value is implied.
+    do_values_fit = values == spec.value_count or (spec.players == 2 and values <= 2)
+    if len(shape) != len(own) or shape[-1] > own[-1] or not do_values_fit:
         raise InputError(
             f"{origin}. It takes observations of shape {shape} and gives {values} values, where "
             f"the rules have {own} and {spec.value_count}. They may add planes, but not drop any."

@@ -12,6 +12,7 @@ from azero.arena.match import Match, team_names
 from azero.arena.rating import sequential_verdict
 from azero.arena.records.log import GameLog
 from azero.arena.tournament import Tournament, play_tournament
+from azero.authoring.check.checker import require_known_teams
 from azero.authoring.loading.registry import load_game
 from azero.cli.output import counting_games, number, show, table
 from azero.cli.stopping import advise
@@ -33,6 +34,7 @@ def arena(options: Namespace) -> None:
     if options.save:
         require_new(options.save, "--save")
     game = load_game(options.game)
+    require_known_teams(game)
     device = options.device or "cpu"
     log = GameLog(options.save, game, names) if options.save else None
     players = [load_player(text, game, device, options.timeout) for text in names]

@@ -44,10 +44,12 @@ def _sweep(options: Namespace, snapshot: modules.Snapshot) -> int:
     settings, trials = plan_sweep(options.file, options.out)
     if options.ray and any(trial.config.resources.device != "cpu" for trial in trials):
         raise InputError("A sweep on a cluster trains on CPUs, so 'device' must be \"cpu\".")
-    as_table = Output(options.out / RANKING_NAME, rb"rank,setting,verdict,elo,margin,")
-    as_text = Output(options.out / "ranking.txt", rb"rank +setting +verdict +elo +margin ")
-    as_table.require_replaceable()
-    as_text.require_replaceable()
+    output = Output(
+        paths=[options.out / "ranking.txt", options.out / RANKING_NAME],
+        comment=lambda text: f"\n({text})\n".encode(),
+        signature=rb"rank +setting +verdict +elo +margin ",
+    )
+    output.require_replaceable()
 
     def announce(trial: Trial, outcome: str) -> None:
         note(f"{trial.folder} {outcome}")
@@ -74,10 +76,11 @@ def _sweep(options: Namespace, snapshot: modules.Snapshot) -> int:
     ]
     lines = table(rows, text_columns=3)
     lines += [f"{trial.folder} {outcome}" for trial, outcome in failed.items()]
-    as_table.write(as_csv(rows))
-    as_text.write(files.readable("".join(f"{line}\n" for line in lines)).encode())
-    next_step = f" Next: {PROGRAM} report {quote(str(options.out))}" if done else ""
-    lines.append(f"Saved as {as_table.path}.{next_step}")
+    if done or not any(path.exists() for path in output.paths):  # or an earlier ranking stays
+        text = files.readable("".join(f"{line}\n" for line in lines))
+        output.write(text.encode(), as_csv(rows))
+        next_step = f" Next: {PROGRAM} report {quote(str(options.out))}" if done else ""
+        lines.append(f"Saved as {options.out / RANKING_NAME}.{next_step}")
     show(options, {"runs": runs, "ranking": [row._asdict() for row in ranking]}, lines)
     return 1 if failed else 0
 

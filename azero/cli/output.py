@@ -58,7 +58,7 @@ def page_output(path: Path) -> Output:
     """Return where a page goes, or refuse the place before any work is done."""
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an .html file, not {path}.")
-    output = Output(path, _PAGE_SIGNATURE)
+    output = Output([path], lambda text: f"<!-- {text} -->\n".encode(), _PAGE_SIGNATURE)
     output.require_replaceable()
     return output
 

@@ -25,7 +25,7 @@ BACKSLASH_HINT = " A path with backslashes goes in 'single quotes'."
 
 # The folders of a full path. A name may hold spaces, but one before a slash starts the next path.
 _FOLDERS = re.compile(
-    r"""(?<![^\s'"`=:(,])(?:~\w*)?[/\\]+(?:(?:(?!: )[^/\\\n`])*[^/\\\s'"=:][/\\]+)+"""
+    r"""(?<![^\s'"`=:(,])(?:~\w*)?[/\\]+(?:(?:(?!: | --)[^/\\\n`])*[^/\\\s'"=:][/\\]+)+"""
 )
 
 Arrays = dict[str, NDArray[Any]]

@@ -1,4 +1,4 @@
-"""What azero remembers for this user: the runs and the outputs that it has made for them.
+"""What azero remembers for this user: the runs that it has made for them.
 
 It is kept in the user's own state folder, so nothing that a stranger sends can change it.
 """

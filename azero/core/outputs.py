@@ -3,48 +3,54 @@
 import hashlib
 import os
 import re
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from azero.core import files, ledger
+from azero.core import files
 from azero.errors import InputError
 
-_KIND = "outputs"
+_LABEL = "azero checksums:"
+_CHECKSUMS = re.compile(rf"{_LABEL}(?: [0-9a-f]{{12}})+".encode())
 
 
 class Output(NamedTuple):
-    """A page, an export or a ranking, which the same command can make again."""
+    """A page, an export or a ranking, which the same command can make again.
 
-    path: Path
-    signature: bytes  # a pattern that azero's files of this kind begin with
+    Its first file ends with a checksum of each, so an edit shows wherever they are moved.
+    """
+
+    paths: Sequence[Path]
+    comment: Callable[[str], bytes]  # puts text in a form that readers of the first file skip
+    signature: bytes  # a pattern for the start of a first file that has no checksums
 
     def require_replaceable(self) -> None:
-        """The ledger tells whether a file has been edited. One from elsewhere goes by its start."""
-        if not os.path.lexists(self.path):
-            return
-        if self.path.is_file():
-            content = files.read_bytes(self.path)
-            written = ledger.recall(_KIND, self._key)
-            if written == _digest(content):
-                return
-            if written is None and re.match(self.signature, content, re.DOTALL):
-                return
-        raise InputError(
-            f"{self.path} exists, and azero did not write it as it is, so it is not replaced. "
-            "Move it away, or write somewhere else."
-        )
+        own = self._unchanged()
+        for path in self.paths:
+            if os.path.lexists(path) and path not in own:
+                raise InputError(
+                    f"{path} exists, and azero did not write it as it is, so it is not replaced. "
+                    "Move it away, or write somewhere else."
+                )
 
-    def write(self, content: bytes) -> None:
+    def write(self, *contents: bytes) -> None:
         self.require_replaceable()
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        files.write(self.path, content)
-        with suppress(OSError):  # without a state folder, the signature has to do
-            ledger.remember(_KIND, self._key, _digest(content))
+        self.paths[0].parent.mkdir(parents=True, exist_ok=True)
+        ending = self.comment(" ".join([_LABEL, *map(_checksum, contents)]))
+        for path, content in zip(self.paths, [contents[0] + ending, *contents[1:]], strict=True):
+            files.write(path, content)
 
-    @property
-    def _key(self) -> str:
-        return str(self.path.parent.resolve() / self.path.name)
+    def _unchanged(self) -> list[Path]:
+        found = {path: files.read_bytes(path) for path in self.paths if path.is_file()}
+        first = self.paths[0]
+        if first not in found:
+            return []
+        lists = _CHECKSUMS.findall(found[first])
+        if not lists:
+            return list(found) if re.match(self.signature, found[first], re.DOTALL) else []
+        text = lists[-1].decode()
+        found[first] = found[first].removesuffix(self.comment(text))
+        return [path for path, content in found.items() if _checksum(content) in text.split()]
 
 
 def require_new(path: Path, flag: str) -> None:
@@ -53,5 +59,5 @@ def require_new(path: Path, flag: str) -> None:
         raise InputError(f"{path} exists, and is not overwritten. Name another with {flag}.")
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]

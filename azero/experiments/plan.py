@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -11,12 +11,14 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from azero.agent.agent import read_model
 from azero.authoring.check.checker import require_sound
 from azero.core import files
 from azero.core.limits import DEFAULT_SIMS, MAX_GAMES, MAX_RUNS, MAX_SEED, MAX_SIMS, MAX_WORKERS
 from azero.core.settings import Settings, convert, dotted
-from azero.errors import InputError
+from azero.errors import DamagedError, InputError
 from azero.experiments.record import read_record_config
+from azero.formats.identity import difference
 from azero.formats.run_config import CONFIG_NAME, FILE_KEYS
 from azero.training.api import given
 from azero.training.evaluation.evaluator import CheckpointEvaluator
@@ -90,7 +92,7 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
         for seed in sweep.seeds:
             own = msgspec.structs.replace(config, seed=seed)
             trials.append(Trial(setting, own, out / f"{name}-seed{seed}"))
-            _require_free_or_same(trials[-1], request.given.keys())
+            _require_free_or_same(trials[-1], request)
     return sweep, trials
 
 
@@ -115,7 +117,7 @@ def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
     return list(product(combinations, changes))
 
 
-def _require_free_or_same(trial: Trial, asked: Collection[str]) -> None:
+def _require_free_or_same(trial: Trial, request: Request) -> None:
     """A config that lacks some of today's settings has other defaults, which the run keeps."""
     if not (trial.folder / CONFIG_NAME).exists():
         refuse_used_folder(trial.folder)
@@ -125,7 +127,7 @@ def _require_free_or_same(trial: Trial, asked: Collection[str]) -> None:
     old = stored.config.values()
     new = trial.config.values()
     hyperparameters = new.keys() - RESOURCE_KEYS.keys()
-    compared = {*asked, *_SET_BY_THE_SWEEP} - RESOURCE_KEYS.keys()
+    compared = {*request.given, *_SET_BY_THE_SWEEP} - RESOURCE_KEYS.keys()
     if hyperparameters <= stored.values.keys():
         compared = hyperparameters | {*_SET_BY_THE_SWEEP}
     if not stored.values.get("rating.anchor"):
@@ -134,3 +136,8 @@ def _require_free_or_same(trial: Trial, asked: Collection[str]) -> None:
         raise InputError(
             f"{trial.folder} holds a run with another {', '.join(changed)}. Name another --out."
         )
+    with suppress(DamagedError):  # the run mends its model as it resumes
+        if (model := trial.folder / files.MODEL_NAME).exists():
+            _, _, header = read_model(model)
+            if other := difference(header, request.game):
+                raise InputError(f"{trial.folder} holds a run for {other}. Name another --out.")

@@ -40,7 +40,15 @@ _VALUE = "The expected result, from -1 (a loss) to 1 (a win), for the mover"
 
 
 def onnx_output(path: Path) -> Output:
-    return Output(path, rb'.*azero.{2,6}\{"format_version": ')  # the key of its metadata
+    return Output([path], _as_metadata, rb'.*azero.{2,6}\{"format_version": ')
+
+
+def _as_metadata(text: str) -> bytes:
+    """Protobuf merges a message that follows another, so this adds an entry."""
+    entry = {"key": "azero_checksums", "value": text}
+    return bytes(
+        import_extra("onnx", "onnx").ModelProto(metadata_props=[entry]).SerializeToString()
+    )
 
 
 def export_agent(agent: Agent, path: Path) -> dict[str, Any]:

@@ -4,7 +4,6 @@ No other module knows of those releases. Only what a file means is kept here, an
 a setting that a file lacks gets today's default, unless its weights depend on the old one.
 """
 
-import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.authoring.adapters import openspiel
-from azero.core.files import without_folders
+from azero.core import files
 from azero.core.settings import dotted, nested
 from azero.game.base import Game
 from azero.game.spec import Floats
@@ -38,7 +37,7 @@ def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 def header(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Upgrade the header of a model, a checkpoint or a replay file."""
-    upgraded = {**stored, "game": without_folders(stored["game"])}
+    upgraded = {**stored, "game": files.without_folders(stored["game"])}
     if "config" in stored:
         values = settings(dotted(stored["config"]))
         has_chance = values["search.value_scale"] <= 0.1  # which was the default for such a game
@@ -56,7 +55,7 @@ def metrics(line: Mapping[str, Any]) -> dict[str, Any]:
     upgraded = dict(line)
     if "matches" in line:
         upgraded["matches"] = [
-            match | {"opponent": without_folders(match["opponent"])}
+            match | {"opponent": files.without_folders(match["opponent"])}
             if isinstance(match["opponent"], str)
             else match
             for match in line["matches"]
@@ -67,10 +66,15 @@ def metrics(line: Mapping[str, Any]) -> dict[str, Any]:
 def full_path(path: Path, run: Path) -> Path:
     """A config had full paths, which in a copy of a project lead to the original's files."""
     projects = [folder.parent for folder in run.resolve().parents if folder.name == "runs"]
-    if not projects or path.is_relative_to(projects[0]):
+    project = projects[0] if projects else run.resolve().parent
+    if path.is_relative_to(project):
         return path
-    copies = (projects[0].joinpath(*path.parts[first:]) for first in range(1, len(path.parts)))
-    return next(filter(os.path.exists, copies), path)
+    for original in reversed(path.parents):
+        copy = project / path.relative_to(original)
+        is_a_copy = projects or files.exists(original / run.resolve().name)
+        if files.exists(copy) and (is_a_copy or not files.exists(path)):
+            return copy
+    return path
 
 
 def game_for(game: Game, shape: tuple[int, ...]) -> Game:

@@ -193,6 +193,7 @@ def describe(rules: BaseRules, observed: Sequence[int], moves: list[Any]) -> Gam
         usual_moves=max_moves,
         players=players,
         zero_sum=bool(rules.zero_sum),
+        teams=_teams(rules, players),
         result_range=result_range(rules),
         rules_version=rules_version,
         layout=layout,
@@ -202,6 +203,16 @@ def describe(rules: BaseRules, observed: Sequence[int], moves: list[Any]) -> Gam
         final_moves=final_moves,
         moves=moves,
     )
+
+
+def _teams(rules: BaseRules, players: int) -> list[int] | None:
+    """A game may use that name for something of its own, which has another form."""
+    teams = rules.teams
+    if not isinstance(teams, list | tuple) or len(teams) != players:
+        return None
+    if not all(isinstance(team, Integral) for team in teams):
+        return None
+    return [list(dict.fromkeys(teams)).index(team) for team in teams]
 
 
 def _final_moves(rules: BaseRules, actions: int, listed: list[Any]) -> list[int]:

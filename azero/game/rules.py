@@ -25,6 +25,7 @@ class BaseRules:
     players: int = 2
     zero_sum: bool = False  # True lets the network of a game for two give one value
     result_range: tuple[float, float] = (-1, 1)  # the worst and the best result, such as points
+    teams: Any = None  # each seat's team, as in [0, 1, 0, 1], if random games do not show it
     layout: Layout | None = None
     symmetries: Sequence[str] = ()  # reflections and rotations that leave the rules the same
     views: Sequence[str] = ()  # for each seat, the transform of the board that the network sees

@@ -35,6 +35,7 @@ class GameSpec:
     usual_moves: int  # of the longest game, without any margin that `max_moves` may have
     players: int
     zero_sum: bool
+    teams: list[int] | None  # of the seats, from 0, if the rules state them
     result_range: tuple[float, float]  # the game's own units; inside azero they are -1 to 1
     rules_version: int
     layout: Layout | None

@@ -36,7 +36,7 @@ def starting_point(path: Path, request: Request) -> tuple[nn.Model, Request]:
     if network.input.shape[1:-1] != game.spec.observation_shape[:-1]:
         game = upgrade.game_for(game, network.input.shape[1:])
     other = difference(header, game)
-    origin = f"{file} is for {other or 'other observations or moves'}"
+    origin = f"{file} is for {other or 'other observations, moves or `zero_sum`'}"
     network, is_whole, notes = refit(network, header, game, origin)
     if not is_whole:
         notes.append("A part of its policy head starts untrained.")

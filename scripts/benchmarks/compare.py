@@ -12,7 +12,12 @@ from statistics import median
 
 from .checkouts import HERE, checkout_of, run_in
 
-GAMES = "connect4", str(HERE / "examples" / "connect_four.py"), "openspiel:pig(winscore=20)"
+GAMES = (
+    "connect4",
+    str(HERE / "examples" / "connect_four.py"),
+    "openspiel:pig(winscore=20)",
+    str(HERE / "examples" / "draughts.py"),
+)
 
 TRAIN = """
 import hashlib, json, sys, tempfile, azero, safetensors.numpy

@@ -194,7 +194,10 @@ def test_chance_at_the_start_in_every_command(run, tmp_path):
         ("train connect4 --from MODEL", "is for the game"),
         ("train tictactoe --from MODEL --set network.channels=1", "must be at least"),
         ("train xo7 --set network.blocks=40 --set network.channels=512", "limit is 100,000,000"),
-        ("train xo(26,26,5) --set training.batch_size=8192 --set growth=[]", "training.batch_size"),
+        (
+            "train xo(26,26,5) --set training.batch_size=8192 --set network.channels=32",
+            "training.batch_size",
+        ),
         ("selfplay xo(19,19,5) --games 1000000 --out a.npz", "a file holds about"),
     ],
 )

@@ -129,7 +129,7 @@ def test_a_strangers_code_runs_only_once_it_is_trusted(project):
 )
 def test_every_way_to_name_code_is_refused(project, trained_run, key, code):
     config = shutil.copytree(trained_run, Path("runs/theirs")) / "config.toml"
-    usual = {"anchor": '""', "game": '"tictactoe"'}[key]
+    usual = {"anchor": '"mcts@100"', "game": '"tictactoe"'}[key]
     project.edit(f"{key} = {usual}", f'{key} = "{code}"', config)
     Path("ran").unlink()
     project.edit("import azero", "import azero  # so that it would be run again")
@@ -182,6 +182,7 @@ def test_nothing_that_is_published_names_a_folder(project):
         (r"C:\Users\Ada Smith\go.py:Go", "go.py:Go"),
         ("gtp:/opt/kata/go gtp -model=/home/ada/b.gz", "gtp:go gtp -model=b.gz"),
         ("/a/b.py, line 6: `x = 1/0`", "b.py, line 6: `x = 1/0`"),
+        ("/a/go.py --from runs/go", "go.py --from runs/go"),
         ("azg:~/games/x.py:X", "azg:x.py:X"),
         ("chess(fen=k7/8/8/7K w - - 0 1)", "chess(fen=k7/8/8/7K w - - 0 1)"),
     ],
@@ -221,6 +222,40 @@ def test_a_copied_project_of_an_earlier_release_is_trusted_with_its_own_rules(
     assert project.value()["value"] == 1
 
 
+@pytest.mark.parametrize("carry", [shutil.copytree, shutil.move])
+def test_such_a_project_needs_no_folder_called_runs(project, tmp_path, monkeypatch, carry):
+    config = Path(shutil.move("runs/nim", "mine")) / "config.toml"
+    text = config.read_text().split("\n", 1)[1]
+    config.write_text(text.replace("../..", project.folder.as_posix()))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(carry(project.folder, tmp_path / "copy"))
+    assert project("trust mine")[0] == 0
+    assert 'game = "../nim.py:Nim"' in config.read_text()
+
+
+def test_a_sweep_keeps_its_ranking_when_the_rules_have_changed(project):
+    Path("sweep.toml").write_text(
+        'base = "nim.py"\niterations = 1\ngames = 2\nsims = 0\n[grid]\nselfplay.games = [4, 8]'
+    )
+    assert project("sweep sweep.toml --out swept")[0] == 0
+    ranking = Path("swept/ranking.csv").read_bytes()
+    project.edit("1", "0", "prizes.py")
+    status, text = project("sweep sweep.toml --out swept")
+    assert (status, "rules changed" in text) == (2, True)
+    assert Path("swept/ranking.csv").read_bytes() == ranking
+
+
+def test_a_model_may_become_zero_sum(project):
+    project.edit("9, True", "9, False")
+    assert project(f"train nim.py --out runs/two {SHORT}")[0] == 0
+    boards = np.eye(10, dtype=np.float32)
+    before = load_agent(Path("runs/two")).network.predict(boards)[1]
+    project.edit("9, False", "9, True")
+    assert "`zero_sum`" in project("analyze runs/two")[1]
+    after = load_agent(Path("runs/two"), "nim.py").network.predict(boards)[1]
+    np.testing.assert_allclose(after, before[:, :1], atol=1e-6)
+
+
 def test_a_comment_or_a_new_name_changes_nothing(project):
     project.edit("class Nim(", "# The last stone wins.\nclass Heap(")
     project.edit('"one"', '"uno"')
@@ -253,8 +288,9 @@ def test_a_changed_rule_is_noticed_and_may_be_played_by(project):
         [("class Nim(", "class Heap("), ("== LAST", "!= LAST")],
         [("np.arange(10) == state[0]", "np.append(np.arange(10) == state[0], state[1])")],
         [('["one", "two"]', '["take-all", "two", "one"]')],
+        [("9, True", "9, False")],
     ],
-    ids=["version", "class and rule", "plane", "move"],
+    ids=["version", "class and rule", "plane", "move", "zero_sum"],
 )
 def test_a_model_keeps_what_it_knows_after_any_change(project, edits):
     def knowledge(player):

@@ -49,15 +49,22 @@ def test_a_file_of_the_users_is_refused_by_name(azero, tmp_path, capsys, command
 @pytest.mark.parametrize("command", COMMANDS)
 def test_earlier_output_is_replaced_unless_it_was_edited(azero, tmp_path, monkeypatch, command):
     assert (azero(command), azero(command)) == (0, 0)
-    copy = shutil.copytree(tmp_path / "here", tmp_path / "copy")
+    monkeypatch.chdir(copy := shutil.copytree(tmp_path / "here", tmp_path / "copy"))
     for name in COMMANDS[command]:
-        path = tmp_path / "here" / name
+        path = copy / name
         original = path.read_bytes()
         path.write_bytes(original + b" ")
         assert azero(command) == 2
         assert path.read_bytes() == original + b" "
         path.write_bytes(original)
-    monkeypatch.chdir(copy)  # where the ledger knows no file, as on another machine
+    assert azero(command) == 0
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_output_without_checksums_is_known_by_its_start(azero, tmp_path, command):
+    assert azero(command) == 0
+    for path, content in contents(tmp_path / "here").items():
+        path.write_bytes(content.replace(b"azero checksums:", b"azero wrote this"))
     assert azero(command) == 0
 
 

@@ -93,6 +93,39 @@ def test_a_clock_that_is_not_shown_is_no_reason_to_refuse():
     assert require_sound(azero.load_game(Clocked(True))) == []
 
 
+class Initiative(azero.Rules):
+    """Nim, in which a coin says which seat moves next. Both seats see the same, and rightly."""
+
+    moves, max_moves, zero_sum = (1, 2, 3), 20, True
+
+    def start(self):
+        return 10, 0, None
+
+    def to_play(self, state):
+        return state[1]
+
+    def chance(self, state):
+        return [(0, 0.5), (1, 0.5)]
+
+    def legal(self, state):
+        return [move for move in self.moves if move <= state[0]]
+
+    def play(self, state, move):
+        pile, seat, last = state
+        return (pile, move, last) if seat == azero.CHANCE else (pile - move, azero.CHANCE, seat)
+
+    def result(self, state):
+        return None if state[0] else [[1, -1], [-1, 1]][state[2]]
+
+    def observe(self, state):
+        return np.arange(11) == state[0]
+
+
+def test_a_roll_that_names_a_seat_is_no_reason_to_refuse():
+    verdict = check_rules(azero.load_game(Initiative), games=20)
+    assert verdict.problems + verdict.warnings == []
+
+
 class Points(TwoBoxes):
     zero_sum, result_range, max_moves = False, (0, 50), 6
 
@@ -197,6 +230,63 @@ def test_each_player_fills_all_seats_that_share_a_result(teams):
     assert match.score(0) == 1
     assert match.results(1).max() == -1
     assert np.sum(match.by_seat(0), axis=1).tolist() == [len(match.returns)] * (max(teams) + 1)
+
+
+class Lock(Toy):
+    """The seats dial eight digits in turn. Random play does not find the code."""
+
+    actions, max_moves, result_range = 10, 8, (0, 1)
+    opened, shut = (1, 1), (0, 0)
+
+    def start(self):
+        return 0, 0, 0
+
+    def legal(self, state):
+        return range(10)
+
+    def play(self, state, move):
+        return (state[0] + 1) % self.players, state[1] + 1, state[2] + (move == 1)
+
+    def result(self, state):
+        return None if state[1] < 8 else self.opened if state[2] == 8 else self.shut
+
+    def observe(self, state):
+        return state
+
+
+class Fox(Lock):
+    players, result_range, opened, shut = 3, (-1, 1), (1, 1, -1), (-1, -1, 1)
+
+
+class Dig(Lock):
+    result_range, opened, shut = (-50, 50), (-8, -8), None
+
+
+@pytest.mark.parametrize(("rules", "teams"), [(Lock, [0, 0]), (Fox, [0, 0, 1]), (Dig, [0, 0])])
+def test_teams_that_random_games_do_not_show_must_be_stated(rules, teams):
+    with pytest.raises(azero.RulesError, match="`teams` is needed"):
+        require_sound(azero.load_game(rules))
+    game = azero.load_game(changed(rules, teams=[7 - team for team in teams]))
+    require_sound(game)
+    players = [load_player(f"{__name__}:{name}", game) for name in ("ones", "zeros")]
+    assert game.results.teams == teams
+    if max(teams) == 0:
+        assert play_match(game, players, 2, opening=0).score(0) == 1
+
+
+class Unstated(Lock):
+    pass
+
+
+def test_arena_does_not_guess_the_teams(capsys):
+    assert main(["arena", f"{__name__}:Unstated", f"{__name__}:ones", "random"]) == 2
+    assert "seats 0 and 1 both get 0 in every random game" in capsys.readouterr().err
+
+
+def test_rivals_who_score_1_or_0_draw_at_the_limit():
+    rules = changed(Lock, opened=(1, 0), shut=None, teams="for the game's own use")
+    require_sound(azero.load_game(rules))
+    assert azero.Position(rules, "0 " * 8).result == [0.5, 0.5]
 
 
 def test_arena_and_balance_name_the_teams(tmp_path, capsys):

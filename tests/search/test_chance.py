@@ -75,7 +75,7 @@ def test_playouts_follow_the_odds_and_the_move_limit(game):
     )  # jumping from 4, against 3
     at_limit = game.playouts(start.states, np.full(3000, game.spec.max_moves), np.arange(3000))
     assert set(np.nan_to_num(at_limit[:, 0], nan=9)) == {9, 1}
-    assert at_limit[:, 0].mean() == pytest.approx(0.3, abs=0.03)
+    assert np.mean(at_limit[:, 0] == 1) == pytest.approx(0.3, abs=0.03)
 
 
 @every_style

@@ -69,10 +69,11 @@ def test_one_stall_does_not_shrink_the_iterations(monkeypatch, stalled):
         time.sleep(1 if next(calls) == stalled else 1e-5 * len(seeds))
         return real(self, positions, seeds)
 
-    request = Request.of({"game": "connect4", "minutes": 0.3, "workers": 2}, {})
+    request = Request.of({"game": "connect4", "minutes": 0.3}, {})
     real, calls = Search.__call__, count()
     monkeypatch.setattr(Search, "__call__", search)
-    assert timed_config(request).selfplay == request.config().selfplay
+    with_a_stall = timed_config(request)
+    assert with_a_stall.selfplay.games == timed_config(request).selfplay.games
 
 
 @pytest.mark.usefixtures("slow_clock")

@@ -5,7 +5,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 import azero
 from azero.parallel.workers import _LocalQueue
@@ -28,14 +27,14 @@ def cores(monkeypatch):
 def test_too_many_workers_train_as_the_right_number_does(cores, game):
     cores(2)
     usual, eager = load_config(game), load_config(game, {"workers": 16})
-    assert usual == replace(eager, workers=2)
+    assert usual.hyperparameters() == eager.hyperparameters()
     game = azero.load_game(usual.game)
     assert split_cores(usual, game, False) == split_cores(eager, game, False)
 
 
 def test_a_run_from_a_larger_machine_fits_this_one_and_keeps_its_setting(cores, tmp_path):
     cores(3)
-    azero.train("tictactoe", out=tmp_path, iterations=1, overrides={"selfplay.games": 8})
+    azero.train("tictactoe", out=tmp_path, iterations=1, workers=3, overrides={"selfplay.games": 8})
     for count, used in (1, 1), (8, 3):
         cores(count)
         with open_run(tmp_path, {"iterations": 2}) as run:
@@ -44,7 +43,7 @@ def test_a_run_from_a_larger_machine_fits_this_one_and_keeps_its_setting(cores, 
 
 def test_a_machine_past_the_limit_on_workers_can_train(cores):
     cores(1024)
-    assert load_config("tictactoe").workers == 512
+    assert load_config("tictactoe").resources.workers == 512
 
 
 def test_a_timed_run_trains_with_the_settings_of_eight_cores(cores, tmp_path):

@@ -122,6 +122,8 @@ class OpenSpielRules(AdaptedRules):
         self.original = game
         self._range = (game.min_utility(), game.max_utility())
         self.zero_sum = self.players == 2 and game.utility_sum() == sum(self._range)
+        if game.get_type().utility.name == "IDENTICAL":
+            self.teams = [0] * self.players
         # Its tensor is filled in place, which is many times faster than a list.
         self._observer = import_module("open_spiel.python.observation").make_observation(game)
         self._board = self.as_board(self._observer.tensor)

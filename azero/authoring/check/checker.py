@@ -73,6 +73,19 @@ def require_sound(game: Game) -> list[str]:
     return [checker.hidden] if checker.hidden else []
 
 
+def require_known_teams(game: Game) -> None:
+    """Rules from another project cannot be given the attribute, so their seats count as rivals."""
+    if isinstance(game.rules, AdaptedRules) or not (doubt := game.results.doubt_about_teams()):
+        return
+    players = game.spec.players
+    raise RulesError(
+        "teams",
+        f"is needed, since {doubt}, so azero cannot tell partners from rivals.",
+        f"Give each seat's team, such as `teams = {list(range(players))}` for rivals or "
+        f"`teams = {[0] * players}` for partners",
+    )
+
+
 def _run(game: Game, seed: int, games: int, steps: int) -> "_Checker":
     checker = _Checker(game)
     while checker.games < games and checker.steps < steps:
@@ -123,6 +136,7 @@ class _Checker:
                     if found.is_harmful and not adapted:
                         raise error
                     self._deeper_warnings.append(str(error))
+                require_known_teams(self._game)
 
     def _walk(self, seed: int) -> None:
         game = self._game

@@ -96,9 +96,23 @@ def _played_on(pair: Pair, seed: int) -> Pair:
         after = one.after_random(derive_all(seed, step))
         if (action := _counterpart(one, after.histories[0][-1], other)) is None:
             break
-        one = after
-        other = other.play(*action)
+        reached = Pair(after, other.play(*action))
+        if one.rolling[0] and _may_have_named_a_seat(pair, reached):
+            break
+        one, other = reached
     return Pair(one, other)
+
+
+def _may_have_named_a_seat(pair: Pair, rolled: Pair) -> bool:
+    """A roll such as "seat 0 moves next" is not the same to two different movers."""
+    shift = pair.first.status.to_play[0] - pair.second.status.to_play[0]
+    one, other = rolled
+    if not shift or (one.rolling[0] and other.rolling[0]):
+        return False
+    seats = [each.status.to_play[0] for each in rolled]
+    if min(seats) < 0 or (seats[0] - seats[1] - shift) % one.game.spec.players:
+        return True
+    return not np.array_equal(one.observe(), other.observe())
 
 
 def _counterpart(one: PositionBatch, action: int, other: PositionBatch) -> History | None:

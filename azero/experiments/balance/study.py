@@ -8,6 +8,7 @@ import numpy as np
 
 from azero.agent.agent import Agent
 from azero.arena.match import play_match
+from azero.authoring.check.checker import require_known_teams
 from azero.core.seeds import derive_all
 from azero.experiments.balance.estimates import Estimate, mean, mean_result, share
 from azero.experiments.balance.first_moves import FirstMoves, seat_scores, study_first_moves
@@ -77,6 +78,7 @@ class Balance(NamedTuple):
 
 def study(name: str, agent: Agent, games: int, sims: int, schedule: Schedule) -> Balance:
     game = agent.game
+    require_known_teams(game)
     strong = varied_player(agent, sims)
     players: dict[str, Player] = {
         "random": RandomPlayer(game),

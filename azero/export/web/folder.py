@@ -21,6 +21,7 @@ from azero.game.rules import FastRules
 from azero.players.handicap import level_settings
 from azero.players.levels import DEFAULT_LEVEL, LEVELS, Level
 
+_FILES = "player.mjs", "player.d.mts", "model.json", "weights.bin", "games.json"
 _SOURCES = resources.files("azero.export.web") / "js"
 _MODULES = "kernel", "network", "game", "selection", "search", "levels", "replay"
 _NO_CODE = re.compile(r"$|import |//|/\*\*|\*( |/|$)")
@@ -34,9 +35,12 @@ def export_web(agent: Agent, folder: Path) -> dict[str, int]:
     """Write the files, and return the size of each. Others in the folder stay as they are."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--web must name a folder, and {folder} is a file.")
-    outputs = _outputs(folder)
-    for output in outputs:
-        output.require_replaceable()
+    output = Output(
+        paths=[folder / name for name in _FILES],
+        comment=lambda text: f"// {text}\n".encode(),
+        signature=rb"// A player for a board game, from `azero export",
+    )
+    output.require_replaceable()
     network, weights = describe_network(logits_and_value(agent.network))
     games = record_games(agent)
     has_chance = any("chance" in step for steps in games for step in steps)
@@ -57,22 +61,8 @@ def export_web(agent: Agent, folder: Path) -> dict[str, int]:
         "weights.bin": weights,
         "games.json": json.dumps(games, separators=(",", ":")).encode(),
     }
-    for output in outputs:
-        output.write(contents[output.path.name])
-    return {name: len(content) for name, content in contents.items()}
-
-
-def _outputs(folder: Path) -> list[Output]:
-    """The weights are bare numbers, so they are known by the size that `model.json` gives."""
-    model = folder / "model.json"
-    size = model.is_file() and re.search(rb'"weightBytes":(\d{1,9})}', files.read_bytes(model))
-    return [
-        Output(folder / "player.mjs", rb"// A player for a board game, from `azero export"),
-        Output(folder / "player.d.mts", rb"/\*\* What `toPlay` gives where chance is to play"),
-        Output(folder / "games.json", rb'\[\[\{"toPlay":'),
-        Output(folder / "weights.bin", rb".{%s}\Z" % size[1] if size else rb"(?!)"),
-        Output(model, rb'\{"formatVersion":\d+,"game":\{"name":.*"weightBytes":'),
-    ]
+    output.write(*(contents[name] for name in _FILES))
+    return {path.name: path.stat().st_size for path in output.paths}
 
 
 def _as_one_module() -> str:

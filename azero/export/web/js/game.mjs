@@ -85,10 +85,9 @@ export class Game {
   /** Return the position after an action. If that ends a move, the position has it as `last`. */
   step(position, action) {
     const moves = this.branches(position).get(action), parts = [...position.parts, action];
-    const mustAsk = this.spec.paths?.areNumbers && parts.length === 1;
-    while (mustAsk || (moves.length > 1 && parts.at(-1) !== this.end)) {
+    while (moves.length > 1 && parts.at(-1) !== this.end) {
       const branches = this.grouped(moves, parts.length);
-      if (mustAsk || branches.size > 1) return { ...position, parts, branches };
+      if (branches.size > 1) return { ...position, parts, branches };
       parts.push(...branches.keys());
     }
     return this.after(position, moves[0].move);
