@@ -27,12 +27,10 @@ def training_settings(**changes):
     return convert(_FIXED["training"] | rest | {"replay_size": 1000} | changes, TrainingSettings)
 
 
-def selfplay_of(game, predict, search, seed, parallel=256, cache_mb=32, **changes):
+def selfplay_of(game, predict, search, seed, parallel=256, **changes):
     settings = {"games": 256, "opening": 6, "candidates": 0, "restarts": 0.5, "proofs": 0}
-    settings |= {"result_weight": 0.9, "quantize": True, "overlap": 0}
-    resources = Resources(
-        workers=1, cores=1, device="cpu", tensorboard=False, parallel=parallel, cache_mb=cache_mb
-    )
+    settings |= {"result_weight": 0.9, "quantize": True, "overlap": 0, "cache_mb": 32}
+    resources = Resources(workers=1, cores=1, device="cpu", tensorboard=False, parallel=parallel)
     own = convert(settings | changes, SelfPlaySettings)
     return SelfPlay(game, predict, search, own, resources, seed, symmetries=True)
 

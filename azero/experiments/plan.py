@@ -19,7 +19,7 @@ from azero.core.settings import Settings, convert, dotted
 from azero.errors import DamagedError, InputError
 from azero.experiments.record import read_record_config
 from azero.formats.identity import difference
-from azero.formats.run_config import CONFIG_NAME, FILE_KEYS
+from azero.formats.run_config import CONFIG_NAME, FILE_KEYS, RunConfig
 from azero.training.api import given
 from azero.training.evaluation.evaluator import CheckpointEvaluator
 from azero.training.settings.config import RESOURCE_KEYS, Config
@@ -118,7 +118,7 @@ def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
 
 
 def _require_free_or_same(trial: Trial, request: Request) -> None:
-    """A config that lacks some of today's settings has other defaults, which the run keeps."""
+    """A run of an earlier release has other defaults, which it keeps."""
     if not (trial.folder / CONFIG_NAME).exists():
         refuse_used_folder(trial.folder)
         return
@@ -128,7 +128,7 @@ def _require_free_or_same(trial: Trial, request: Request) -> None:
     new = trial.config.values()
     hyperparameters = new.keys() - RESOURCE_KEYS.keys()
     compared = {*request.given, *_SET_BY_THE_SWEEP} - RESOURCE_KEYS.keys()
-    if hyperparameters <= stored.values.keys():
+    if RunConfig(trial.folder).has_id and hyperparameters <= stored.values.keys():
         compared = hyperparameters | {*_SET_BY_THE_SWEEP}
     if not stored.values.get("rating.anchor"):
         compared -= {"rating.anchor"}

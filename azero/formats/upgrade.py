@@ -28,7 +28,12 @@ _OLD_OPENSPIEL = "openspiel-0.1:"
 
 def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Upgrade the dotted settings of a run or a model."""
-    values = {**_NO_SCALES, **stored}
+    return config({**_NO_SCALES, **stored})
+
+
+def config(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Upgrade the dotted settings of a config that a user wrote."""
+    values = dict(stored)
     game = values.get("game")
     if isinstance(game, str) and game.startswith(_OLD_OPENSPIEL):  # its shape tells it apart
         values["game"] = openspiel.PREFIX + game.removeprefix(_OLD_OPENSPIEL)

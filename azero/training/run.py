@@ -79,6 +79,8 @@ def timed_config(
 ) -> Config:
     """Return the settings, with those defaults that follow this machine's speed."""
     config = request.config()
+    if config.iterations:  # the weights must not depend on the clock
+        return config
     local_workers = split_cores(config, request.game, has_cluster=False).selfplay
     workers = cluster.cores if cluster else min(config.resources.cores, local_workers)
     speed = measure_speed(new_agent(config, request.game, start), config, workers)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import azero
 from azero.arena.rating import Ratings
 from azero.cli import main
 from azero.errors import InputError
@@ -86,6 +87,20 @@ def test_every_run_is_checked_before_any_starts(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         plan_sweep(sweep_file(tmp_path, text), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_only_a_run_of_an_earlier_release_may_have_other_defaults(tmp_path):
+    path = sweep_file(tmp_path, SWEEP + "training.reuse = [1]")
+    trial = plan_sweep(path, tmp_path / "out")[1][0]
+    overrides = {"training.reuse": 1, "search.sims": 5}
+    azero.train(
+        tmp_path / "small.toml", out=trial.folder, iterations=2, seed=3, overrides=overrides
+    )
+    with pytest.raises(InputError, match=r"search\.sims"):
+        plan_sweep(path, tmp_path / "out")
+    config = trial.folder / "config.toml"
+    config.write_text(config.read_text().split("\n", 1)[1])  # the line with the run's id
+    assert plan_sweep(path, tmp_path / "out")[1][0] == trial
 
 
 def test_lone_changes_are_not_combined_with_each_other(tmp_path):

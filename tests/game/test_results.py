@@ -279,7 +279,7 @@ class Unstated(Lock):
 
 
 def test_arena_does_not_guess_the_teams(capsys):
-    assert main(["arena", f"{__name__}:Unstated", f"{__name__}:ones", "random"]) == 2
+    assert main(["arena", f"{__name__}:Unstated", f"{__name__}:ones", "random"]) == 1
     assert "seats 0 and 1 both get 0 in every random game" in capsys.readouterr().err
 
 

@@ -98,6 +98,24 @@ def test_writing_any_one_default_down_changes_no_other_setting(game, base, machi
         assert config == replace(usual, growth=growth), key
 
 
+def test_a_run_from_a_large_model_starts_at_that_models_stage():
+    facts = GameFacts.of(azero.load_game("connect4"))
+    sizes = {"network.blocks": 6, "network.channels": 48}
+    config = resolve({"game": "connect4"}, facts, Machine(2), from_model=sizes)
+    assert (config.search.sims, config.training.learning_rate) == (24, 0.005)
+    assert [stage.channels for stage in config.growth] == [64]
+
+
+def test_a_config_may_name_a_game_as_an_earlier_release_did(tmp_path):
+    (tmp_path / "old.toml").write_text('game = "openspiel-0.1:tic_tac_toe"')
+    assert load_config(tmp_path / "old.toml").game == "openspiel:tic_tac_toe"
+
+
+def test_the_settings_for_a_gpu_can_be_printed_without_one(capsys):
+    assert main(["settings", "xo7", "--device=cuda", "--iterations=1"]) == 0
+    assert "training.batch_size = 512" in capsys.readouterr().out
+
+
 def test_a_command_prints_what_a_run_would_use(tmp_path, capsys):
     flags = ["--iterations=1", "--set=selfplay.games=4", "--set=network.blocks=1", "--workers=1"]
     assert main(["settings", "tictactoe", *flags]) == 0
@@ -107,7 +125,7 @@ def test_a_command_prints_what_a_run_would_use(tmp_path, capsys):
     stored = dotted(tomllib.loads((tmp_path / "config.toml").read_text()))
     printed = dotted(tomllib.loads(text))
     assert stored.items() <= printed.items()
-    machines_own = {"device", "tensorboard", "selfplay.parallel", "selfplay.cache_mb"}
+    machines_own = {"device", "tensorboard", "selfplay.parallel"}
     assert printed.keys() - stored.keys() == machines_own
 
 

@@ -142,7 +142,7 @@ class SelfPlay:
         rules_seconds = self.game.seconds.copy()
         search = Search(
             self.game,
-            NetworkEvaluator(self.game, self.predict, self.resources.cache_mb, self.symmetries),
+            NetworkEvaluator(self.game, self.predict, self.settings.cache_mb, self.symmetries),
             self._widened_search(),
             queue.should_stop,
             explore=True,

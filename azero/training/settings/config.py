@@ -1,7 +1,7 @@
 """Every setting of a run, with its range. The values come from `defaults.resolve`.
 
-Hyperparameters decide the weights, and are stored with the run. Resources decide the speed, and
-follow the machine.
+Hyperparameters decide the weights, and are stored with the run. With those fixed, resources
+decide only the speed and the rounding, so they follow the machine.
 """
 
 from collections.abc import Mapping
@@ -27,6 +27,7 @@ class SelfPlaySettings(Settings, frozen=True):
     restarts: Annotated[float, Meta(ge=0, le=1)]  # the share that starts in an earlier game
     result_weight: Annotated[float, Meta(ge=0, le=1)]  # the lambda of TD(lambda)
     proofs: Annotated[int, Meta(ge=0, le=1000)]  # further examples from each search, at most
+    cache_mb: Annotated[float, Meta(ge=0, le=16_384)]  # with 0, boards are not made canonical
     quantize: bool  # 8-bit convolutions, where the processor is faster with them
     overlap: Annotated[int, Meta(ge=0, le=8)]  # iterations by which the weights may be old
 
@@ -75,7 +76,6 @@ class Resources(Settings, frozen=True):
     device: Literal["cpu", "cuda"]
     tensorboard: bool
     parallel: Annotated[int, Meta(ge=1, le=4096)]  # games in flight in each worker
-    cache_mb: Annotated[float, Meta(ge=0, le=16_384)]  # in each worker
 
 
 # The field of `Resources` for each key that a user may give.
@@ -84,7 +84,6 @@ RESOURCE_KEYS = {
     "device": "device",
     "tensorboard": "tensorboard",
     "selfplay.parallel": "parallel",
-    "selfplay.cache_mb": "cache_mb",
 }
 
 

@@ -1,8 +1,13 @@
 """Where the value of every setting comes from.
 
-It is the user's, if they give one. Otherwise it is that of the model that `--from` names, for the
-few that a model fixes. Otherwise it is the default below. A default may follow the game, the
-machine, or the value of another setting, but never whether that was given.
+1. It is the user's, if they give one: by a flag, or else in the config, or else in what that
+   extends. `--examples` gives `selfplay.games = 0`. A sweep gives its seeds, its budget and its
+   workers. A resumed run gives all that it has stored.
+2. Otherwise, the model that `--from` names fixes `network.*` and `search.result_*`.
+3. Otherwise it is the default below. A default may follow the game, the machine, or the value of
+   another setting. Only `growth` asks what was given, so as to leave those sizes alone.
+
+The machine's `speed` is measured for `train` with a budget in minutes alone, and not for a sweep.
 """
 
 import math
@@ -97,7 +102,7 @@ def resolve(
     cores = machine.usable(values["workers"])
     fill(_by_the_game(game, values))
     fill(_by_the_machine(game, values, cores, machine.speed))
-    first, *later = _sizes(game, values, cores)
+    first, *later = _from_the_models_size(_sizes(game, values, cores), from_model)
     fill({key: getattr(first, field) for field, key in GROWING.items()})
     fill({"growth": _stages(later, game, values, pinned=given)})
     return Config.of(values, cores)
@@ -107,6 +112,7 @@ def _by_the_game(game: GameFacts, values: Values) -> Values:
     numbers_an_example = math.prod(game.shape) + 2 * game.branching
     return {
         "network.normalize_inputs": game.has_odd_inputs and values["network.kind"] in BUILT_IN,
+        # These spread the results of random games out, if they lie close together.
         "search.result_centre": game.result_scale.centre,
         "search.result_factor": game.result_scale.factor,
         # A few rolls give only a rough value.
@@ -188,6 +194,14 @@ def _sizes(game: GameFacts, values: Values, cores: int) -> list[_Size]:
         core_minutes = values["minutes"] * cores
     examples = max(sizes[1].examples, core_minutes * 3_000_000 / _cells(game))
     return [max(size for size in sizes if size.examples <= examples)]
+
+
+def _from_the_models_size(sizes: list[_Size], from_model: Mapping[str, Any]) -> list[_Size]:
+    """A model to start from has already passed the sizes that are smaller than it."""
+    blocks = from_model.get("network.blocks", 0)
+    channels = from_model.get("network.channels", 0)
+    reached = sum(size.blocks <= blocks and size.channels <= channels for size in sizes)
+    return sizes[max(0, reached - 1) :]
 
 
 def _on_this_game(size: _Size, game: GameFacts) -> _Size:

@@ -20,6 +20,7 @@ from azero.authoring.loading.sources import Reference
 from azero.core import files
 from azero.core.settings import dotted
 from azero.errors import InputError, suggestion
+from azero.formats import upgrade
 from azero.formats.run_config import CONFIG_NAME, FILE_KEYS, RunConfig
 from azero.players.registry import anchored_player, runs_code
 from azero.training.settings.config import Values
@@ -53,7 +54,7 @@ def read_values(text: str, folder: Path = Path(), within: tuple[Path, ...] = ())
         return run_values(path.parent, FILE_KEYS)
     values = dotted(files.read_toml(path))
     files.check_version(path, values.get("format_version", files.FORMAT_VERSION))
-    values = anchor_paths(values, path.parent)
+    values = anchor_paths(upgrade.config(values), path.parent)
     base = values.pop("extends", None)
     if base is None:
         return values

@@ -20,10 +20,9 @@ _SEARCHED = 0.7  # of the moves of a game, about; an opening or a restart gives 
 _LONG_ENOUGH = 0.2  # seconds, for a timing to go by
 
 
-def measure_speed(agent: Agent, config: Config, workers: int) -> Speed | None:
+def measure_speed(agent: Agent, config: Config, workers: int) -> Speed:
     """Time the search of one move in ever more games at once, until the answer is clear."""
-    if config.iterations or not config.minutes:  # the weights must not depend on the clock
-        return None
+    assert config.minutes
     predict = agent.freeze(config.selfplay.quantize)
     player = model_player(agent, config.search.sims, frozen=predict)
     player.settings = config.search  # a player with that many simulations might use PUCT
