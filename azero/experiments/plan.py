@@ -18,8 +18,9 @@ from azero.core.limits import DEFAULT_SIMS, MAX_GAMES, MAX_RUNS, MAX_SEED, MAX_S
 from azero.core.settings import Settings, convert, dotted
 from azero.errors import DamagedError, InputError
 from azero.experiments.record import read_record_config
+from azero.formats import upgrade
 from azero.formats.identity import difference
-from azero.formats.run_config import CONFIG_NAME, FILE_KEYS, RunConfig
+from azero.formats.run_config import CONFIG_NAME, FILE_KEYS
 from azero.training.api import given
 from azero.training.evaluation.evaluator import CheckpointEvaluator
 from azero.training.settings.config import RESOURCE_KEYS, Config
@@ -128,7 +129,7 @@ def _require_free_or_same(trial: Trial, request: Request) -> None:
     new = trial.config.values()
     hyperparameters = new.keys() - RESOURCE_KEYS.keys()
     compared = {*request.given, *_SET_BY_THE_SWEEP} - RESOURCE_KEYS.keys()
-    if RunConfig(trial.folder).has_id and hyperparameters <= stored.values.keys():
+    if not upgrade.has_earlier_defaults(stored.values):
         compared = hyperparameters | {*_SET_BY_THE_SWEEP}
     if not stored.values.get("rating.anchor"):
         compared -= {"rating.anchor"}

@@ -49,11 +49,6 @@ class RunConfig:
         files.check_version(self.path, self.stored.get("format_version", files.FORMAT_VERSION))
         return upgrade.settings(self.stored | {key: self.located(key) for key in self._named})
 
-    @property
-    def has_id(self) -> bool:
-        """One that an earlier release wrote has none."""
-        return self._id is not None
-
     def located(self, key: str) -> str:
         text = str(self.stored[key])
         if not (parts := _PATH.fullmatch(text)):

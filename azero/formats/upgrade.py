@@ -40,6 +40,11 @@ def config(stored: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
+def has_earlier_defaults(stored: Mapping[str, Any]) -> bool:
+    """Those releases stored a run's resources even where the user gave none."""
+    return {"workers", "device", "selfplay.parallel"} <= stored.keys()
+
+
 def header(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Upgrade the header of a model, a checkpoint or a replay file."""
     upgraded = {**stored, "game": files.without_folders(stored["game"])}

@@ -92,14 +92,15 @@ def test_every_run_is_checked_before_any_starts(tmp_path, text, message):
 def test_only_a_run_of_an_earlier_release_may_have_other_defaults(tmp_path):
     path = sweep_file(tmp_path, SWEEP + "training.reuse = [1]")
     trial = plan_sweep(path, tmp_path / "out")[1][0]
-    overrides = {"training.reuse": 1, "search.sims": 5}
+    overrides = {"training.reuse": 1, "training.window": 0.5}
     azero.train(
         tmp_path / "small.toml", out=trial.folder, iterations=2, seed=3, overrides=overrides
     )
-    with pytest.raises(InputError, match=r"search\.sims"):
+    with pytest.raises(InputError, match=r"training\.window"):
         plan_sweep(path, tmp_path / "out")
     config = trial.folder / "config.toml"
-    config.write_text(config.read_text().split("\n", 1)[1])  # the line with the run's id
+    text = config.read_text().replace("[selfplay]", "[selfplay]\nparallel = 256")
+    config.write_text(f'workers = 1\ndevice = "cpu"\n{text}')
     assert plan_sweep(path, tmp_path / "out")[1][0] == trial
 
 
