@@ -13,20 +13,20 @@ import platformdirs
 from azero.core import files
 
 
-def remember(kind: str, key: str, entry: Any) -> None:
-    path = _path(kind, key)
+def remember(run_id: str, entry: Any) -> None:
+    path = _path(run_id)
     path.parent.mkdir(parents=True, exist_ok=True)
     files.write(path, json.dumps(entry).encode())
 
 
-def recall(kind: str, key: str) -> Any:
+def recall(run_id: str) -> Any:
     """Return the entry, or None if there is none."""
     try:
-        return json.loads(_path(kind, key).read_bytes())
+        return json.loads(_path(run_id).read_bytes())
     except (OSError, ValueError):
         return None
 
 
-def _path(kind: str, key: str) -> Path:
-    name = hashlib.sha256(ascii(key).encode()).hexdigest()[:32]
-    return platformdirs.user_state_path("azero") / kind / f"{name}.json"
+def _path(run_id: str) -> Path:
+    name = hashlib.sha256(ascii(run_id).encode()).hexdigest()[:32]
+    return platformdirs.user_state_path("azero") / "runs" / f"{name}.json"

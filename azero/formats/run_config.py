@@ -25,7 +25,6 @@ from azero.formats import upgrade
 CONFIG_NAME = "config.toml"
 FILE_KEYS = "game", "network.kind", "rating.anchor", "rating.positions"
 
-_KIND = "runs"
 _ID_LINE = "# Run {}. By this line, azero knows who may run the code named here.\n"
 _ID = re.compile(r"^# Run ([0-9a-f]{32})\.", re.MULTILINE)
 # A prefix, a path that starts with a dot or at the root, and then a class or simulations.
@@ -42,7 +41,7 @@ class RunConfig:
         self._text = files.read_text(self.path, MAX_CONFIG_BYTES)
         found = _ID.search(self._text)
         self._id = found[1] if found else None
-        self._entry = (self._id and ledger.recall(_KIND, self._id)) or {}
+        self._entry = (self._id and ledger.recall(self._id)) or {}
 
     def settings(self) -> dict[str, Any]:
         """Return the dotted settings, with the full path of each file. Nothing is run."""
@@ -81,7 +80,7 @@ class RunConfig:
             files.write(self.path, text.encode())
         named = {*self._entry.get("named", ()), *RunConfig(self.folder)._named.values()}
         entry = {"folder": str(self.folder.resolve()), "named": sorted(named)}
-        ledger.remember(_KIND, run_id, entry)
+        ledger.remember(run_id, entry)
 
     def update(self, values: Mapping[str, Any]) -> None:
         """Store new settings. What the run names, and who trusts it, stay as they are."""
@@ -116,7 +115,7 @@ def write_run_config(folder: Path, values: Mapping[str, Any]) -> None:
         heading = _ID_LINE.format(run_id)
         entry = {"folder": str(folder.resolve()), "named": sorted(named.values())}
         try:
-            ledger.remember(_KIND, run_id, entry)
+            ledger.remember(run_id, entry)
         except OSError as error:
             message = "Cannot write %s, so later commands will not know this run for yours."
             logging.getLogger("azero").warning(message, error.filename)

@@ -14,6 +14,7 @@ from azero.core.files import without_folders
 from azero.core.limits import MAX_ACTIONS, MAX_MOVES, MAX_OBSERVATION, MAX_PLAYERS
 from azero.errors import DeclarationError, InputError, brief, suggestion
 from azero.game.layout import Layout, Paths, Transforms, derive_symmetries
+from azero.game.results import number_teams
 from azero.game.rules import BaseRules
 from azero.game.spec import GameSpec
 from azero.game.values import as_word
@@ -212,7 +213,7 @@ def _teams(rules: BaseRules, players: int) -> list[int] | None:
         return None
     if not all(isinstance(team, Integral) for team in teams):
         return None
-    return [list(dict.fromkeys(teams)).index(team) for team in teams]
+    return number_teams(teams)
 
 
 def _final_moves(rules: BaseRules, actions: int, listed: list[Any]) -> list[int]:

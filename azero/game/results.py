@@ -1,6 +1,6 @@
 """What the results of random games show: who plays together, and what a cut-off game may pay."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from itertools import combinations
 
@@ -11,6 +11,12 @@ from azero.game.spec import BEST_RESULT, WORST_RESULT, Floats, GameSpec
 _GAMES_FOR_TEAMS = range(4), range(4, 16), range(16, 64), range(64, 128)
 _GAMES_FOR_THE_LIMIT = range(16)
 _WIN_OR_LOSE = (-1, 1), (0, 1)  # ranges of results
+
+
+def number_teams(labels: Sequence[Hashable]) -> list[int]:
+    """Seats with one label are a team. Teams count from 0, in the order of their first seats."""
+    distinct = list(dict.fromkeys(labels))
+    return [distinct.index(label) for label in labels]
 
 
 class Results:
@@ -31,7 +37,7 @@ class Results:
         if self._have_all_the_same_fate():
             return [0] * spec.players
         keys = [own.tobytes() if np.ptp(own) else seat for seat, own in enumerate(results.T)]
-        return [list(dict.fromkeys(keys)).index(key) for key in keys]
+        return number_teams(keys)
 
     def doubt_about_teams(self) -> str | None:
         """Say why random games leave it open who plays together, where a guess could do harm."""
