@@ -7,7 +7,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Value = TypeVar("Value")
 
@@ -53,7 +53,7 @@ class Stopped(Exception):  # noqa: N818
 class RulesError(Exception):
     """A user's game or player raised an exception, or gave an impossible answer."""
 
-    position: Any = None  # of a fast game, until the moves that lead to it are known
+    position: Any = None  # of a compiled game, until the moves that lead to it are known
     move: int | None = None  # that failed there
     rules: Any = None  # if they failed to load
 
@@ -70,6 +70,16 @@ class RulesError(Exception):
 
     def __str__(self) -> str:
         return f"`{self.method}` {self.wrong} {self.place}."
+
+
+class Obstacle(NamedTuple):
+    """The first line that keeps rules from being compiled. The texts are sentences without a stop."""
+
+    reason: str
+    advice: str
+    file: str = ""
+    line: int = 0
+    text: str = ""  # of that line
 
 
 class ForfeitError(RulesError):

@@ -63,7 +63,7 @@ def specialized(function: Function, *parameters: object) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function of a game's rules. Unlike a kernel, it may allocate.
+    """Compile a function of `FastRules`. Unlike a kernel, it may allocate.
 
     A user's game has its indices checked, which about doubles its time. It is not kept on disk:
     numba would miss an edit to a constant in another file, and silently play by the old rules.
@@ -84,6 +84,11 @@ def _cached(function: Function, marker: bytes, flags: dict[str, Any]) -> Functio
         return cast(Function, numba.njit(cache=True, **flags)(function))
     finally:
         numba.config.CACHE_DIR = previous
+
+
+def cache_file(source_folder: Path, name: str) -> Path | None:
+    """Return where to keep what the code in that folder has compiled, if there is such a place."""
+    return Path(_cache_folder(source_folder, b""), name) if _can_cache() else None
 
 
 def inlined(function: Function) -> Function:
@@ -156,10 +161,15 @@ class Callback:
         # In a kernel: `call(address, (first, second, ...))`.
         self.call = intrinsic(lambda _, address, values: (result(types.intp, packed), emit))
 
-    def address_of(self, function: Any) -> int:
-        """Return where a kernel's machine code starts. The caller must keep the kernel alive."""
+    def compile(self, function: Any) -> Any:
+        """Return numba's result of compiling a function for this signature."""
         function.compile(self._signature)
         code = function.overloads[self._signature.args]
         if code.signature.return_type != self._signature.return_type:  # compiled as a helper
             raise TypeError(f"{function.__name__} must return {self._signature.return_type}")
+        return code
+
+    def address_of(self, function: Any) -> int:
+        """Return where a kernel's machine code starts. The caller must keep the kernel alive."""
+        code = self.compile(function)
         return int(code.library.get_pointer_to_function(code.fndesc.llvm_func_name))

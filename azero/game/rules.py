@@ -100,7 +100,9 @@ class BaseRules:
 
 
 class Rules(BaseRules):
-    """A game in plain Python. A state is any value that no method alters."""
+    """A game in ordinary Python. If its state is a dataclass of numbers and arrays, it is compiled."""
+
+    compiled: bool = True  # False keeps it in Python
 
     def start(self) -> Any:
         """Return the first state. Anything random about it is left to `chance`."""
@@ -115,7 +117,7 @@ class Rules(BaseRules):
         raise NotImplementedError
 
     def play(self, state: Any, move: Any) -> Any:
-        """Return the next state, after a move or an outcome of chance."""
+        """Make a move or an outcome of chance: change the state in place, or return a new one."""
         raise NotImplementedError
 
     def result(self, state: Any) -> Sequence[float] | None:
@@ -123,7 +125,10 @@ class Rules(BaseRules):
         raise NotImplementedError
 
     def observe(self, state: Any) -> ArrayLike:
-        """Return the mover's view: [rows, columns, planes], [rows, columns] or [features]."""
+        """Return the mover's view: [rows, columns, planes], [rows, columns] or [features].
+
+        The default shows all of a state that is a dataclass of numbers and arrays.
+        """
         raise NotImplementedError
 
     def chance(self, state: Any) -> Iterable[tuple[Any, float]]:

@@ -18,11 +18,8 @@ from azero.authoring.loading.options import make_with_options
 from azero.authoring.loading.sources import Reference
 from azero.errors import DeclarationError, InputError, RulesError, suggestion
 from azero.game.base import Game
-from azero.game.compiled.game import FastGame
 from azero.game.declaration import written_options
-from azero.game.layout import Paths
-from azero.game.paths import PathsGame
-from azero.game.plain.game import PlainGame
+from azero.game.forms import fastest_form
 from azero.game.rules import BaseRules, FastRules, Rules
 from azero.parallel import user_files
 
@@ -183,12 +180,8 @@ def _reference_in(text: str, folder: Path = Path()) -> Reference | None:
 
 def batched(rules: object, title: str) -> Game:
     try:
-        if isinstance(rules, FastRules | Rules) and isinstance(rules.layout, Paths):
-            return PathsGame(rules, rules.layout)
-        if isinstance(rules, FastRules):
-            return FastGame(rules)
-        if isinstance(rules, Rules):
-            return PlainGame(rules)
+        if isinstance(rules, FastRules | Rules):
+            return fastest_form(rules)
     except (DeclarationError, RulesError) as error:
         error.rules = rules  # so that a check can look for further problems
         raise

@@ -1,48 +1,28 @@
-"""`FastRules` with `azero.Paths`, as the ordinary `Rules` that the one game of paths calls."""
+"""`FastRules` as ordinary `Rules`, through which Python explains a fault and names moves."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError
 from numpy.typing import NDArray
 
-from azero.core.jit import compiled
-from azero.errors import InputError
-from azero.game.compiled.members import as_position, read_members
+from azero.game.compiled.fast_rules import FastProgram
 from azero.game.layout import Paths
-from azero.game.rules import FastRules, Numbers, Rules
-from azero.game.spec import OVER, Floats
-
-_compiled_once = cache(compiled)
-
-
-class NumberedPath(int):
-    """The number that fast rules know a move by, which can also be read as its parts."""
-
-    parts: tuple[Any, ...]
-
-    def __len__(self) -> int:
-        return len(self.parts)
-
-    def __getitem__(self, index: int) -> Any:
-        return self.parts[index]
+from azero.game.plain.paths import NumberedPath
+from azero.game.rules import Numbers, Rules
+from azero.game.spec import OVER, Floats, GameSpec
 
 
 class AsRules(Rules):
-    def __init__(self, rules: FastRules, layout: Paths) -> None:
-        self._rules = rules
-        self._layout = layout
-        self._members = read_members(rules)
-        self._compiled = {name: _compiled_once(f) for name, f in self._members.functions.items()}
-        self._path = cache(self._new_path)
+    def __init__(self, program: FastProgram, spec: GameSpec) -> None:
+        self._program = program
+        self._rules = program.rules
+        self._spec = spec
+        self._move = cache(self._new_move)
 
     def start(self) -> Numbers:
-        return self._members.start.copy()
-
-    def checked(self, state: Any) -> Numbers:
-        return as_position(state, len(self._members.start), type(self._rules).__name__)
+        return self._program.start.copy()
 
     def result(self, state: Numbers) -> Sequence[float] | None:
         result = np.zeros(self._rules.players, np.float32)
@@ -54,14 +34,17 @@ class AsRules(Rules):
     def to_play(self, state: Numbers) -> int:
         return int(self._call("judge", state, np.zeros(self._rules.players, np.float32)))
 
-    def legal(self, state: Numbers) -> Iterable[NumberedPath]:
-        allowed = np.zeros(self._layout.cells**2 + len(self._layout.extra), np.bool_)
+    def legal(self, state: Numbers) -> Iterable[Any]:
+        layout = self._spec.layout
+        count = layout.cells**2 + len(layout.extra) if isinstance(layout, Paths) else None
+        allowed = np.zeros(count or self._spec.actions, np.bool_)
         self._call("legal", state, allowed)
-        return map(self._path, allowed.nonzero()[0].tolist())
+        return map(self._move, allowed.nonzero()[0].tolist())
 
-    def play(self, state: Numbers, move: int) -> Numbers:
+    def play(self, state: Numbers, move: Any) -> Numbers:
         after = state.copy()
-        self._call("play", after, int(move))
+        is_listed = self._spec.moves and self.to_play(state) >= 0
+        self._call("play", after, self._spec.moves.index(move) if is_listed else int(move))
         return after
 
     def observe(self, state: Numbers) -> Floats:
@@ -70,23 +53,30 @@ class AsRules(Rules):
         return view
 
     def chance(self, state: Numbers) -> Iterable[tuple[int, float]]:
-        probabilities = np.zeros(self._members.outcomes, np.float32)
-        if self._members.outcomes:
-            self._call("chance", state, probabilities)
+        if not self._program.outcomes:
+            raise ValueError("`judge` gives azero.CHANCE, but `outcomes` is 0")
+        probabilities = np.zeros(self._program.outcomes, np.float32)
+        self._call("chance", state, probabilities)
         return enumerate(probabilities.tolist())
 
-    def _new_path(self, number: int) -> NumberedPath:
-        parts = list(self._layout.parts)
+    def _new_move(self, number: int) -> Any:
+        if not isinstance(layout := self._spec.layout, Paths):
+            return self._spec.moves[number] if self._spec.moves else number
+        parts = list(layout.parts)
         path = NumberedPath(number)
-        path.parts = tuple(parts[action] for action in self._layout.actions_of(number))
+        path.parts = tuple(parts[action] for action in layout.actions_of(number))
         return path
 
     def _call(self, method: str, state: Numbers, last: NDArray[Any] | int) -> Any:
         before = state.copy() if method == "play" else state
+        options = self._program.options()
         try:
-            return self._compiled[method](state, self._members.options, last)
-        except NumbaError as error:
-            raise InputError(f"numba cannot compile `{method}`. {error}") from None
-        except Exception:
-            self._members.functions[method](before, self._members.options, last)  # tells the line
+            return self._program.compiled[method](state, options, last)
+        except Exception as error:
+            try:
+                self._program.functions[method](before, options, last)
+            except type(error):
+                raise  # Python's own tells the line
+            except Exception:
+                pass
             raise

@@ -1,202 +1,238 @@
-"""`FastRules` in batched form."""
+"""Compiled rules in batched form."""
 
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from numba.core.errors import NumbaError
 
-from azero.core.jit import compiled
 from azero.core.seeds import Seeds
 from azero.errors import InputError, RulesError
-from azero.game import common, declaration, error_location
+from azero.game import common
 from azero.game.base import Game, Status, Wins
 from azero.game.compiled import loops
-from azero.game.compiled.members import Functions, as_position, read_members
+from azero.game.compiled.program import Program
 from azero.game.decoder import Decoder
-from azero.game.rules import FastRules, Numbers, Options
-from azero.game.spec import OVER, Floats, GameSpec, Integers, Mask
+from azero.game.plain.game import PlainGame
+from azero.game.rules import BaseRules, Numbers
+from azero.game.spec import Floats, GameSpec, Integers, States
 
-_compiled_once = cache(compiled)
+Answer = TypeVar("Answer")
 
 
-class FastGame(Game):
-    """A loop that fails does not say where. The work is then done again, in smaller steps."""
+class CompiledGame(Game):
+    """Where a loop fails, Python does its work again. That explains the fault, if there is one.
+
+    If there is none, compiled code has met what it cannot do, such as a number beyond 64 bits.
+    """
 
     is_compiled = True
+    gave_up: Exception | None = None  # the last failure that was no fault of the rules
 
-    def __init__(self, rules: FastRules) -> None:
-        members = read_members(rules)
-        self._functions = members.functions
-        self._options = members.options
-        self._start = members.start
-        self._outcomes = members.outcomes
-        moves = declaration.listed_moves(rules)
-        spec = declaration.describe(rules, rules.observation_shape, moves)
-        super().__init__(rules, spec, _Decoder(spec, len(self._start)))
-
-    @cached_property
-    def _compiled(self) -> Functions:
-        return {name: _compiled_once(function) for name, function in self._functions.items()}
+    def __init__(
+        self, rules: BaseRules, spec: GameSpec, program: Program, plain: Callable[[], PlainGame]
+    ) -> None:
+        self.program = program
+        self._make_plain = plain
+        super().__init__(rules, spec, CompiledDecoder(self, spec))
+        self.decoder: CompiledDecoder
 
     @cached_property
-    def _code(self) -> Integers:
-        addresses = []
-        for name, code in self._compiled.items():
-            try:
-                if name == "judge" and self.spec.result_range != (-1, 1):
-                    code = _normalizing(code, *self.spec.result_range)
-                addresses.append(loops.CALLBACKS[name].address_of(code))
-            except (NumbaError, TypeError) as error:
-                raise InputError(f"numba cannot compile `{name}`. {error}") from None
-        return np.array(addresses)
+    def plain(self) -> PlainGame:
+        """The same game, run by Python."""
+        return self._make_plain()
+
+    def records(self, states: Numbers) -> Any:
+        """Return the states of `Rules` as numpy records."""
+        positions = self.decoder.positions(states)
+        return np.ndarray(
+            len(states), self.program.record, positions, strides=positions.strides[:1]
+        )
 
     def initial(self, count: int) -> Numbers:
-        return np.tile(self._start, (count, 1))
+        return self.decoder.rows(np.tile(self.program.start, (count, 1)))
 
     def step(self, states: Numbers, actions: Integers) -> Numbers:
-        code = self._code
+        code = self.program.code
         after = states.copy()
+        actions = np.ascontiguousarray(actions, np.int64)
         try:
-            loops.step_all(code, self._options, after, np.ascontiguousarray(actions, np.int64))
-        except Exception:
-            for state, action in zip(states, actions.tolist(), strict=True):
-                self._retrace("play", state, action)
-            raise
+            self._step(code, after, actions)
+        except Exception as error:
+            return self._in_python(error, self._step_in_python, states, actions)
         return after
 
-    def status(self, states: Numbers) -> Status:
-        code = self._code
-        legal, returns = self._blank(len(states))
-        status = Status(to_play=np.empty(len(states), np.int64), legal=legal, returns=returns)
+    def _step(self, code: Integers, states: Numbers, actions: Integers) -> None:
+        loops.step_all(code, self.program.options(), states, actions)
+
+    def _step_in_python(self, states: States, actions: Integers) -> Numbers:
+        after = self.plain.step(states, actions)
         try:
-            row = loops.status_all(code, self._options, states, status.to_play, legal, returns)
-        except Exception:
-            legal, returns = self._blank(len(states))
-            for row, state in enumerate(states):
-                if self._retrace("judge", state, returns[row]) >= 0:
-                    self._retrace("legal", state, legal[row])
-            raise
-        if row < 0:
-            return status
-        if (mover := status.to_play[row]) == OVER:
-            result = self.spec.in_units(status.returns[row]).tolist()
-            wrong = error_location.outside_range(result, *self.spec.result_range)
-        elif not 0 <= mover < self.spec.players:
-            wrong = f"gives neither a seat, azero.CHANCE nor azero.OVER ({mover})"
-        else:
-            raise self.decoder.fault("legal", error_location.NO_MOVE, states[row])
-        raise self.decoder.fault("judge", wrong, states[row])
+            return self.decoder.from_plain(after)
+        except InputError as error:
+            wrong = f"gives a state unlike all those of random games ({error} {_STAY_IN_PYTHON})"
+            raise RulesError("play", wrong, "") from None
+
+    def status(self, states: Numbers) -> Status:
+        code = self.program.code
+        status = Status(
+            to_play=np.empty(len(states), np.int64),
+            legal=np.zeros((len(states), self.spec.actions), np.bool_),
+            returns=np.zeros((len(states), self.spec.players), np.float32),
+        )
+        try:
+            self._status(code, states, status)
+        except Exception as error:
+            return self._in_python(error, self.plain.status, states)
+        return status
+
+    def _status(self, code: Integers, states: Numbers, status: Status) -> None:
+        options = self.program.options()
+        loops.status_all(code, options, states, status.to_play, status.legal, status.returns)
 
     def wins(self, states: Numbers, status: Status) -> Wins:
-        code = self._code
+        code = self.program.code
         wins = Wins.none(status)
-        tried = common.moves_that_may_win(self.spec, status.legal)
         with suppress(Exception):
-            loops.wins_all(
-                code,
-                self._options,
-                states,
-                to_play=status.to_play,
-                legal=tried,
-                after=self._start.copy(),
-                result=np.zeros(self.spec.players, np.float32),
-                moves=wins.moves,
-                returns=wins.returns,
-            )
+            self._wins(code, states, status, wins)
             return wins
         return common.wins_by_steps(self, states, status)
 
+    def _wins(self, code: Integers, states: Numbers, status: Status, wins: Wins) -> None:
+        loops.wins_all(
+            code,
+            self.program.options(),
+            states,
+            to_play=status.to_play,
+            legal=common.moves_that_may_win(self.spec, status.legal),
+            after=self.program.start.copy(),
+            result=np.zeros(self.spec.players, np.float32),
+            moves=wins.moves,
+            returns=wins.returns,
+        )
+
     def playouts(self, states: Numbers, plies: Integers, seeds: Seeds) -> Floats:
-        code = self._code
-        moves_left = self.spec.max_moves - plies
-        if not self._outcomes:
-            legal = self._blank(1)[0][0]
-            returns = self._blank(len(states))[1]
-            with suppress(Exception):
-                loops.play_out(
-                    code, self._options, states.copy(), moves_left, seeds, legal, returns
-                )
-                return returns
+        code = self.program.code
+        moves_left = self.spec.max_moves - self.moves_made(states, plies)
+        returns = np.zeros((len(states), self.spec.players), np.float32)
+        with suppress(Exception):
+            self._play_out(code, states.copy(), moves_left, seeds, returns)
+            return returns
         return common.playouts_by_steps(self, states, plies, seeds)
 
+    def _play_out(
+        self, code: Integers, states: Numbers, moves_left: Integers, seeds: Seeds, returns: Floats
+    ) -> None:
+        loops.play_out(
+            code,
+            self.program.options(),
+            states,
+            moves_left,
+            seeds,
+            legal=np.zeros(self.spec.actions, np.bool_),
+            chances=np.zeros(self.program.outcomes, np.float32),
+            returns=returns,
+        )
+
     def observe(self, states: Numbers, to_play: Integers) -> Floats:
-        shape = self.spec.observation_shape
-        boards = self._fill("observe", loops.OBSERVE, states, math.prod(shape))
-        return common.in_views(self, boards.reshape(-1, *shape), states, to_play)
+        code = self.program.code
+        try:
+            boards = self._boards(code, states, to_play)
+        except Exception as error:
+            return self._in_python(error, self.plain.observe, states, to_play)
+        return common.in_views(self, boards, states, to_play)
+
+    def _boards(self, code: Integers, states: Numbers, to_play: Integers) -> Floats:
+        """Return what the rules show, without any planes that azero adds."""
+        program = self.program
+        if program.view:
+            return program.view(self.records(states), to_play)
+        positions = self.decoder.positions(states)
+        *board, planes = self.spec.observation_shape
+        shape = (*board, planes - len(self.spec.added_planes))
+        boards = np.zeros((len(states), math.prod(shape)), np.float32)
+        loops.fill_all(code[loops.OBSERVE], program.options(), positions, boards)
+        return boards.reshape(-1, *shape)
 
     def chances(self, states: Numbers) -> Floats:
-        if not self._outcomes:
-            raise self.decoder.fault("judge", "gives azero.CHANCE, but `outcomes` is 0,", states[0])
-        chances = self._fill("chance", loops.CHANCES, states, self._outcomes)
+        program = self.program
+        code = program.code
+        chances = np.zeros((len(states), program.outcomes), np.float32)
+        try:
+            if not code[loops.CHANCES]:
+                raise LookupError
+            positions = self.decoder.positions(states)
+            loops.fill_all(code[loops.CHANCES], program.options(), positions, chances)
+        except Exception as error:
+            gave_up = self.gave_up
+            chances = self._in_python(error, self.plain.chances, states)
+            if chances.shape[1] > program.outcomes:
+                program.outcomes = chances.shape[1]
+                self.gave_up = gave_up
         return common.checked_chances(self, chances, states)
 
-    def _fill(self, method: str, index: int, states: Numbers, size: int) -> Floats:
-        code = self._code
-        rows = np.zeros((len(states), size), np.float32)
-        try:
-            loops.fill_all(code[index], self._options, states, rows)
-        except Exception:
-            for state in states:
-                self._retrace(method, state, np.zeros(size, np.float32))
-            raise
-        return rows
-
-    def _retrace(self, method: str, state: Numbers, last: Any) -> Any:
-        """Make one call. If it fails, make it in Python too, which can tell the line."""
-        function = self._functions[method]
-        try:
-            return self._compiled[method](state.copy(), self._options, last)
-        except Exception as error:
-            cause = error
-        try:
-            function(state.copy(), self._options, last)
-        except Exception as error:
-            cause = error if type(error) is type(cause) else cause
-        fault = self.decoder.fault(method, error_location.raised(cause), state)
-        if method == "play":
-            fault.move = last
-            fault.place = f"for the move {last} {fault.place}"
-        raise fault from cause
-
-    def _blank(self, count: int) -> tuple[Mask, Floats]:
-        legal = np.zeros((count, self.spec.actions), np.bool_)
-        return legal, np.zeros((count, self.spec.players), np.float32)
+    def _in_python(
+        self, failure: Exception, method: Callable[..., Answer], states: Numbers, *others: Integers
+    ) -> Answer:
+        with suppress(RulesError):
+            answer = method(self.decoder.to_plain(states), *others)
+            self.gave_up = failure
+            return answer
+        for row, state in enumerate(states):
+            own = [other[row : row + 1] for other in others]
+            try:
+                method(self.decoder.to_plain(state[None]), *own)
+            except RulesError as error:
+                fault = self.decoder.fault(error.method, error.wrong, state)
+                if method == self._step_in_python:
+                    fault.move = int(own[0][0])
+                    fault.place = f"for the move {fault.move} {fault.place}"
+                raise fault from error.__cause__
+        raise failure
 
 
-class _Decoder(Decoder):
-    def __init__(self, spec: GameSpec, size: int) -> None:
+_STAY_IN_PYTHON = "Keep each field to one kind and size, or set `compiled = False` on the rules"
+
+
+class CompiledDecoder(Decoder):
+    def __init__(self, game: CompiledGame, spec: GameSpec) -> None:
         super().__init__(spec.moves)
-        self._name = spec.name
-        self._size = size
+        self._game = game
+        self._program = game.program
 
-    def state(self, states: Numbers) -> Numbers:
-        return np.array(states[0])
+    def rows(self, positions: Numbers) -> Numbers:
+        """Return the states of the batched game, for positions of its program."""
+        return positions
+
+    def positions(self, states: Numbers) -> Numbers:
+        """Undo `rows`."""
+        return np.ascontiguousarray(states)
+
+    def to_plain(self, states: Numbers) -> States:
+        plain = self._game.plain
+        own = (self._program.state(position) for position in self.positions(states))
+        return np.concatenate([plain.initial(0), *map(plain.decoder.encode, own)])
+
+    def from_plain(self, states: States) -> Numbers:
+        own = (self._game.plain.decoder.state(row[None]) for row in states)
+        positions = np.array(list(map(self._program.position, own)), np.int16)
+        return self.rows(positions.reshape(-1, len(self._program.start)))
+
+    def state(self, states: Numbers) -> Any:
+        return self._program.state(self.positions(states)[0])
 
     def encode(self, state: Any) -> Numbers:
-        return as_position(state, self._size, self._name)[None]
+        return self.rows(self._program.position(state)[None])
+
+    def outcomes(self, row: Numbers, columns: list[int]) -> list[Any]:
+        return self._game.plain.decoder.outcomes(self.to_plain(row[None])[0], columns)
 
     def fault(self, method: str, wrong: str, row: Numbers) -> RulesError:
         """A position does not know its moves, but `locating` may find them."""
-        error = RulesError(method, wrong, f"in the position {row.tolist()}")
+        state = self.state(row[None])
+        shown = state.tolist() if isinstance(state, np.ndarray) else " ".join(repr(state).split())
+        error = RulesError(self._program.own_name(method), wrong, f"in the position {shown}")
         error.position = row.copy()
         return error
-
-
-@cache
-def _normalizing(judge: Callable[..., int], low: float, high: float) -> Callable[..., int]:
-    """Wrap `judge`, so that its results run from -1 to 1."""
-    # As `result` holds them.
-    low = float(np.float32(low))
-    high = float(np.float32(high))
-
-    def normalized(position: Numbers, options: Options, result: Floats) -> int:
-        mover = judge(position, options, result)
-        for seat in range(len(result)):
-            result[seat] = (2.0 * result[seat] - (low + high)) / (high - low)
-        return mover
-
-    return compiled(normalized)

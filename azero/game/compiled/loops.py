@@ -1,11 +1,12 @@
-"""The batch loops that call a fast game's rules by address, so they compile once for all games."""
+"""The batch loops that call compiled rules by address, so they compile once for all games."""
 
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
 from azero.core.jit import Callback, inlined, kernel
-from azero.core.seeds import Seeds, derive, pick
+from azero.core.limits import MAX_ROLLS
+from azero.core.seeds import Seeds, derive, pick, uniform
 from azero.game.rules import Numbers, Options
 from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
 
@@ -17,9 +18,15 @@ CALLBACKS = {
     "legal": Callback(types.none, *_SHARED, types.boolean[::1]),
     "observe": _FILLER,
     "chance": _FILLER,
+    # With paths, these stand in for `legal` and `play`. The first writes each move's length and
+    # then its actions, and returns how many numbers that is. An outcome is the path `[~outcome]`.
+    "list_paths": Callback(types.int64, *_SHARED, types.int64[::1]),
+    "play_path": Callback(types.none, *_SHARED, types.int64[::1]),
 }
-PLAY, JUDGE, LEGAL, OBSERVE, CHANCES = range(5)  # in a game's `code`, the address of each
-_play, _judge, _legal, _fill, _ = (callback.call for callback in CALLBACKS.values())
+PLAY, JUDGE, LEGAL, OBSERVE, CHANCES, LIST_PATHS, PLAY_PATH = range(len(CALLBACKS))  # in `code`
+_play, _judge, _legal, _write = (
+    CALLBACKS[name].call for name in ("play", "judge", "legal", "observe")
+)
 
 
 @kernel
@@ -31,32 +38,32 @@ def step_all(code: Integers, options: Options, states: Numbers, actions: Integer
 @kernel
 def fill_all(address: int, options: Options, states: Numbers, rows: Floats) -> None:
     for row in range(len(states)):
-        _fill(address, (states[row], options, rows[row]))
+        _write(address, (states[row], options, rows[row]))
 
 
 @inlined
-def _clear(numbers: NDArray[np.generic]) -> None:
+def fill(numbers: NDArray[np.generic], number: float) -> None:
     for i in range(len(numbers)):
-        numbers[i] = 0
+        numbers[i] = number
 
 
 @inlined
-def _copy(source: NDArray[np.generic], target: NDArray[np.generic]) -> None:
+def copy(source: NDArray[np.generic], target: NDArray[np.generic]) -> None:
     for i in range(len(source)):
         target[i] = source[i]
 
 
 @inlined
-def _mover(code: Integers, options: Options, position: Numbers, result: Floats) -> int:
+def mover_of(code: Integers, options: Options, position: Numbers, result: Floats) -> int:
     """Return who is to play. `result` arrives as zeros, and stays so unless the game is over."""
     mover = _judge(code[JUDGE], (position, options, result))
     if mover != OVER:
-        _clear(result)
+        fill(result, 0)
     return int(mover)
 
 
 @inlined
-def _is_sound(mover: int, legal: Mask, result: Floats) -> bool:
+def is_sound(mover: int, legal: Mask, result: Floats) -> bool:
     if mover == OVER:
         inside = 0
         for seat in range(len(result)):
@@ -77,15 +84,13 @@ def status_all(
     to_play: Integers,
     legal: Mask,
     returns: Floats,
-) -> int:
-    """Fill in each status, and return the first row where it is impossible, or -1."""
+) -> None:
     for row in range(len(states)):
-        to_play[row] = _mover(code, options, states[row], returns[row])
+        to_play[row] = mover_of(code, options, states[row], returns[row])
         if to_play[row] >= 0:
             _legal(code[LEGAL], (states[row], options, legal[row]))
-        if not _is_sound(to_play[row], legal[row], returns[row]):
-            return row
-    return -1
+        if not is_sound(to_play[row], legal[row], returns[row]):
+            raise ValueError
 
 
 @kernel
@@ -103,15 +108,30 @@ def wins_all(
     for row in range(len(states)):
         for move in range(legal.shape[1]):
             if legal[row, move]:
-                _copy(states[row], after)
+                copy(states[row], after)
                 _play(code[PLAY], (after, options, move))
-                if _mover(code, options, after, result) == OVER:
-                    if not _is_sound(OVER, legal[row], result):
+                if mover_of(code, options, after, result) == OVER:
+                    if not is_sound(OVER, legal[row], result):
                         raise ValueError
                     if result[to_play[row]] == BEST_RESULT:
                         moves[row, move] = True
-                        _copy(result, returns[row])
-                    _clear(result)
+                        copy(result, returns[row])
+                    fill(result, 0)
+
+
+@inlined
+def roll(code: Integers, options: Options, position: Numbers, chances: Floats, seed: int) -> int:
+    fill(chances, 0)
+    _write(code[CHANCES], (position, options, chances))
+    total = 0.0
+    for chance in chances:
+        total += chance
+    remaining = uniform(seed, 0) * total
+    for outcome in range(len(chances)):
+        remaining -= chances[outcome]
+        if remaining < 0:
+            return outcome
+    raise ValueError
 
 
 @kernel
@@ -122,21 +142,29 @@ def play_out(
     moves_left: Integers,
     seeds: Seeds,
     legal: Mask,
+    chances: Floats,
     returns: Floats,
 ) -> None:
-    """Play each state to its end with random moves, or to NaN at the limit. There is no chance."""
+    """Play each state to its end with random moves, or to NaN at the limit."""
     for row in range(len(states)):
         position = states[row]
-        for made in range(moves_left[row] + 1):
-            mover = _mover(code, options, position, returns[row])
-            if mover >= 0:
-                _clear(legal)
-                _legal(code[LEGAL], (position, options, legal))
-            if mover == CHANCE or not _is_sound(mover, legal, returns[row]):
-                raise ValueError
-            if mover == OVER:
+        made = rolls = 0
+        while (mover := mover_of(code, options, position, returns[row])) != OVER:
+            seed = derive(seeds[row], made)
+            if mover == CHANCE and len(chances) and rolls < MAX_ROLLS:
+                rolls += 1
+                move = roll(code, options, position, chances, derive(seed, rolls))
+            elif mover >= 0 and made >= moves_left[row]:
+                fill(returns[row], np.nan)
                 break
-            _play(code[PLAY], (position, options, pick(legal, derive(seeds[row], made), 0)))
-        else:
-            for seat in range(returns.shape[1]):
-                returns[row, seat] = np.nan
+            else:
+                fill(legal, 0)
+                _legal(code[LEGAL], (position, options, legal))
+                if mover == CHANCE or not is_sound(mover, legal, returns[row]):
+                    raise ValueError
+                made += 1
+                rolls = 0
+                move = pick(legal, seed, 0)
+            _play(code[PLAY], (position, options, move))
+        if mover == OVER and not is_sound(OVER, legal, returns[row]):
+            raise ValueError

@@ -20,7 +20,7 @@ from azero.core.limits import MAX_PLAYERS
 from azero.errors import InputError, RulesError, brief
 from azero.game import declaration, error_location
 from azero.game.names import name_by
-from azero.game.rules import BaseRules, Rules
+from azero.game.rules import BaseRules, FastRules, Rules
 from azero.game.spec import CHANCE, Floats, States
 
 # The columns: the user's state, and how it came about. A trail is None at the start, and then
@@ -62,7 +62,10 @@ class RulesCaller:
         return RulesError(method, wrong, error_location.after(reversed(names)))
 
     def raised(self, method: str, error: Exception, row: Any) -> RulesError:
-        if error_location.users_line(error) is None:  # so it came from taking the answer apart
+        is_compiled = isinstance(self._rules, FastRules)  # then its error has no line
+        if (
+            error_location.users_line(error) is None and not is_compiled
+        ):  # so it came from taking the answer apart
             wrong = f"gives something that cannot be used ({error}; {_EXPECTED[method]})"
             return self.fault(method, wrong, row)
         return self.fault(method, error_location.raised(error), row)
@@ -92,7 +95,11 @@ class RulesCaller:
             raise self.no_state(next(row for row in states if row[STATE] is None))
 
     def no_state(self, row: Any) -> RulesError:
-        return self.fault("play", "gives None (it must return the next state)", row)
+        return self.fault(
+            "play",
+            "gives None (return the next state, or always change the given one in place)",
+            row,
+        )
 
     def results(self, states: States) -> dict[int, list[float]]:
         """Return the results of the games that are over, by row, from -1 to 1."""

@@ -1,6 +1,5 @@
 """`Rules` in batched form, for moves that are numbers or are listed in `moves`."""
 
-import inspect
 import math
 import operator
 from array import array
@@ -15,19 +14,17 @@ import numpy as np
 
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds
-from azero.errors import DeclarationError, RulesError, brief
+from azero.errors import Obstacle, RulesError, brief
 from azero.game import common, declaration, error_location
 from azero.game.base import Game, Status, Wins
 from azero.game.decoder import Decoder
 from azero.game.plain.calls import STATE, TRAIL, RulesCaller, objects, split_outcomes
 from azero.game.rules import BaseRules, Rules
-from azero.game.spec import CHANCE, OVER, Floats, Integers, Mask, States
+from azero.game.spec import CHANCE, OVER, Floats, GameSpec, Integers, Mask, States
 
 # What the rules have said of a state, so that `step` need not ask again: None at first, and then
 # who is to play, or the list of outcomes once those are known.
 KNOWN = 2
-
-_REQUIRED = "observe", "result", "to_play", "start", "legal", "play"
 
 
 class PlainDecoder(Decoder):
@@ -54,24 +51,30 @@ class PlainGame(Game):
     is_compiled = False
     _columns = KNOWN + 1
 
-    def __init__(self, rules: BaseRules, methods: Rules | None = None) -> None:
-        """`methods` are called in place of those of the rules, if they are given."""
-        methods = methods or cast(Rules, rules)
-        declaration.require_methods(methods, Rules, _REQUIRED)
-        parameters = inspect.signature(methods.observe).parameters.values()
-        if sum(p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters) > 1:
-            message = f"`observe` takes the state alone. {declaration.HIDDEN_INFORMATION}"
-            raise DeclarationError("observe", message)
-        self._methods = methods
-        self._calls = RulesCaller(rules, methods)
+    obstacle: Obstacle | None = None  # why the rules are not compiled, if their author can tell
+    difference: RulesError | None = None  # that they gave once they were
+
+    def __init__(
+        self, rules: BaseRules, methods: Rules | None = None, spec: GameSpec | None = None
+    ) -> None:
+        """`methods` are called in place of those of the rules. Without `spec`, it asks them."""
+        self.methods = methods or cast(Rules, rules)
+        self._calls = RulesCaller(rules, self.methods)
         self.decoder = PlainDecoder(self._calls, [], self._columns)  # for faults in the first calls
-        first = self._first_decision()
-        self._first_observation = self._calls.observation(first)
-        gives_values = hasattr(rules, "moves") and not isinstance(
-            self._calls.legal(first)[0][0], Integral
-        )
-        moves = declaration.listed_moves(rules, gives_values)
-        spec = declaration.describe(rules, self._first_observation.shape, moves)
+        if spec:
+            *board, planes = spec.observation_shape
+            self._first_observation = np.zeros(
+                (*board, planes - len(spec.added_planes)), np.float32
+            )
+        else:
+            first = self._first_decision()
+            self._first_observation = self._calls.observation(first)
+            gives_values = hasattr(rules, "moves") and not isinstance(
+                self._calls.legal(first)[0][0], Integral
+            )
+            moves = declaration.listed_moves(rules, gives_values)
+            spec = declaration.describe(rules, self._first_observation.shape, moves)
+        moves = spec.moves
         super().__init__(rules, spec, PlainDecoder(self._calls, moves, self._columns))
         self.seconds = self._calls.seconds
         self._has_numbered_moves = not moves
@@ -220,7 +223,7 @@ class PlainGame(Game):
 
     def _play_out(self, row: list[Any], moves_left: int, rng: Random) -> list[float]:
         """The moves go straight back to the rules, so only a failure is looked into."""
-        rules = self._methods
+        rules = self.methods
         state, trail = row[:KNOWN]
         rolls = 0
         move = None

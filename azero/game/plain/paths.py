@@ -14,13 +14,12 @@ from azero.core.seeds import Seeds
 from azero.errors import RulesError, brief
 from azero.game import layout as planes
 from azero.game.base import Status
-from azero.game.compiled.as_rules import AsRules, NumberedPath
 from azero.game.decoder import UNFINISHED
 from azero.game.layout import Paths
 from azero.game.plain.calls import objects
 from azero.game.plain.game import KNOWN, PlainDecoder, PlainGame
-from azero.game.rules import BaseRules, FastRules
-from azero.game.spec import Floats, Integers, Mask, States
+from azero.game.rules import BaseRules, Rules
+from azero.game.spec import Floats, GameSpec, Integers, Mask, States
 
 # Further columns: the whole moves made, the actions of the move under way, and the legal moves
 # that begin with those. The last is None until `legal` has been asked.
@@ -29,13 +28,26 @@ MADE, PARTS, BRANCHES = range(KNOWN + 1, KNOWN + 4)
 Branches = dict[int, list[Any]]  # moves, by their next action
 
 
+class NumberedPath(int):
+    """The number that `FastRules` know a move by, which can also be read as its parts."""
+
+    parts: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.parts[index]
+
+
 class PathsGame(PlainGame):
     _columns = BRANCHES + 1
 
-    def __init__(self, rules: BaseRules, layout: Paths) -> None:
+    def __init__(
+        self, rules: BaseRules, methods: Rules, layout: Paths, spec: GameSpec | None = None
+    ) -> None:
         self._layout = layout
-        methods = AsRules(rules, layout) if isinstance(rules, FastRules) else None
-        super().__init__(rules, methods)
+        super().__init__(rules, methods, spec)
         self._has_numbered_moves = False
         self.decoder = _PathsDecoder(self)
 
@@ -106,6 +118,17 @@ class PathsGame(PlainGame):
             parts = *parts, *branches
         return (), moves[0]
 
+    def resumed(self, states: States, made: Integers, parts: list[list[int]]) -> States:
+        """Return states from `encode` as they are after that many moves and those parts of one."""
+        states[:, MADE] = made.tolist()
+        for row in (row for row, own in zip(states, parts, strict=True) if own):
+            self.status(row[None])
+        for row, own in zip(states, parts, strict=True):
+            for depth, action in enumerate(own, 1):
+                row[BRANCHES] = self._branches(row[BRANCHES][action], depth, row)
+            row[PARTS] = tuple(own)
+        return states
+
     def _ask_where_unknown(self, states: States) -> None:
         if rows := [row for row, known in enumerate(states[:, KNOWN].tolist()) if known is None]:
             asked = states[rows]
@@ -169,8 +192,6 @@ class _PathsDecoder(PlainDecoder):
         self._game = game
 
     def encode(self, state: Any) -> States:
-        methods = self._game._methods
-        state = methods.checked(state) if isinstance(methods, AsRules) else state
         return _at_first_move(super().encode(state))
 
     def midway(self, states: States) -> Mask:

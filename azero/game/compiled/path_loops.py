@@ -1,0 +1,295 @@
+"""The batch loops for compiled rules whose moves are paths. An action is one part of a move.
+
+A row of the states is a header, and then the position. `paths` is room for the legal moves of one
+position, as `list_paths` writes them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.core.jit import inlined, kernel, pasted
+from azero.core.limits import MAX_ROLLS
+from azero.core.seeds import Seeds, derive, uniform
+from azero.game import layout as planes
+from azero.game.compiled.loops import (
+    CALLBACKS,
+    LIST_PATHS,
+    PLAY_PATH,
+    copy,
+    fill,
+    is_sound,
+    mover_of,
+    roll,
+)
+from azero.game.rules import Numbers, Options
+from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
+
+# The header: the whole moves made, in two halves; the parts of the move under way; whether the
+# next parts are known; a flag for each action that may come next; and the parts so far.
+MADE, MADE_HIGH, DEPTH, IS_KNOWN, NEXT = range(5)
+HALF = 2**15
+
+_list_paths = CALLBACKS["list_paths"].call
+_play_path = CALLBACKS["play_path"].call
+
+
+class Context(NamedTuple):
+    code: Integers
+    options: Options
+    paths: Integers
+    actions: int  # the last of them ends a move
+    header: int  # its length
+
+
+@pasted
+def _position(context: Context, row: Numbers) -> Numbers:
+    return row[context.header :]
+
+
+@pasted
+def _parts(context: Context, row: Numbers) -> Numbers:
+    return row[NEXT + context.actions : context.header]
+
+
+@inlined
+def _list(context: Context, row: Numbers) -> int:
+    arguments = _position(context, row), context.options, context.paths
+    return int(_list_paths(context.code[LIST_PATHS], arguments))
+
+
+@inlined
+def _play(context: Context, position: Numbers, start: int) -> None:
+    """Make the move that starts there in `paths`."""
+    path = context.paths[start + 1 : start + 1 + context.paths[start]]
+    _play_path(context.code[PLAY_PATH], (position, context.options, path))
+
+
+@inlined
+def _play_outcome(context: Context, position: Numbers, outcome: int) -> None:
+    context.paths[0] = 1
+    context.paths[1] = ~outcome
+    _play(context, position, 0)
+
+
+@inlined
+def _part(context: Context, start: int, depth: int) -> int:
+    is_inside = depth < context.paths[start]
+    return int(context.paths[start + 1 + depth]) if is_inside else context.actions - 1
+
+
+@inlined
+def _following(context: Context, row: Numbers, start: int, used: int) -> int:
+    """Return the first move from `start` on that begins with the parts so far, or `used`."""
+    parts = _parts(context, row)
+    while start < used:
+        depth = 0
+        while depth < row[DEPTH] and _part(context, start, depth) == parts[depth]:
+            depth += 1
+        if depth == row[DEPTH]:
+            break
+        start += 1 + context.paths[start]
+    return start
+
+
+@inlined
+def _next(context: Context, row: Numbers, start: int, used: int) -> int:
+    return _following(context, row, start + 1 + context.paths[start], used)
+
+
+@inlined
+def _note_next_parts(context: Context, row: Numbers, used: int) -> None:
+    fill(row[NEXT : NEXT + context.actions], 0)
+    start = _following(context, row, 0, used)
+    while start < used:
+        row[NEXT + _part(context, start, row[DEPTH])] = 1
+        start = _next(context, row, start, used)
+    row[IS_KNOWN] = 1
+
+
+@inlined
+def _shared_length(context: Context, first: int, second: int) -> int:
+    """Return how many parts two moves begin with alike, or -1 if they are the same."""
+    for depth in range(max(context.paths[first], context.paths[second])):
+        if _part(context, first, depth) != _part(context, second, depth):
+            return depth
+    return -1
+
+
+@inlined
+def _follow(context: Context, row: Numbers, action: int, used: int) -> tuple[int, int]:
+    """Return a move with that next part, and after how many parts others leave it, or -1."""
+    chosen = fork = -1
+    start = _following(context, row, 0, used)
+    while start < used:
+        if _part(context, start, row[DEPTH]) == action:
+            chosen = start if chosen < 0 else chosen
+            shared = _shared_length(context, chosen, start)
+            fork = shared if shared >= 0 and not 0 <= fork < shared else fork
+        start = _next(context, row, start, used)
+    if chosen < 0:
+        raise ValueError
+    return chosen, fork
+
+
+@inlined
+def _mover(context: Context, row: Numbers, result: Floats) -> int:
+    return mover_of(context.code, context.options, _position(context, row), result)
+
+
+@kernel
+def step_all(context: Context, states: Numbers, actions: Integers, result: Floats) -> None:
+    """`result` has room for one, unless the game has no chance."""
+    for number in range(len(states)):
+        row = states[number]
+        if len(result) and not row[IS_KNOWN] and _mover(context, row, result) == CHANCE:
+            _play_outcome(context, _position(context, row), actions[number])
+            continue
+        used = _list(context, row)
+        chosen, fork = _follow(context, row, actions[number], used)
+        parts = _parts(context, row)
+        if fork < 0:
+            _play(context, _position(context, row), chosen)
+            fill(row[DEPTH : context.header], 0)
+            row[MADE_HIGH] += row[MADE] == HALF - 1
+            row[MADE] = (row[MADE] + 1) % HALF
+        elif fork > len(parts):
+            raise IndexError
+        else:
+            for depth in range(fork):
+                parts[depth] = _part(context, chosen, depth)
+            row[DEPTH] = fork
+            _note_next_parts(context, row, used)
+
+
+@kernel
+def status_all(
+    context: Context, states: Numbers, to_play: Integers, legal: Mask, returns: Floats
+) -> None:
+    for number in range(len(states)):
+        row = states[number]
+        to_play[number] = _mover(context, row, returns[number])
+        if to_play[number] >= 0:
+            if not row[IS_KNOWN]:
+                _note_next_parts(context, row, _list(context, row))
+            copy(row[NEXT : NEXT + context.actions], legal[number])
+        if not is_sound(to_play[number], legal[number], returns[number]):
+            raise ValueError
+
+
+@kernel
+def add_planes(context: Context, states: Numbers, own: Floats, boards: Floats) -> None:
+    """Copy the rules' own planes, and add those that show the move under way: [B, cell, plane]."""
+    cells = own.shape[1]
+    added = own.shape[2]
+    for number in range(len(states)):
+        row = states[number]
+        board = boards[number]
+        if not row[IS_KNOWN]:
+            _note_next_parts(context, row, _list(context, row))
+        for cell in range(cells):
+            copy(own[number, cell], board[cell])
+            board[cell, added + planes.NEXT_CELLS] = row[NEXT + cell]
+            board[cell, added + planes.PART_COUNT] = row[DEPTH]
+        last = -1
+        for action in _parts(context, row)[: row[DEPTH]]:
+            if action < cells:
+                board[action, added + planes.FIRST_CELL] += last < 0
+                board[action, added + planes.ALL_CELLS] = 1
+                last = action
+            else:
+                fill(board[:, added + planes.FIRST_WORD + action - cells], 1)
+        if last >= 0:
+            board[last, added + planes.LAST_CELL] = 1
+
+
+@kernel
+def wins_all(
+    context: Context,
+    states: Numbers,
+    to_play: Integers,
+    after: Numbers,
+    result: Floats,
+    ends: Integers,
+    moves: Mask,
+    returns: Floats,
+) -> None:
+    """Only a part that leaves no further choice can win. `ends` has room for a move per action."""
+    for number in range(len(states)):
+        row = states[number]
+        if to_play[number] < 0:
+            continue
+        used = _list(context, row)
+        fill(ends, used)
+        start = _following(context, row, 0, used)
+        while start < used:
+            action = _part(context, start, row[DEPTH])
+            if ends[action] == used:
+                ends[action] = start
+            elif ends[action] >= 0 and _shared_length(context, ends[action], start) >= 0:
+                ends[action] = -1
+            start = _next(context, row, start, used)
+        for action in range(len(ends)):
+            if 0 <= ends[action] < used:
+                copy(_position(context, row), after)
+                _play(context, after, ends[action])
+                if mover_of(context.code, context.options, after, result) == OVER:
+                    if not is_sound(OVER, moves[number], result):
+                        raise ValueError
+                    if result[to_play[number]] == BEST_RESULT:
+                        moves[number, action] = True
+                        copy(result, returns[number])
+                    fill(result, 0)
+
+
+@inlined
+def _draw_move(context: Context, row: Numbers, seed: int) -> int:
+    """Each whole move that begins with the parts so far is as likely as the next."""
+    used = _list(context, row)
+    count = 0
+    start = first = _following(context, row, 0, used)
+    while start < used:
+        count += 1
+        start = _next(context, row, start, used)
+    if not count:
+        raise ValueError
+    for _ in range(int(uniform(seed, 0) * count)):
+        first = _next(context, row, first, used)
+    return first
+
+
+@kernel
+def play_out(
+    context: Context,
+    states: Numbers,
+    moves_left: Integers,
+    seeds: Seeds,
+    chances: Floats,
+    returns: Floats,
+) -> None:
+    """Play each state to its end with random moves, or to NaN at the limit."""
+    for number in range(len(states)):
+        row = states[number]
+        position = _position(context, row)
+        made = rolls = 0
+        while (mover := _mover(context, row, returns[number])) != OVER:
+            seed = derive(seeds[number], made)
+            if mover == CHANCE and len(chances) and rolls < MAX_ROLLS:
+                rolls += 1
+                outcome = roll(
+                    context.code, context.options, position, chances, derive(seed, rolls)
+                )
+                _play_outcome(context, position, outcome)
+            elif not 0 <= mover < returns.shape[1]:
+                raise ValueError
+            elif made >= moves_left[number]:
+                fill(returns[number], np.nan)
+                break
+            else:
+                _play(context, position, _draw_move(context, row, seed))
+                row[DEPTH] = 0
+                made += 1
+                rolls = 0
+        for result in returns[number]:
+            if abs(result) > BEST_RESULT:
+                raise ValueError
