@@ -56,6 +56,7 @@ class RulesError(Exception):
     position: Any = None  # of a compiled game, until the moves that lead to it are known
     move: int | None = None  # that failed there
     rules: Any = None  # if they failed to load
+    details = ""  # a traceback, or an engine's last words
 
     def __init__(self, method: str, wrong: str, place: str) -> None:
         super().__init__(method, wrong, place)
@@ -69,11 +70,11 @@ class RulesError(Exception):
         return self.method, self.wrong.partition("(")[0]
 
     def __str__(self) -> str:
-        return f"`{self.method}` {self.wrong} {self.place}."
+        return f"`{self.method}` {self.wrong} {self.place}.\n{self.details}".rstrip()
 
 
 class Obstacle(NamedTuple):
-    """The first line that keeps rules from being compiled. The texts are sentences without a stop."""
+    """The first line that keeps rules from being compiled. Its sentences have no full stop."""
 
     reason: str
     advice: str
@@ -84,11 +85,6 @@ class Obstacle(NamedTuple):
 
 class ForfeitError(RulesError):
     """A player has forfeited where play cannot go on without it."""
-
-    details = ""  # an engine's last words, or a traceback
-
-    def __str__(self) -> str:
-        return f"{super().__str__()}\n{self.details}".rstrip()
 
 
 def brief(value: object) -> str:

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -17,7 +19,7 @@ from azero.errors import InputError, RulesError, brief
 from azero.game.base import starting_from
 from azero.game.batch import History, PositionBatch, move_names
 from azero.game.moves import choices, legal_move, legal_moves, require_decision
-from azero.game.spec import Floats
+from azero.game.spec import CHANCE, OVER, Floats
 from azero.game.values import by_value
 
 Move = Any  # its name, or as the rules have it
@@ -30,6 +32,9 @@ class Position:
 
     The moves start from `state` if that is given. Positions with equal states are equal.
     """
+
+    _before: "Position"  # with the move from there, if `play` has made it
+    _move: Any
 
     def __init__(
         self, game: GameLike, moves: str | Iterable[Move] = (), *, state: Any = None
@@ -46,7 +51,7 @@ class Position:
                     f"The rules cannot use the state {brief(state)}: {cause}."
                 ) from error
         for move in moves.replace(",", " ").split() if isinstance(moves, str) else moves:
-            self._batch = self.play(move)._batch
+            self._batch = self._batch.play(*self._actions(move))
 
     @classmethod
     def _of(cls, batch: PositionBatch) -> "Position":
@@ -54,6 +59,44 @@ class Position:
         position.game = batch.game.usual or batch.game
         position._batch = batch
         return position
+
+    @cached_property
+    def _batch(self) -> PositionBatch:
+        """`play` asks the rules alone, which is quick. This catches up with it."""
+        line = [self]
+        while "_batch" not in vars(line[-1]):
+            line.append(line[-1]._before)
+        for before, after in pairwise(reversed(line)):
+            after._batch = before._batch.play(*before._actions(after._move))
+        return self._batch
+
+    @cached_property
+    def _moves_made(self) -> int:
+        return int(self._batch.moves_made[0])
+
+    @cached_property
+    def _status(self) -> tuple[int, Any]:
+        """Who is to play, and any result from -1 to 1. The batch explains a fault."""
+        if self._moves_made < self.game.spec.max_moves:
+            with suppress(Exception):
+                return self.game.plain.judge(self.state)  # type: ignore[no-any-return]
+        to_play, _, returns = self._batch.status
+        return int(to_play[0]), returns[0]
+
+    @cached_property
+    def _values(self) -> list[Any]:
+        if self.to_play == OVER:
+            return []
+        try:
+            return self.game.plain.choices(self.state, self.to_play)  # type: ignore[no-any-return]
+        except Exception:
+            choices(self._batch)  # explains the fault
+            raise
+
+    @cached_property
+    def _by_name(self) -> dict[str, Any]:
+        method = "outcome_name" if self.to_play == CHANCE else "move_name"
+        return {self.game.names.by(method, value): value for value in self._values}
 
     @cached_property
     def _value(self) -> Hashable:
@@ -93,12 +136,17 @@ class Position:
     @property
     def to_play(self) -> int:
         """A seat, `azero.CHANCE` or `azero.OVER`."""
-        return int(self._batch.status.to_play[0])
+        return self._status[0]
 
     @property
     def legal(self) -> list[str]:
         """The names of the legal moves, or of the outcomes where chance is to play."""
-        return list(choices(self._batch))
+        return list(self._by_name)
+
+    @property
+    def legal_values(self) -> list[Any]:
+        """The same moves or outcomes, as the rules have them."""
+        return self._values.copy()
 
     @property
     def chances(self) -> dict[str, float]:
@@ -116,10 +164,11 @@ class Position:
     @property
     def result(self) -> list[float] | None:
         """Each seat's result in the game's own units, or None while the game goes on."""
-        results = self.game.spec.in_units(self._batch.status.returns[0])
-        return None if self._batch.live[0] else list(results.tolist())
+        if self.to_play != OVER:
+            return None
+        return list(self.game.spec.in_units(np.array(self._status[1], np.float32)).tolist())
 
-    @property
+    @cached_property
     def state(self) -> Any:
         """The state as the rules have it."""
         return self.game.decoder.state(self._batch.states)
@@ -131,7 +180,22 @@ class Position:
         return np.asarray(self._batch.observe()[0])
 
     def play(self, move: Move) -> "Position":
+        values = self._values
+        with suppress(Exception):  # the batch knows other spellings, and explains any error
+            is_name = isinstance(move, str) and move not in values
+            return self._after(self._by_name[move] if is_name else values[values.index(move)])
         return self._of(self._batch.play(*self._actions(move)))
+
+    def _after(self, move: Any) -> "Position":
+        after = Position.__new__(Position)
+        after.game = self.game
+        after.state = self.game.plain.methods.play(self.state, move)
+        if after.state is None:
+            raise ValueError
+        after._moves_made = self._moves_made + (self.to_play != CHANCE)
+        after._before = self
+        after._move = move
+        return after
 
     def _actions(self, move: Move) -> History:
         batch = self._batch

@@ -8,6 +8,7 @@ from azero.cli.output import show
 from azero.errors import InputError
 from azero.export.onnx import export_agent, onnx_output
 from azero.export.web.folder import export_web
+from azero.game.forms import default_view
 
 
 def export(options: Namespace) -> None:
@@ -29,6 +30,8 @@ def export(options: Namespace) -> None:
     if options.file:
         result |= export_agent(agent, options.file)
         lines += [f"Wrote {options.file}. With --json, this command prints its metadata too."]
-        if not (agent.game.rules.planes or agent.game.spec.stone_planes):
+        if not (
+            agent.game.rules.planes or agent.game.spec.stone_planes or default_view(agent.game)
+        ):
             lines.append("The game does not say what its planes mean. Set `planes` in its class.")
     show(options, result, lines, agent.warnings)

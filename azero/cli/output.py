@@ -74,14 +74,18 @@ def counting_games(total: int | None) -> Iterator[Callable[[int], object]]:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
+    def __init__(self) -> None:
+        self._said = set[str]()
 
     def on_start(self, started: Any) -> None:
-        # A user's own game compiles at each start, in a second or two.
+        """A user's `FastRules` compile at each start, in a second or two, and get no notice."""
         module = started.data["dispatcher"].__module__
-        if not self.said and module.startswith(("azero.", "azero_games.")):
-            self.said = True
-            note("Compiling kernels for this CPU. This takes up to a minute, and only once.")
+        text = "Compiling kernels for this CPU. This takes up to a minute, and only once."
+        if module.startswith("azero.game.translation"):
+            text = "Compiling the rules. This takes a few seconds, and only after an edit."
+        if text not in self._said and module.startswith(("azero.", "azero_games.")):
+            self._said.add(text)
+            note(text)
 
     def on_end(self, _event: object) -> None:
         pass

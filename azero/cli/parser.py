@@ -208,7 +208,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
 
     add = command("new", "rules", "write a small game and its config, to start your own from")
     add("name", metavar="NAME", help="the files are NAME.py and NAME.toml")
-    add("--fast", action="store_true", help="as numba functions, and not as plain Python")
+    add("--fast", action="store_true", help="as FastRules, the layer beneath ordinary rules")
 
     command("games", "rules", "list the games and presets")
     return parser, commands.choices

@@ -12,6 +12,7 @@ import numpy as np
 
 from azero.authoring.check.checker import Verdict, check_rules
 from azero.authoring.check.perft import perft
+from azero.authoring.check.speed import why_not_compiled
 from azero.authoring.check.stand_ins import Problem, every_problem
 from azero.authoring.loading.registry import installed_games, load_game
 from azero.cli.output import show, table
@@ -19,9 +20,12 @@ from azero.core import files
 from azero.core.outputs import require_new
 from azero.core.system import PROGRAM, quote
 from azero.errors import DeclarationError, InputError, RulesError
-from azero.game.spec import GameSpec
+from azero.game.base import Game
+from azero.game.forms import default_view
 from azero.game.survey import THOROUGH, Survey, survey
 from azero.training.settings.reading import presets
+
+_CHECK_SECONDS = 2.0
 
 
 def new(options: Namespace) -> None:
@@ -65,15 +69,20 @@ def check(options: Namespace) -> int:
     facts = dict[str, Any]()
     lines = list[str]()
     problems: Sequence[Problem]
-    rules = None
+    rules = advice = None
+    is_compiled = False
     try:
         rules = (game := load_game(options.game)).rules
-        if not (problems := (verdict := check_rules(game, options.seed)).errors):
-            found = survey(game, min(THOROUGH, verdict.games), options.seed)
+        is_compiled = game.is_compiled
+        verdict = check_rules(game, options.seed, seconds=_CHECK_SECONDS)
+        if not (problems := verdict.errors):
+            # Slow rules have played few games by now, and so they get few more.
+            found = survey(game, int(np.clip(verdict.games // 3, 2, THOROUGH)), options.seed)
             counts = perft(game, options.perft)
             facts = {k: v for k, v in found._asdict().items() if not isinstance(v, np.ndarray)}
             lines = [f"{game.spec.name}: no problem in {verdict.games} random games."]
-            lines += [f"  {row}" for row in table(_description(game.spec, found), 2)]
+            lines += [f"  {row}" for row in table(_description(game, found), 2)]
+            advice = why_not_compiled(game)
     except (DeclarationError, RulesError) as error:
         problems = [error]
         rules = rules or error.rules
@@ -85,18 +94,22 @@ def check(options: Namespace) -> int:
     if problems and isinstance(problems[0], InputError):  # the game does not even load
         raise InputError("\n".join([f"The rules have {len(problems)} problems.", *lines]))
     lines += [f"Warning: {warning}" for warning in verdict.warnings]
+    lines += [advice] if advice else []
     lines += table([("length", "move sequences"), *enumerate(counts, 1)], 0) if counts else []
     result = {"ok": not problems, "problems": list(map(str, problems)), "perft": counts}
+    result |= {"compiled": is_compiled, "why_not_compiled": advice}
     show(options, result | {"warnings": verdict.warnings, "survey": facts}, lines)
     return 1 if problems else 0
 
 
-def _description(spec: GameSpec, found: Survey) -> list[tuple[str, str]]:
+def _description(game: Game, found: Survey) -> list[tuple[str, str]]:
+    spec = game.spec
     *board, planes = spec.observation_shape
     view = f"{board[0]}x{board[1]} cells with {planes} planes" if board else f"{planes} numbers"
     choices = "choices for a part of a move" if spec.has_parts else "legal moves"
     return [
-        ("observation", view),
+        ("rules", "compiled" if game.is_compiled else "in Python"),
+        ("observation", view + (", which show the whole state" if default_view(game) else "")),
         ("symmetries", ", ".join(spec.symmetries.names[1:]) or "none"),
         ("length", f"{found.mean_length:.1f} moves ({found.shortest} to {found.longest})"),
         ("actions", str(spec.actions)),

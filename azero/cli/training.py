@@ -10,6 +10,7 @@ from azero.agent.agent import MODEL_NAME
 from azero.arena.ladder import affordable_match, climb_ladder
 from azero.arena.match import Match
 from azero.authoring.adapters.base import AdaptedRules
+from azero.authoring.check.speed import why_not_compiled
 from azero.cli.output import note, show, warned
 from azero.cli.settings import overrides_in
 from azero.cli.stopping import advise
@@ -71,6 +72,8 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
     resume = f"{PROGRAM} resume {quote(str(run.folder))}"
     flags = f" --ray {quote(options.ray)}" if options.ray else ""
     advise(f"Stopped. Carry on with: {resume}{flags}")
+    if advice := why_not_compiled(run.game):
+        note(advice)
     _learn_with_progress(run)
     metrics = read_metrics(run.folder)
     matches = _closing_matches(run)
@@ -105,6 +108,7 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
         "seconds": state.seconds,
         "elo": rated.rating(-1)._asdict() if rated else None,
         "warnings": warnings,
+        "compiled": run.game.is_compiled,
         "scores": {match.names[1]: match.score(0) for match in matches},
         "diagnosis": diagnosis._asdict(),
     }

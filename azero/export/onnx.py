@@ -14,6 +14,7 @@ from azero.errors import import_extra
 from azero.formats.identity import game_header
 from azero.game.base import Game
 from azero.game.batch import move_names
+from azero.game.forms import default_view
 from azero.game.openings import random_openings, sample_start
 from azero.nn.arrays import CPU
 from azero.nn.feeding import Batch
@@ -109,6 +110,8 @@ def _describe(game: Game) -> dict[str, Any]:
 def _planes(game: Game) -> list[str]:
     added = game.spec.added_planes
     count = game.spec.observation_shape[-1] - len(added)
+    if view := default_view(game):
+        return [*view.planes, *added]
     if game.rules.planes or not game.spec.stone_planes:
         return [*(game.rules.planes or (f"number {i} of `observe`" for i in range(count))), *added]
     return list(_STONE_PLANES)

@@ -60,6 +60,11 @@ class Game(ABC, SentOnce):
         self.results = Results(spec, partial(_random_results, self))
         self.seconds = Counter[str]()  # that each method of rules in Python has taken here
 
+    @property
+    @abstractmethod
+    def plain(self) -> Any:
+        """The same game as a `PlainGame`, whose rules Python calls for one state at a time."""
+
     @abstractmethod
     def initial(self, count: int) -> States: ...
 

@@ -64,9 +64,11 @@ def has_method(rules: BaseRules, base: type, name: str) -> bool:
 
 
 def require_methods(rules: BaseRules, base: type, names: Sequence[str], title: str = "") -> None:
+    title = title or type(rules).__name__
+
     def refusal(name: str) -> str:
         arguments = ", ".join(inspect.signature(getattr(base, name)).parameters)
-        return f"{title or type(rules).__name__} has no method `{name}`. Write `def {name}({arguments})`."
+        return f"{title} has no method `{name}`. Write `def {name}({arguments})`."
 
     if missing := [name for name in names if not has_method(rules, base, name)]:
         raise DeclarationError(missing[0], " ".join(map(refusal, missing)))

@@ -33,6 +33,15 @@ def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     ]
 
 
+def users_traceback(error: BaseException | None) -> str:
+    """Leave out azero's own frames."""
+    if error is None:
+        return ""
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = users_frames(error)
+    return "".join(summary.format()).rstrip()
+
+
 def users_line(error: BaseException) -> str | None:
     """Return the innermost line in the user's own folder, and not one in a library."""
     if isinstance(error, SyntaxError) and error.filename:

@@ -14,6 +14,7 @@ from azero.game.plain.methods import Methods
 from azero.game.plain.paths import PathsGame
 from azero.game.rules import BaseRules, FastRules, Rules
 from azero.game.spec import GameSpec
+from azero.game.state.default_view import DefaultView
 
 
 def fastest_form(rules: Rules | FastRules) -> Game:
@@ -29,6 +30,11 @@ def fastest_form(rules: Rules | FastRules) -> Game:
 
 def plain_form(rules: Rules) -> PlainGame:
     return _plain_game(rules, Methods(rules))
+
+
+def default_view(game: Game) -> DefaultView | None:
+    """Return what stands in for `observe`, if the rules have none."""
+    return getattr(game.plain.methods, "view", None) if isinstance(game.rules, Rules) else None
 
 
 def _plain_game(rules: BaseRules, methods: Rules, spec: GameSpec | None = None) -> PlainGame:

@@ -100,7 +100,7 @@ class BaseRules:
 
 
 class Rules(BaseRules):
-    """A game in ordinary Python. If its state is a dataclass of numbers and arrays, it is compiled."""
+    """A game in ordinary Python, which is compiled if its state has only numbers and arrays."""
 
     compiled: bool = True  # False keeps it in Python
 

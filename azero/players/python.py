@@ -1,6 +1,5 @@
 """A user's player: a function of a `Position`, or a class with such a method `move`."""
 
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -56,11 +55,13 @@ class PythonPlayer(Player):
                 return self._ask(move, batch)
         except TimedOut as error:
             reason = f"gave no move for {self.timeout:g} seconds"
-            return Concession("forfeit", reason, _traceback(error))
+            return Concession("forfeit", reason, error_location.users_traceback(error))
         except RulesError as error:
             if error.method != self.name:  # the game is at fault
                 raise
-            return Concession("forfeit", error.wrong, _traceback(error.__cause__))
+            return Concession(
+                "forfeit", error.wrong, error_location.users_traceback(error.__cause__)
+            )
 
     def _ask(self, move: Move, batch: PositionBatch) -> WholeMove:
         position = Position._of(batch)
@@ -76,12 +77,3 @@ class PythonPlayer(Player):
                 return RESIGN
             where = place(batch.game, batch.histories[0])
             raise RulesError(self.name, f"gave a wrong move ({error})", where) from None
-
-
-def _traceback(error: BaseException | None) -> str:
-    """Leave out azero's own frames."""
-    if error is None:
-        return ""
-    summary = traceback.TracebackException.from_exception(error)
-    summary.stack[:] = error_location.users_frames(error)
-    return "".join(summary.format()).rstrip()

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import azero
+from azero.game.moves import choices
+from tests.game.translation.games import Auction, Snakes
 from azero.game.values import by_value
 from tests.game.test_checker import broken
 from tests.path_games import DRAUGHTS, FastPawns, Runs
@@ -74,3 +76,21 @@ def test_a_notebook_gets_a_picture_in_which_labels_stay_text():
     assert {"<b>&", "</svg>", "a", "2"} <= {text.text for text in picture.iter()}
     assert len(picture.findall("{*}circle")) == 2
     assert len(picture.findall("{*}rect")) == 1 + 5
+
+
+@pytest.mark.parametrize("rules", [Auction, Snakes, "connect4", "go(size=5)"])
+def test_moves_by_value_lead_where_their_names_do(rules):
+    """`play` asks the rules directly, and a list of names goes through the batched game."""
+    rng = np.random.default_rng(0)
+    position = azero.Position(rules)
+    names = []
+    while position.result is None:
+        known = azero.Position(position.game, names)
+        assert position.legal == list(choices(known._batch))
+        assert (position.to_play, position) == (known._batch.status.to_play[0], known)
+        place = rng.integers(len(position.legal))
+        names.append(position.legal[place])
+        position = position.play(position.legal_values[place])
+    assert (position.moves, position.legal_values) == (names, [])
+    returns = azero.Position(position.game, names)._batch.status.returns[0]
+    assert position.result == pytest.approx(position.game.spec.in_units(returns))

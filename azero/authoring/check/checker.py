@@ -1,6 +1,8 @@
 """Walks through random games one step at a time, and keeps the shortest case of each fault."""
 
 import logging
+import math
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from azero.authoring.adapters.base import AdaptedRules
+from azero.authoring.check.batches import compare_with_python, play_in_batches
 from azero.authoring.check.hidden import find_hidden_information
 from azero.authoring.check.lookalikes import find_lookalikes
 from azero.authoring.check.states import StateInfo, contents
@@ -22,7 +25,9 @@ from azero.game import error_location
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, locating, place
 from azero.game.common import random_actions
+from azero.game.forms import default_view
 from azero.game.moves import legal_moves
+from azero.game.rules import FastRules
 from azero.game.scales import fit_result_scale
 from azero.game.spec import CHANCE, OVER, Integers, States
 
@@ -32,10 +37,17 @@ STEPS = 12_000
 _QUICK_GAMES = 32
 _QUICK_STEPS = 600
 _FURTHER_GAMES = 50  # with stand-ins for the faults that are known
-_GAMES_WITH_NAMES = 2  # in which every legal path is named, which takes long
+_FURTHER_STEPS = 1000
+_MOVES_NAMED = 2000  # of paths, which takes long
+
+_WALKING_SHARE = 0.5
+_BATCHES_SHARE = 0.25
 
 _USE_CHANCE = "(leave anything random to azero.CHANCE)"
 _LEAVE_OUT = "leave it out"
+_UNTURNED_FIELD = (
+    "leave it out, or write `observe` if a field holds a row or a column, which cannot be turned"
+)
 _ALTERS_IN_READING = "or another method that should only read the state alters it (work on a copy)"
 
 
@@ -51,11 +63,14 @@ class Verdict:
 
 
 def find_problems(game: Game, seed: int) -> list[RulesError]:
-    return _run(game, seed, _FURTHER_GAMES, STEPS // 4).errors()
+    return _run(game, seed, _FURTHER_GAMES, _FURTHER_STEPS).errors()
 
 
-def check_rules(game: Game, seed: int = 0, games: int = GAMES) -> Verdict:
-    checker = _run(game, seed, games, STEPS)
+def check_rules(
+    game: Game, seed: int = 0, games: int = GAMES, seconds: float = math.inf
+) -> Verdict:
+    """With `seconds`, each of its parts takes a share of about that time at most."""
+    checker = _run(game, seed, games, STEPS, seconds)
     errors = checker.errors()
     return Verdict(checker.games, errors, [] if errors else list(checker.warnings()))
 
@@ -86,20 +101,26 @@ def require_known_teams(game: Game) -> None:
     )
 
 
-def _run(game: Game, seed: int, games: int, steps: int) -> "_Checker":
+def _run(game: Game, seed: int, games: int, steps: int, seconds: float = math.inf) -> "_Checker":
     checker = _Checker(game)
-    while checker.games < games and checker.steps < steps:
+    deadline = time.perf_counter() + _WALKING_SHARE * seconds
+    while checker.games < games and checker.steps < steps and time.perf_counter() < deadline:
         checker.walk(int(derive_all(seed, checker.games)[0]))
+    if seconds < math.inf:
+        checker.hurry(seed, games, _BATCHES_SHARE * seconds)
     checker.look_deeper(seed, max(_QUICK_STEPS, min(steps, checker.steps) // 4))
     return checker
 
 
 class _Checker:
     def __init__(self, game: Game) -> None:
-        self._game = game
+        self._fastest = game
+        # Only in Python can it see what a method does to a state.
+        self._game: Game = game if isinstance(game.rules, FastRules) else game.plain
+        self._named = 0
         self.games = 0
         self.steps = 0
-        self._at_limit = 0
+        self._ended = self._at_limit = 0
         self._problems: dict[tuple[str, str], tuple[int, RulesError]] = {}  # by kind, with length
         self._seen: dict[int, tuple[int, History]] = {}  # by the view's hash: the legal moves' hash
         self._lookalikes: list[tuple[History, History]] = []
@@ -121,22 +142,31 @@ class _Checker:
         if self._image:
             self._moves_tested[self._image.name] += self._image.moves_tested
 
+    def hurry(self, seed: int, games: int, seconds: float) -> None:
+        """Play the remaining games side by side, which shows only exceptions and wrong answers."""
+        if not self._problems:
+            self._history = ()
+            with self._noting_faults():
+                self.games += play_in_batches(self._fastest, seed, games - self.games, seconds)
+
     def look_deeper(self, seed: int, steps: int) -> None:
         """Run the checks that need rules which are otherwise sound."""
         if not self._problems:
             with self._noting_faults():
-                rules = self._game.rules
+                game = self._fastest
+                compare_with_python(game, seed, steps)
+                rules = game.rules
                 adapted = rules if isinstance(rules, AdaptedRules) else None
                 if adapted:
                     self._deeper_warnings = list(adapted.audit(self._game, self._finished))
                 if not adapted or adapted.may_hide_information:
-                    self.hidden = find_hidden_information(self._game, seed, steps)
-                if not self.hidden and (found := find_lookalikes(self._game, seed)):
+                    self.hidden = find_hidden_information(game, seed, steps)
+                if not self.hidden and (found := find_lookalikes(game, seed)):
                     error = RulesError("observe", "gives the same array", found.description)
                     if found.is_harmful and not adapted:
                         raise error
                     self._deeper_warnings.append(str(error))
-                require_known_teams(self._game)
+                require_known_teams(game)
 
     def _walk(self, seed: int) -> None:
         game = self._game
@@ -155,13 +185,14 @@ class _Checker:
             if info and info.to_play != CHANCE:
                 self._compare(info)
             if not position.live[0]:
+                self._ended += 1
                 self._at_limit += bool(info and info.to_play != OVER)
                 self._finished.append(states)
                 return
             if (rolls := rolls + 1 if position.rolling[0] else 0) > MAX_ROLLS:
                 where = place(game, self._history[:-MAX_ROLLS])
                 raise RulesError("to_play", error_location.ENDLESS_CHANCE, where)
-            if game.spec.has_parts and self.games <= _GAMES_WITH_NAMES and not position.midway[0]:
+            if game.spec.has_parts and self._named < _MOVES_NAMED and not position.midway[0]:
                 with self._noting_faults():
                     self._check_names(legal_moves(position).values())
             action, other = (
@@ -177,6 +208,7 @@ class _Checker:
 
     def _check_names(self, moves: Iterable[Any]) -> None:
         names = [self._game.names.by("move_name", move) for move in moves]
+        self._named += len(names)
         counts = Counter(map(str.lower, names))
         for name in names:
             if counts[name.lower()] > 1 or name.replace(",", " ").split() != [name]:
@@ -210,7 +242,7 @@ class _Checker:
         after = position.after(action, position.rolling)
         self._history = after.histories[0]
         if contents(game, states) != before or (info and not info.same(StateInfo.at(game, states))):
-            wrong = "alters the state that it is given (it must return a new one)"
+            wrong = "alters the state that it is given (change it in every move, or in none)"
             raise RulesError("play", wrong, place(game, self._history))
         again = position.after(action, position.rolling).states
         is_same = contents(game, again) == contents(game, after.states)
@@ -234,9 +266,10 @@ class _Checker:
         with self._noting_faults():
             if self._image and (difference := self._image.follow(info)):
                 wrong = f"has '{self._image.name}', which does not commute with the moves"
+                is_default = default_view(self._game) and difference == "board"
+                advice = _UNTURNED_FIELD if is_default else _LEAVE_OUT
                 self._note(
-                    "symmetries",
-                    f"{wrong} (transformed, they give another {difference}; {_LEAVE_OUT})",
+                    "symmetries", f"{wrong} (transformed, they give another {difference}; {advice})"
                 )
         if info.to_play == OVER and self._game.spec.zero_sum and abs(info.numbers.sum()) > 1e-5:
             wrong = (
@@ -263,13 +296,13 @@ class _Checker:
                 f"`observe` gives the same array {' and '.join(place(game, one) for one in pair)}, "
                 "but the legal moves differ. The network cannot tell such positions apart."
             )
-        if self._at_limit > self.games / 2:
+        if self._at_limit > self._ended / 2:
             yield (
-                f"{self._at_limit} of {self.games} random games reached the move limit, and were "
+                f"{self._at_limit} of {self._ended} random games reached the move limit, and were "
                 "cut off. With few results, learning starts slowly. "
                 f"`max_moves` is {spec.max_moves}."
             )
-        if (scale := fit_result_scale(game)).factor > 1:
+        if (scale := fit_result_scale(self._fastest)).factor > 1:
             yield (
                 f"The results of random games lie close together, so training magnifies them "
                 f"{scale.factor:,.0f} times. Search is stronger if `result_range` states the true "

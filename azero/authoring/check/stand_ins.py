@@ -11,6 +11,7 @@ from azero.authoring.check.checker import find_problems
 from azero.authoring.loading.registry import batched
 from azero.errors import DeclarationError, RulesError
 from azero.game import declaration, error_location
+from azero.game.forms import plain_form
 from azero.game.plain.game import is_mask
 from azero.game.rules import BaseRules, Rules
 from azero.game.spec import CHANCE
@@ -46,7 +47,9 @@ def every_problem(rules: BaseRules, known: Sequence[Problem], seed: int) -> list
         if not any(stand_ins):
             break
         try:
-            latest = find_problems(batched(rules, ""), seed)
+            latest = find_problems(
+                plain_form(rules) if isinstance(rules, Rules) else batched(rules, ""), seed
+            )
         except (DeclarationError, RulesError) as error:
             latest = [error]
         for problem in latest:

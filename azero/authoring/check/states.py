@@ -1,5 +1,6 @@
 """Looks into states, whose types only their author knows."""
 
+from enum import Enum
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from azero.game.base import Game
 from azero.game.rules import FastRules
 from azero.game.spec import CHANCE, Floats, Integers, Mask, States
+from azero.game.state.schema import field_values, is_record_class, with_fields
 from azero.game.values import attributes
 
 _DEEPEST = 6
@@ -65,7 +67,11 @@ def transformed_state(game: Game, cells: Integers) -> States | None:
         return None
 
     def transform(value: Any) -> Any:
-        if value is None or (isinstance(value, int | np.integer) and abs(int(value)) <= 1):
+        if (
+            value is None
+            or isinstance(value, Enum)
+            or (isinstance(value, int | np.integer) and abs(int(value)) <= 1)
+        ):
             return value
         if isinstance(value, np.ndarray) and value.size == layout.cells:
             return value.ravel()[cells].reshape(value.shape)
@@ -75,6 +81,8 @@ def transformed_state(game: Game, cells: Integers) -> States | None:
             return type(value)(map(places.get, value))
         if type(value) is dict and value.keys() <= places.keys():
             return {places[cell]: piece for cell, piece in value.items()}
+        if is_record_class(type(value)):
+            return with_fields(type(value), map(transform, field_values(value)))
         if type(value) not in (list, tuple):
             raise TypeError
         if len(value) == layout.cells:

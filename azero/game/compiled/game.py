@@ -186,6 +186,7 @@ class CompiledGame(Game):
                 method(self.decoder.to_plain(state[None]), *own)
             except RulesError as error:
                 fault = self.decoder.fault(error.method, error.wrong, state)
+                fault.details = error.details
                 if method == self._step_in_python:
                     fault.move = int(own[0][0])
                     fault.place = f"for the move {fault.move} {fault.place}"

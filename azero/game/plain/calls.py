@@ -4,6 +4,7 @@ States are rows of objects. Each method is called in one tight loop, and its ans
 together, so that azero adds little to the time of the rules.
 """
 
+import operator
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,7 +22,7 @@ from azero.errors import InputError, RulesError, brief
 from azero.game import declaration, error_location
 from azero.game.names import name_by
 from azero.game.rules import BaseRules, FastRules, Rules
-from azero.game.spec import CHANCE, Floats, States
+from azero.game.spec import CHANCE, OVER, Floats, States
 
 # The columns: the user's state, and how it came about. A trail is None at the start, and then
 # (the trail before, whether by chance, the move as the rules have it).
@@ -68,7 +69,10 @@ class RulesCaller:
         ):  # so it came from taking the answer apart
             wrong = f"gives something that cannot be used ({error}; {_EXPECTED[method]})"
             return self.fault(method, wrong, row)
-        return self.fault(method, error_location.raised(error), row)
+        fault = self.fault(method, error_location.raised(error), row)
+        if getattr(self._methods, "is_packable", False):  # a debugger could not find it compiled
+            fault.details = error_location.users_traceback(error)
+        return fault
 
     @contextmanager
     def _calling(self, method: str, states: States) -> Iterator[tuple[Any, Iterator[Any]]]:
@@ -126,6 +130,16 @@ class RulesCaller:
         if not all(low <= number <= high for number in result):
             raise self.fault("result", error_location.outside_range(result, low, high), row)
         return [(2 * number - (low + high)) / (high - low) for number in result]
+
+    def judge(self, state: Any) -> tuple[int, list[float] | None]:
+        """Return who is to play in one state, and any result. A fault does not know its moves."""
+        row = state, None
+        if (given := self._methods.result(state)) is not None:
+            return OVER, self.scaled(given, row)
+        mover = operator.index(self._methods.to_play(state))
+        if mover not in self._movers:
+            raise self.fault("to_play", "gives no seat", row)
+        return mover, None
 
     def movers(self, states: States) -> list[int]:
         with self._calling("to_play", states) as (to_play, remaining):

@@ -81,6 +81,27 @@ class PlainGame(Game):
         actions = {move: action for action, move in enumerate(moves)}
         self._action_of: Callable[[Any], int] = actions.__getitem__ if moves else operator.index
 
+    @property
+    def plain(self) -> "PlainGame":
+        return self
+
+    def judge(self, state: Any) -> tuple[int, list[float] | None]:
+        return self._calls.judge(state)
+
+    def choices(self, state: Any, mover: int) -> list[Any]:
+        """Return the legal moves or the possible outcomes of one state, in the order of actions."""
+        if mover == CHANCE:
+            pairs = zip(*split_outcomes(self.methods.chance(state)), strict=True)
+            return [outcome for outcome, chance in pairs if chance > 0]
+        by_action = {self._place_of(move): move for move in self.methods.legal(state)}
+        return [by_action[action] for action in sorted(by_action)]
+
+    def _place_of(self, move: Any) -> Any:
+        action = self._action_of(move)
+        if not 0 <= action < self.spec.actions:
+            raise IndexError(action)
+        return action
+
     def initial(self, count: int) -> States:
         states = np.empty((count, self._columns), object)
         self._calls.start(states)

@@ -1,6 +1,7 @@
 """The methods of `Rules` as azero calls them: `play` changes no state, and `observe` is there."""
 
 import inspect
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -21,6 +22,8 @@ _REQUIRED = "result", "to_play", "start", "legal", "play"
 
 
 class Methods(Rules):
+    is_packable = False  # going by the first state
+
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self.view: DefaultView | None = None
@@ -32,9 +35,10 @@ class Methods(Rules):
         elif self._has_a_schema():
             self._add_default_view()
         declaration.require_methods(self, Rules, ["observe", *_REQUIRED], type(rules).__name__)
-        for first in samples.sample_steps(rules, most=1):
-            speed_up_deepcopy(type(first.before))
-        if samples.plays_in_place(rules):
+        with suppress(Exception):  # a fault shows in the first calls of the game
+            speed_up_deepcopy(type(first := rules.start()))
+            self.is_packable = bool(infer_schema([first]))
+        if samples.needs_a_copy(rules, is_cheap=self.is_packable):
             vars(self)["play"] = partial(samples.play_on_a_copy, rules)
 
     @cached_property

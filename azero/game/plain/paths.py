@@ -54,6 +54,9 @@ class PathsGame(PlainGame):
     def initial(self, count: int) -> States:
         return _at_first_move(super().initial(count))
 
+    def _place_of(self, move: Any) -> Any:
+        return *self._layout.actions_of(move), self.spec.actions - 1
+
     def moves_made(self, states: States, plies: Integers) -> Integers:
         return states[:, MADE].astype(np.int64)
 

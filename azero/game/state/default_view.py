@@ -19,6 +19,7 @@ from azero.game.layout import Layout
 from azero.game.spec import Floats, Integers
 from azero.game.state.samples import Step
 from azero.game.state.schema import Array, Maybe, Node, Record, Repeat, Scalar
+from azero.game.values import as_word
 
 Doubles = NDArray[np.float64]
 
@@ -97,6 +98,7 @@ class DefaultView:
         is_board = leaf.places.shape in (self._board, (math.prod(self._board),))
         if not is_board and (own := self._slices_by_seat(leaf.places)):
             by_seat = [leaf.places[np.roll(own, -seat)] for seat in range(self._players)]
+            leaf = leaf._replace(name=f"{leaf.name} (from the mover's on)")
         sources = np.array([self._on_the_board(places) for places in by_seat])
         count = sources.shape[1]
         codings = self._codings(leaf, seen, _MOST_FLAGS // count if self._board else _FEW_VALUES)
@@ -135,12 +137,16 @@ class DefaultView:
             if not issubclass(leaf.kind, int):
                 return self._flags(leaf, values)
         is_few = 2 < len(values) <= min(_FEW_VALUES, most_flags) and leaf.kind is not float
-        scaled = _Coding("scaled", _SCALED, [low] * self._players, factor=factor)
+        scaled = _Coding(
+            f"minus {low:g}, over {1 / factor:g}", _SCALED, [low] * self._players, factor=factor
+        )
         if not is_few:
             return [scaled]
         if not self._owned_values(leaf, values):
             return [*self._flags(leaf, values), scaled]
-        outside = _Coding("outside its usual range", _OUTSIDE, scaled.lows, high, factor)
+        outside = _Coding(
+            f"beyond {low:g} to {high:g}, over {1 / factor:g}", _OUTSIDE, scaled.lows, high, factor
+        )
         return [*self._flags(leaf, values), outside]
 
     def _flags(self, leaf: _Leaf, values: list[float]) -> list[_Coding]:
@@ -150,9 +156,12 @@ class DefaultView:
         for offset in range(len(owned)):
             for rank in range(len(owned[0])):
                 lows = [owned[(seat + offset) % len(owned)][rank] for seat in range(len(owned))]
-                flags.append(_Coding(f"is {lows[0]:g} as seat 0 sees it", _EQUAL, lows))
+                cases = (f"{low:g} if seat {seat} is to play" for seat, low in enumerate(lows))
+                flags.append(_Coding(f"is {', or '.join(cases)}", _EQUAL, lows))
         neutral = [value for value in values if not any(value in own for own in owned)]
-        return flags + [_Coding(f"is {v:g}", _EQUAL, [v] * self._players) for v in neutral]
+        return flags + [
+            _Coding(f"is {_word(leaf.kind, v)}", _EQUAL, [v] * self._players) for v in neutral
+        ]
 
     def _owned_values(self, leaf: _Leaf, values: list[float]) -> list[list[float]]:
         """Return by seat the values that it alone writes into an array, if each has as many."""
@@ -187,6 +196,10 @@ class DefaultView:
         for seat in range(1 if self._players <= 2 else 0, self._players):
             coding = _Coding("", _CONSTANT, (np.arange(self._players) == seat).tolist())
             yield f"seat {seat} is to play", self._features_of(coding, np.array(0))
+
+
+def _word(kind: type, value: float) -> str:
+    return as_word(Scalar(kind).unpack(np.int64(value)))
 
 
 def _all_members(kind: type) -> list[float]:

@@ -31,22 +31,25 @@ class Step(NamedTuple):
     after: Any
 
 
-def sample_steps(rules: Rules, most: int = _MOST_STEPS) -> list[Step]:
+def sample_steps(rules: Rules) -> list[Step]:
     """A fault ends the samples early. The check will find it again, and explain it."""
     steps = list[Step]()
     with suppress(Exception):
-        steps.extend(islice(_random_steps(rules), most))
+        steps.extend(islice(_random_steps(rules), _MOST_STEPS))
     return steps
 
 
-def plays_in_place(rules: Rules) -> bool:
-    """Whether `play` changes the state that it is given."""
+def needs_a_copy(rules: Rules, is_cheap: bool) -> bool:
+    """Whether `play` changes the state that it is given.
+
+    If a copy is cheap, only a `play` that seems to have lost its `return` goes without one.
+    """
     with suppress(Exception):
         for step in islice(_random_steps(rules), _PROBED_STEPS):
             state = copy_state(step.before)
             before = by_value(state)
             answer = rules.play(state, step.move)
-            if (answer is None or answer is state) and by_value(state) != before:
+            if by_value(state) != before or (is_cheap and answer is not None):
                 return True
     return False
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
@@ -29,7 +29,7 @@ class NoSchemaError(Exception):
 
 @dataclass(frozen=True)
 class Scalar:
-    kind: type  # bool, int, float, str or an enum
+    kind: Any  # bool, int, float, str or an enum
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -46,7 +46,7 @@ class Scalar:
 
     def unpack(self, packed: Any) -> Any:
         if issubclass(self.kind, str):
-            return self.kind(numbered_word(int(packed)))  # type: ignore[call-arg]
+            return self.kind(numbered_word(int(packed)))
         if issubclass(self.kind, Enum) and not issubclass(self.kind, int):
             return list(self.kind)[packed]
         return self.kind(packed.item())
@@ -114,13 +114,8 @@ class Record:
         return tuple(field.pack(item) for field, item in pairs)
 
     def unpack(self, packed: Any) -> Any:
-        items = [field.unpack(item) for field, item in zip(self.fields, packed, strict=True)]
-        if issubclass(self.kind, tuple):
-            return tuple.__new__(self.kind, items)
-        value: Any = object.__new__(self.kind)
-        for name, item in zip(self.names, items, strict=True):
-            object.__setattr__(value, name, item)
-        return value
+        pairs = zip(self.fields, packed, strict=True)
+        return with_fields(self.kind, (field.unpack(item) for field, item in pairs))
 
 
 @dataclass(frozen=True)
@@ -147,8 +142,12 @@ def is_record_class(kind: type) -> bool:
     return dataclasses.is_dataclass(kind) or (issubclass(kind, tuple) and hasattr(kind, "_fields"))
 
 
-@cache
 def field_names(kind: Any) -> tuple[str, ...]:
+    return _field_names(kind)
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...]:
     if issubclass(kind, tuple):
         return tuple(kind._fields)
     return tuple(field.name for field in dataclasses.fields(kind))
@@ -158,6 +157,16 @@ def field_values(value: Any) -> Sequence[Any]:
     if isinstance(value, tuple):
         return value
     return [getattr(value, name) for name in field_names(type(value))]
+
+
+def with_fields(kind: type, values: Iterable[Any]) -> Any:
+    """Make a record or a tuple without running any code of its class."""
+    if issubclass(kind, tuple):
+        return tuple.__new__(kind, values)
+    record: Any = object.__new__(kind)
+    for name, value in zip(field_names(kind), values, strict=True):
+        object.__setattr__(record, name, value)
+    return record
 
 
 def infer_schema(states: Sequence[Any]) -> Record:

@@ -9,6 +9,7 @@ from typing import Any, cast
 from azero.errors import InputError, Obstacle, RulesError
 from azero.game.compiled.game import CompiledGame
 from azero.game.compiled.paths import CompiledPathsGame
+from azero.game.compiled.replay import first_difference
 from azero.game.plain.game import PlainGame
 from azero.game.plain.methods import Methods
 from azero.game.rules import Rules
@@ -17,7 +18,6 @@ from azero.game.translation import machine_code
 from azero.game.translation.machine_code import Outcome
 from azero.game.translation.obstacles import ObstacleError
 from azero.game.translation.program import TranslatedProgram
-from azero.game.translation.replay import first_difference
 from azero.game.translation.sources import texts_of
 
 _REPLAYED_STEPS = 1500

@@ -7,7 +7,7 @@ import inspect
 import itertools
 from enum import EnumType
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -205,7 +205,7 @@ class CallRewriter(Rewriter):
         if isinstance(function, EnumType):
             if issubclass(function, int | str):
                 return node.args[0]
-            members = self.known.node({own.value: own for own in list[Any](function)}, node)
+            members = self.known.node({own.value: own for own in cast(Any, function)}, node)
             return self.call(library.look_up, node, members, *node.args)
         if isinstance(function, type) and is_record_class(function):
             return self._construct(function, node)

@@ -1,4 +1,4 @@
-"""Finds the signature of a call or an operator, where numba alone would find none or a wrong one."""
+"""Finds the signature of a call or an operator, where numba would find none or a wrong one."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +25,7 @@ _DICT_GET = types.DictType, "get"
 translating = ContextVar[Callable[[Any], Any]]("translating")
 
 
-class Replaced(Signature):  # type: ignore[misc]
+class Replaced(Signature):
     """The signature of an operator whose work another function does."""
 
     function: Any
@@ -82,7 +82,7 @@ def _widened(kind: Any) -> Any:
 
 
 def _readings(typing: Any, key: Any, arguments: Kinds) -> Iterator[tuple[Any, ...]]:
-    """Yield the types as they are, and then what else they may turn out to be when the code runs."""
+    """Yield the types as they are, and then what they may turn out to be when the code runs."""
     if key in (operator.getitem, operator.setitem) and isinstance(arguments[0], types.Array):
         array, index, *value = arguments
         arguments = [array, _as_index(index, array.ndim), *map(_as_numbers, value)]

@@ -28,11 +28,15 @@ from azero.game.translation.value_types import (
     word,
 )
 
-_MODELS = {Member: IndexModel, Frozen: models.TupleModel, Mutable: models.OpaqueModel}
+_MODELS: dict[type, Any] = {
+    Member: IndexModel,
+    Frozen: models.TupleModel,
+    Mutable: models.OpaqueModel,
+}
 
 
 class Classes:
-    def __init__(self, reach: Reach, translate: Callable[[FunctionType], FunctionType]) -> None:
+    def __init__(self, reach: Reach, translate: Callable[[Any], Any]) -> None:
         self._reach = reach
         self._translate = translate
         self._type_classes = dict[tuple[type, type], Any]()

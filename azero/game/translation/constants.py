@@ -66,7 +66,7 @@ def as_constant(value: Any, classes: KnownClasses) -> Any:
 
 
 def type_of(value: Any, classes: KnownClasses) -> Any:
-    def common(items: Iterable[Any]) -> Any:
+    def common(items: Any) -> Any:
         return unify_all(cpu_target.typing_context, (type_of(item, classes) for item in items))
 
     if (scalar := _scalar_type(value)) is not None:
@@ -107,7 +107,7 @@ def _scalar_type(value: Any) -> Any:
     return types.float64 if isinstance(value, float) else types.none if value is None else None
 
 
-@typeof_impl.register(Constant)  # type: ignore[untyped-decorator]
+@typeof_impl.register(Constant)
 def _type_of_constant(constant: Constant, _context: Any) -> Any:
     return constant.kind
 

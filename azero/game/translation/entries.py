@@ -53,7 +53,7 @@ class Entries:
         state = self.state(position, memory)
         given = _as_result(self.rules.result(state))
         if given is None:
-            mover = _as_number(self.rules.to_play(state))
+            mover: int = _as_number(self.rules.to_play(state))
             assert mover != OVER
             return mover
         assert len(given) == len(result)

@@ -1,7 +1,7 @@
 """Turns numba's errors into obstacles.
 
-Inference may try a call again with wider types, so a failure has to be a TypingError at first. numba
-keeps only the text of those, and so the text holds the number of the obstacle.
+Inference may try a call again with wider types, so a failure has to be a TypingError at first.
+numba keeps only the text of those, and so the text holds the number of the obstacle.
 """
 
 import re
@@ -15,7 +15,13 @@ from numba import types
 from numba.core.errors import NumbaError, TypingError
 from numba.core.utils import OPERATORS_TO_BUILTINS
 
-from azero.game.translation.obstacles import AS_A_LOOP, ObstacleError, current_line
+from azero.game.translation.obstacles import (
+    AS_A_LOOP,
+    FieldError,
+    NarrowListError,
+    ObstacleError,
+    current_line,
+)
 from azero.game.translation.value_types import Lookup, Table, Word, describe
 
 ONLY_THE_STATE = "Keep all that changes in the state, or in a local variable"
@@ -78,9 +84,9 @@ def placed_in(function: FunctionType) -> Iterator[None]:
         yield
     except Exception as error:
         obstacle = obstacle_in(error) or _from_the_text(error)
-        place = getattr(error, "loc", None) if isinstance(error, NumbaError) else None
+        place: Any = getattr(error, "loc", None) if isinstance(error, NumbaError) else None
         is_here = place is not None and place.filename == code.co_filename
-        if is_users(code.co_filename) and not hasattr(obstacle, "needed"):
+        if is_users(code.co_filename) and not isinstance(obstacle, NarrowListError):
             obstacle = obstacle.at(
                 code.co_filename, place.line if is_here else current_line.get()[1]
             )
@@ -105,7 +111,7 @@ def no_attribute(kind: Any, name: str) -> ObstacleError:
 
 def no_call(function: Any, arguments: Sequence[Any], error: Exception | None) -> TypingError:
     known = obstacle_in(error)
-    if known and (known.file or "field" in known.reason or hasattr(known, "needed")):
+    if known and (known.file or isinstance(known, FieldError | NarrowListError)):
         return typing_error(known)
     key = getattr(function, "typing_key", function)
     name = key[1] if isinstance(key, tuple) else getattr(key, "__name__", str(key))

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from numba import types
-from numba.core import errors, ir, typeinfer
+from numba.core import ir, typeinfer
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import register_pass
+from numba.core.errors import NumbaWarning, WarningsFixer  # type: ignore[attr-defined]
 from numba.core.registry import cpu_target
 from numba.core.typed_passes import NativeLowering, NopythonTypeInference
 
 from azero.game.translation import calls, failures, unions
 from azero.game.translation.lowering import CheckedLowering
-from azero.game.translation.obstacles import ObstacleError
+from azero.game.translation.obstacles import NarrowListError, ObstacleError
 from azero.game.translation.records import require_fit
 from azero.game.translation.value_types import Mutable, describe, nothing
 
@@ -97,7 +98,7 @@ class _WidenList:
                 inferer.add_type(self.target, types.List(item), loc=self.loc)
 
 
-class _Inferer(typeinfer.TypeInferer):  # type: ignore[misc]
+class _Inferer(typeinfer.TypeInferer):
     def copy(self, skip_recursion: bool = False) -> Any:
         clone = super().copy(skip_recursion)
         clone.__class__ = _Inferer
@@ -112,14 +113,14 @@ class _Inferer(typeinfer.TypeInferer):  # type: ignore[misc]
                 statement.target.name, statement.value.name, index.name, statement.loc
             )
             self.constraints.append(widen)
-        expression = getattr(statement, "value", None)
+        expression: Any = getattr(statement, "value", None)
         if getattr(expression, "op", None) == "inplace_binop" and expression.fn is operator.iadd:
             widen = _WidenList(expression.lhs.name, expression.rhs.name, None, statement.loc)
             self.constraints.append(widen)
         super().constrain_statement(statement)
 
     def propagate(self, raise_errors: bool = True) -> Any:
-        """A list of unknown items holds nothing, until a function that it is given to needs more."""
+        """A list of unknown items holds nothing, until a function that gets it needs more."""
         while True:
             found = super().propagate(raise_errors=False) or []
             before = self.get_state_token()
@@ -134,7 +135,9 @@ class _Inferer(typeinfer.TypeInferer):  # type: ignore[misc]
 
     def _widen_arguments(self, error: Any) -> None:
         obstacle = failures.obstacle_in(error)
-        for call, _ in self.calls if isinstance(obstacle, _NarrowListError) else ():
+        if not isinstance(obstacle, NarrowListError):
+            return
+        for call, _ in self.calls:
             is_call = getattr(call, "op", None) == "call" and call.loc == error.loc
             if is_call and calls.is_translated(function := self.typevars[call.func.name].type):
                 skipped = isinstance(function, types.BoundFunction)
@@ -158,19 +161,12 @@ class _Inferer(typeinfer.TypeInferer):  # type: ignore[misc]
         return calls.resolve(self.context, function, arguments, named, resolve, is_recursive)
 
 
-class _NarrowListError(ObstacleError):
-    needed: dict[
-        int | str, Any
-    ]  # the type of each list, by the place and the name of its parameter
-
-
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _Inference(NopythonTypeInference):  # type: ignore[misc]
+class _Inference(NopythonTypeInference):
     _name = "azero_type_inference"
 
     def run_pass(self, state: Any) -> bool:
-        warnings = errors.WarningsFixer(errors.NumbaWarning)
-        inferer = _Inferer(_Typing(state.typingctx), state.func_ir, warnings)
+        inferer = _Inferer(_Typing(state.typingctx), state.func_ir, WarningsFixer(NumbaWarning))
         stack = state.typingctx.callstack
         with stack.register(state.targetctx.target, inferer, state.func_id, state.args):
             for place, name in enumerate(state.func_ir.arg_names):
@@ -198,7 +194,7 @@ def _require_wide_enough_lists(inferer: _Inferer, arguments: Any) -> None:
                 if isinstance(given, types.List) and own.dtype != given.dtype:
                     needed |= dict.fromkeys([parameter.index, parameter.name], own)
     if needed:
-        obstacle = _NarrowListError(
+        obstacle = NarrowListError(
             "It passes a list to a function that adds another kind of item to it",
             "Let the function return a list of its own",
         )
@@ -206,7 +202,7 @@ def _require_wide_enough_lists(inferer: _Inferer, arguments: Any) -> None:
         raise failures.typing_error(obstacle)
 
 
-class _Compiler(CompilerBase):  # type: ignore[misc]
+class _Compiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         own = {NopythonTypeInference: _Inference, NativeLowering: CheckedLowering}

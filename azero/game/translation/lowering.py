@@ -27,7 +27,7 @@ _READS = "getitem", "static_getitem", "getattr", "pair_first"
 _called_back = dict[str, set[Any]]()
 
 
-class _Lower(Lower):  # type: ignore[misc]
+class _Lower(Lower):
     def lower(self) -> None:
         def cast(builder: Any, value: Value, source: Any, target: Any) -> Value:
             return converted(self.context, builder, source, target, value)
@@ -156,7 +156,7 @@ class _Lower(Lower):  # type: ignore[misc]
             give_up(builder.fcmp_ordered(">=", builder.fmul(power, power), power.type(2.0**126)))
 
     def _lower_call_RecursiveCall(self, function: Any, call: Any, signature: Any) -> Value:  # noqa: N802
-        """numba patches the address of a caller in once that is compiled. Code from disk would lack it.
+        """numba patches in the address of a caller later, and code from disk would lack it.
 
         So a function that is called back leaves its address in a variable.
         """
@@ -191,6 +191,6 @@ def _address_of(module: Any, function: str) -> Value:
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class CheckedLowering(NativeLowering):  # type: ignore[misc]
+class CheckedLowering(NativeLowering):
     _name = "azero_lowering"
     lowering_class = _Lower

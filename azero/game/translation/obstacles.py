@@ -26,6 +26,16 @@ class ObstacleError(Exception):
         return ObstacleError(self.reason, self.advice, self.file or file, self.line or line)
 
 
+class FieldError(ObstacleError):
+    """A field is given a value that it cannot hold."""
+
+
+class NarrowListError(ObstacleError):
+    """A function adds to a list what the list's type lacks. The caller may widen that type."""
+
+    needed: dict[int | str, Any]  # for each list, by the place and by the name of its parameter
+
+
 def give_up_if(
     context: Any, builder: Any, condition: Any, reason: str, advice: str = AS_A_LOOP
 ) -> None:

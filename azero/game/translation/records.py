@@ -14,7 +14,7 @@ from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_
 from azero.core.jit import intrinsic
 from azero.game.translation import arena
 from azero.game.translation.arrays import copied_array
-from azero.game.translation.obstacles import ObstacleError
+from azero.game.translation.obstacles import FieldError, ObstacleError
 from azero.game.translation.tables import Value
 from azero.game.translation.unions import for_each, is_sequence, item_types, options_of, to_list
 from azero.game.translation.value_types import Either, Frozen, Mutable, describe, family, nothing
@@ -25,7 +25,7 @@ _NUMBERS = types.Boolean, types.Integer, types.Float  # each holds those before 
 def require_fit(source: Any, target: Any, field: str) -> None:
     """numba would cut a fraction off without a word."""
     if not fits(source, target):
-        raise ObstacleError(
+        raise FieldError(
             f"It puts {describe(source)} into the field `{field}`, which holds {describe(target)}",
             "Keep each field to the kind of value that `start` gives it, such as 0.0 for fractions",
         )
@@ -100,7 +100,7 @@ def make(
 
 
 @infer_getattr
-class _MutableFields(AttributeTemplate):  # type: ignore[misc]
+class _MutableFields(AttributeTemplate):
     key = Mutable
 
     def generic_resolve(self, kind: Mutable, name: str) -> Any:

@@ -93,7 +93,7 @@ class Translator:
                 node.col_offset = node.end_col_offset = 0  # type: ignore[attr-defined]
         used = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
         constants = {name: value for name, value in known.values.items() if name in used}
-        namespace = dict[str, Any]()
+        namespace: dict[str, Any] = {"__name__": __name__}
 
         def bind(are_callable: bool) -> None:
             for name, value in constants.items():

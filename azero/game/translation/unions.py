@@ -219,7 +219,7 @@ def _option_with(typing: Any, kind: Either, name: str) -> Any:
 
 
 @infer_getattr
-class _EitherAttributes(AttributeTemplate):  # type: ignore[misc]
+class _EitherAttributes(AttributeTemplate):
     key = Either
 
     def generic_resolve(self, kind: Either, name: str) -> Any:

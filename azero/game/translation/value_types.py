@@ -1,6 +1,5 @@
 """numba types for the Python values that it has none for, or none that is fast enough."""
 
-import dataclasses
 from typing import Any
 
 from llvmlite import ir
@@ -10,20 +9,20 @@ from numba.extending import models, register_model
 LONGEST_TUPLE = 8  # of a constant or in a state. A longer one is a `Table`
 
 
-class Word(types.Hashable):  # type: ignore[misc]
+class Word(types.Hashable):
     """A string, as its `word_number`."""
 
 
 word = Word("word")
 
 
-class Member(types.Hashable):  # type: ignore[misc]
+class Member(types.Hashable):
     """A member of an enum or another constant object, as its place among those of its class."""
 
     user_class: type
 
 
-class Frozen(types.NamedTuple):  # type: ignore[misc]
+class Frozen(types.NamedTuple):
     """A named tuple or a frozen dataclass."""
 
     user_class: type
@@ -32,7 +31,7 @@ class Frozen(types.NamedTuple):  # type: ignore[misc]
         return type(self)(list(map(types.unliteral, fields)), self.instance_class)
 
 
-class Mutable(types.Type):  # type: ignore[misc]
+class Mutable(types.Type):
     """Any other dataclass, as a pointer into the arena."""
 
     user_class: type
@@ -43,7 +42,7 @@ class Mutable(types.Type):  # type: ignore[misc]
         super().__init__(f"{name}({', '.join(map(str, self.types))})")
 
 
-class Table(types.Sequence, types.Hashable):  # type: ignore[misc]
+class Table(types.Sequence, types.Hashable):
     """A sequence that never changes: a constant list, or a tuple of any length in the arena."""
 
     def __init__(self, dtype: Any) -> None:
@@ -58,13 +57,13 @@ class Table(types.Sequence, types.Hashable):  # type: ignore[misc]
         return self.dtype
 
 
-class TableIterator(types.SimpleIteratorType):  # type: ignore[misc]
+class TableIterator(types.SimpleIteratorType):
     def __init__(self, table: Table) -> None:
         self.table = table
         super().__init__(f"iter({table})", table.dtype)
 
 
-class Lookup(types.IterableType):  # type: ignore[misc]
+class Lookup(types.IterableType):
     """A constant dict or set."""
 
     def __init__(self, key: Any, value: Any) -> None:
@@ -77,7 +76,7 @@ class Lookup(types.IterableType):  # type: ignore[misc]
         return TableIterator(self.keys)
 
 
-class Either(types.IterableType, types.Hashable):  # type: ignore[misc]
+class Either(types.IterableType, types.Hashable):
     """A value that may be of several families, such as a move that is a word or a tuple."""
 
     def __init__(self, options: dict[str, Any], items: Any) -> None:
@@ -90,7 +89,7 @@ class Either(types.IterableType, types.Hashable):  # type: ignore[misc]
         return TableIterator(Table(nothing if self.items is None else self.items))
 
 
-class Nothing(types.Hashable):  # type: ignore[misc]
+class Nothing(types.Hashable):
     """The items of a sequence that is always empty."""
 
 
@@ -137,7 +136,7 @@ def describe(kind: Any) -> str:
     return next((name for own, name in names.items() if isinstance(kind, own)), "another value")
 
 
-class IndexModel(models.PrimitiveModel):  # type: ignore[misc]
+class IndexModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, ir.IntType(64))
 
@@ -147,27 +146,27 @@ register_model(Nothing)(IndexModel)
 
 
 @register_model(Table)
-class _TableModel(models.StructModel):  # type: ignore[misc]
+class _TableModel(models.StructModel):
     def __init__(self, manager: Any, kind: Table) -> None:
         super().__init__(manager, kind, [("data", types.voidptr), ("size", types.int64)])
 
 
 @register_model(TableIterator)
-class _TableIteratorModel(models.StructModel):  # type: ignore[misc]
+class _TableIteratorModel(models.StructModel):
     def __init__(self, manager: Any, kind: TableIterator) -> None:
         members = [("table", kind.table), ("index", types.EphemeralPointer(types.int64))]
         super().__init__(manager, kind, members)
 
 
 @register_model(Lookup)
-class _LookupModel(models.StructModel):  # type: ignore[misc]
+class _LookupModel(models.StructModel):
     def __init__(self, manager: Any, kind: Lookup) -> None:
         members = [("keys", kind.keys), ("values", kind.values), ("slots", Table(types.int64))]
         super().__init__(manager, kind, members)
 
 
 @register_model(Either)
-class _EitherModel(models.StructModel):  # type: ignore[misc]
+class _EitherModel(models.StructModel):
     """The place of the option that holds, and then every option."""
 
     def __init__(self, manager: Any, kind: Either) -> None:
@@ -178,4 +177,4 @@ class _EitherModel(models.StructModel):  # type: ignore[misc]
 def is_frozen_class(kind: Any) -> bool:
     if issubclass(kind, tuple):
         return hasattr(kind, "_fields")
-    return dataclasses.is_dataclass(kind) and kind.__dataclass_params__.frozen  # type: ignore[attr-defined]
+    return hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen
