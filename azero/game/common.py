@@ -1,5 +1,7 @@
 """What compiled rules and rules in Python share, in terms of a game's other methods."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from azero.core.limits import MAX_ROLLS
@@ -45,13 +47,17 @@ def moves_that_may_win(spec: GameSpec, legal: Mask) -> Mask:
     return tried
 
 
-def wins_by_steps(game: Game, states: States, status: Status) -> Wins:
+def wins_by_steps(
+    game: Game, states: States, status: Status, returns_of: Callable[[States], Floats] | None = None
+) -> Wins:
+    """`returns_of` may spare the rest of the status."""
     wins = Wins.none(status)
     all_rows, all_actions = np.nonzero(moves_that_may_win(game.spec, status.legal))
     for first in range(0, len(all_rows), _STATES_AT_ONCE):
         rows = all_rows[first : first + _STATES_AT_ONCE]
         actions = all_actions[first : first + _STATES_AT_ONCE]
-        returns = game.status(game.step(states[rows], actions)).returns
+        after = game.step(states[rows], actions)
+        returns = returns_of(after) if returns_of else game.status(after).returns
         won = returns[np.arange(len(rows)), status.to_play[rows]] >= BEST_RESULT
         wins.moves[rows[won], actions[won]] = True
         wins.returns[rows[won]] = returns[won]

@@ -7,9 +7,9 @@ import pytest
 
 import azero
 from azero.game.moves import choices
-from tests.game.translation.games import Auction, Snakes
 from azero.game.values import by_value
 from tests.game.test_checker import broken
+from tests.game.translation.games import Auction, Snakes
 from tests.path_games import DRAUGHTS, FastPawns, Runs
 from tests.toy_games import Nim
 

@@ -49,7 +49,7 @@ class PlainDecoder(Decoder):
 
 class PlainGame(Game):
     is_compiled = False
-    _columns = KNOWN + 1
+    columns = KNOWN + 1
 
     obstacle: Obstacle | None = None  # why the rules are not compiled, if their author can tell
     difference: RulesError | None = None  # that they gave once they were
@@ -60,7 +60,7 @@ class PlainGame(Game):
         """`methods` are called in place of those of the rules. Without `spec`, it asks them."""
         self.methods = methods or cast(Rules, rules)
         self._calls = RulesCaller(rules, self.methods)
-        self.decoder = PlainDecoder(self._calls, [], self._columns)  # for faults in the first calls
+        self.decoder = PlainDecoder(self._calls, [], self.columns)  # for faults in the first calls
         if spec:
             *board, planes = spec.observation_shape
             self._first_observation = np.zeros(
@@ -75,7 +75,7 @@ class PlainGame(Game):
             moves = declaration.listed_moves(rules, gives_values)
             spec = declaration.describe(rules, self._first_observation.shape, moves)
         moves = spec.moves
-        super().__init__(rules, spec, PlainDecoder(self._calls, moves, self._columns))
+        super().__init__(rules, spec, PlainDecoder(self._calls, moves, self.columns))
         self.seconds = self._calls.seconds
         self._has_numbered_moves = not moves
         actions = {move: action for action, move in enumerate(moves)}
@@ -103,12 +103,20 @@ class PlainGame(Game):
         return action
 
     def initial(self, count: int) -> States:
-        states = np.empty((count, self._columns), object)
+        states = np.empty((count, self.columns), object)
         self._calls.start(states)
         return states
 
     def wins(self, states: States, status: Status) -> Wins:
-        return common.wins_by_steps(self, states, status)
+        return common.wins_by_steps(self, states, status, self.returns)
+
+    def returns(self, states: States) -> Floats:
+        """Return that part of the status alone."""
+        returns = np.zeros((len(states), self.spec.players), np.float32)
+        rows = np.flatnonzero(~self.decoder.midway(states))
+        for row, result in self._calls.results(states[rows]).items():
+            returns[rows[row]] = result
+        return returns
 
     def status(self, states: States) -> Status:
         to_play, returns = self._judge(states)

@@ -41,7 +41,7 @@ class NumberedPath(int):
 
 
 class PathsGame(PlainGame):
-    _columns = BRANCHES + 1
+    columns = BRANCHES + 1
 
     def __init__(
         self, rules: BaseRules, methods: Rules, layout: Paths, spec: GameSpec | None = None
@@ -191,7 +191,7 @@ class PathsGame(PlainGame):
 
 class _PathsDecoder(PlainDecoder):
     def __init__(self, game: PathsGame) -> None:
-        super().__init__(game._calls, [], game._columns)
+        super().__init__(game._calls, [], game.columns)
         self._game = game
 
     def encode(self, state: Any) -> States:

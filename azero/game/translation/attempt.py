@@ -20,7 +20,7 @@ from azero.game.translation.obstacles import ObstacleError
 from azero.game.translation.program import TranslatedProgram
 from azero.game.translation.sources import texts_of
 
-_REPLAYED_STEPS = 1500
+_REPLAYED_STEPS = 600
 
 
 def try_to_compile(plain: PlainGame) -> CompiledGame | None:
@@ -38,10 +38,11 @@ def try_to_compile(plain: PlainGame) -> CompiledGame | None:
     known = machine_code.load(key)
     outcome = known if known and known.places in ("", program.reach.places) else None
     try:
-        outcome = outcome or Outcome(functions=program.compile())
-        program.functions = outcome.functions
-        if outcome.functions and not outcome.is_verified and _agrees(game, plain):
-            outcome = Outcome(functions=outcome.functions, is_verified=True)
+        outcome = outcome or Outcome(code=program.compile())
+        if outcome.code:
+            program.machine_code = outcome.code
+            if not outcome.is_verified and _agrees(game, plain):
+                outcome = Outcome(code=outcome.code, is_verified=True)
     except ObstacleError as error:
         obstacle = _with_its_text(error.reason, error.advice, error.file, error.line)
         outcome = Outcome(obstacle=obstacle, places=program.reach.places)

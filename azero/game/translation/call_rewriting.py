@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from azero.game.state.schema import field_names, is_record_class
-from azero.game.translation import library, primitives, records
+from azero.game.translation import library, nesting, primitives, records
 from azero.game.translation.classes import Classes
 from azero.game.translation.folding import Known
 from azero.game.translation.obstacles import ObstacleError
@@ -26,9 +26,11 @@ _STAND_INS: dict[Any, Any] = {
     copy.deepcopy: records.deep_copy,
     itertools.pairwise: library.pairwise,
     np.array: library.array,
-    np.asarray: primitives.as_array,
-    np.reshape: primitives.reshaped,
+    np.asarray: nesting.as_array,
+    np.reshape: nesting.reshaped,
+    np.rot90: library.rot90,
     np.clip: library.clip,
+    np.sort: library.sorted_array,
 }
 _ALONG_AN_AXIS = {
     "any": library.any_of,
@@ -36,6 +38,7 @@ _ALONG_AN_AXIS = {
     "max": library.max_of,
     "min": library.min_of,
 }
+_WITH_AN_AXIS: dict[Any, Any] = {np.roll: library.roll, np.repeat: library.repeat}
 _JOINING = np.stack, np.concatenate, np.hstack, np.vstack, np.dstack, np.column_stack
 _SHAPED = np.zeros, np.ones, np.empty, np.full
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}
@@ -61,12 +64,41 @@ class CallRewriter(Rewriter):
             return self.visit(self._as_comprehension(function, node, named))
         elif function in (itertools.combinations, itertools.permutations) and len(node.args) == 2:
             return self.visit(self._selections(function, node))
+        elif getattr(node.func, "attr", None) == "sort" and "key" in named:
+            return self.visit(self._sort_by_key(node))
+        self._spread_starred(function, node)
         self.generic_visit(node)
         if isinstance(node.func, ast.Attribute):
             return self._method_call(node, node.func)
         if str(getattr(function, "__module__", "")).startswith("numpy"):
             self._prepare_for_numpy(function, node)
         return self._function_call(function, node) if callable(function) else node
+
+    def _sort_by_key(self, node: Any) -> Any:
+        items = node.func.value
+        ordered = self.call(sorted, node, copy.deepcopy(items))
+        ordered.keywords = node.keywords
+        return self.call(library.overwrite, node, items, ordered)
+
+    def _spread_starred(self, function: Any, node: ast.Call) -> None:
+        """numba spreads only a tuple of a fixed length. The parameters tell how long any is."""
+        places = [place for place, own in enumerate(node.args) if isinstance(own, ast.Starred)]
+        is_record = isinstance(function, type) and is_record_class(function)
+        if len(places) != 1 or not (
+            is_record or inspect.isfunction(function) or inspect.ismethod(function)
+        ):
+            return
+        parameters = inspect.signature(function).parameters.values()
+        if all(
+            own.default is own.empty and own.kind is own.POSITIONAL_OR_KEYWORD for own in parameters
+        ):
+            count = len(parameters) - len(node.keywords) - len(node.args) + 1
+            store, load = self.fresh(node)
+            first = ast.copy_location(
+                ast.NamedExpr(store, cast(Any, node.args[places[0]]).value), node
+            )
+            items = [expression(f"ALL[{i}]", node, ALL=load if i else first) for i in range(count)]
+            node.args[places[0] : places[0] + 1] = items
 
     def _loops(self, node: ast.expr) -> Any:
         """Return an argument as a comprehension over its items."""
@@ -154,18 +186,29 @@ class CallRewriter(Rewriter):
             raise ObstacleError(
                 "It changes the length of a list in the state", advice, line=node.lineno
             )
+        if method.attr in self._classes.method_names:
+            return node
         if method.attr == "_replace":
             return self._replace(method.value, node)
+        if method.attr == "sort" and all(keyword.arg == "reverse" for keyword in node.keywords):
+            return self._as_function(library.sort, node, method)
+        if method.attr == "repeat" and len(node.args) + len(node.keywords) == 2:
+            return self._as_function(library.repeat, node, method)
         if method.attr == "astype":
             self._name_dtypes(node)
         if method.attr == "reshape" and node.args:
             shape = node.args[0] if len(node.args) == 1 else ast.Tuple(node.args, ast.Load())
-            return self.call(primitives.reshaped, node, method.value, shape)
+            return self.call(nesting.reshaped, node, method.value, shape)
         axis = [keyword.value for keyword in node.keywords if keyword.arg == "axis"]
         if method.attr in _ALONG_AN_AXIS and len(node.args + axis) == 1 >= len(node.keywords):
             reduce = self.known.node(_ALONG_AN_AXIS[method.attr], node)
             return self.call(library.along_axis, node, reduce, method.value, *node.args, *axis)
         return node
+
+    def _as_function(self, function: Any, node: ast.Call, method: ast.Attribute) -> Any:
+        call = self.call(function, node, method.value, *node.args)
+        call.keywords = node.keywords
+        return call
 
     def _name_dtypes(self, node: ast.Call) -> None:
         def named(argument: ast.expr) -> ast.expr:
@@ -183,16 +226,14 @@ class CallRewriter(Rewriter):
         self._name_dtypes(node)
         first = node.args[0] if node.args else None
         if function in _JOINING and isinstance(first, ast.List | ast.Tuple):
-            arrays: list[ast.expr] = [
-                self.call(primitives.as_array, node, own) for own in first.elts
-            ]
+            arrays: list[ast.expr] = [self.call(nesting.as_array, node, own) for own in first.elts]
             node.args[0] = ast.Tuple(arrays, ast.Load())
         elif function in _SHAPED and isinstance(first, ast.List):
             node.args[0] = ast.Tuple(first.elts, ast.Load())
 
     def _function_call(self, function: Any, node: ast.Call) -> Any:
         name = getattr(function, "__name__", "")
-        has_axis = len(node.args) + len(node.keywords) == (3 if function is np.roll else 2)
+        has_axis = len(node.args) + len(node.keywords) == (3 if function in _WITH_AN_AXIS else 2)
         if function is tuple and node.args:
             return self.call(primitives.as_tuple, node, *node.args)
         if function is isinstance and self._is_constant(node.args[1]):
@@ -202,6 +243,8 @@ class CallRewriter(Rewriter):
             return self._replace(node.args[0], node)
         if function is zip:
             node.keywords = []  # Python has checked `strict` in the sampled games
+            if len(node.args) == 1 and isinstance(rows := node.args[0], ast.Starred):
+                return self.call(primitives.unzipped, node, rows.value)
         if isinstance(function, EnumType):
             if issubclass(function, int | str):
                 return node.args[0]
@@ -214,7 +257,7 @@ class CallRewriter(Rewriter):
             function = library.along_axis
         if function is np.stack and not isinstance(node.args[0], ast.Tuple):
             function = library.stack
-        function = library.roll if function is np.roll and has_axis else function
+        function = _WITH_AN_AXIS.get(function, function) if has_axis else function
         node.func = self.known.node(_STAND_INS.get(function, function), node)
         return node
 

@@ -11,9 +11,10 @@ from numba.core.typing.templates import Signature
 
 from azero.game.translation import failures, library
 from azero.game.translation.comparison import equal, needs_equal
-from azero.game.translation.primitives import table_for, truth
+from azero.game.translation.nesting import array_for
+from azero.game.translation.primitives import truth
 from azero.game.translation.tables import joined
-from azero.game.translation.unions import is_sequence, item_types, unify_all
+from azero.game.translation.unions import is_sequence, item_types, table_for, unify_all
 from azero.game.translation.value_types import Either, Lookup, Table, family
 
 Kinds = Sequence[Any]
@@ -92,6 +93,10 @@ def _readings(typing: Any, key: Any, arguments: Kinds) -> Iterator[tuple[Any, ..
     readings = [tuple(arguments), numbers, tuples[:1] + numbers[1:], tuples]
     readings += [tables[:1] + numbers[1:], tables]
     readings += [tuple(map(_as_numbers, kinds)) for kinds in readings]
+    if str(getattr(key, "__module__", "")).startswith("numpy") or types.Array in map(
+        type, arguments
+    ):
+        readings += [tuple(_as_array(typing, kind) for kind in kinds) for kinds in readings]
     yield from dict.fromkeys(readings)
 
 
@@ -121,6 +126,11 @@ def _as_tuple(kind: Any) -> Any:
 def _as_table(typing: Any, kind: Any) -> Any:
     table = table_for(typing, kind) if isinstance(kind, types.BaseTuple) else None
     return kind if table is None else table
+
+
+def _as_array(typing: Any, kind: Any) -> Any:
+    array = array_for(typing, kind) if is_sequence(kind) else None
+    return kind if array is None else array
 
 
 def _as_index(kind: Any, axes: int) -> Any:
@@ -168,7 +178,7 @@ def _addition(typing: Any, key: Any, kinds: Kinds, is_recursive: bool) -> StandI
     if not all(is_sequence(kind) and not isinstance(kind, types.Array) for kind in kinds):
         return None
     if key is operator.iadd and isinstance(kinds[0], types.List):
-        return library.extended, kinds
+        return library.extended, [kinds[0], _as_table(typing, kinds[1])]
     if any(isinstance(kind, types.List) for kind in kinds):
         return (library.joined_lists, kinds) if Table in map(type, kinds) else None
     items = unify_all(typing, [item for kind in kinds for item in item_types(kind)])

@@ -40,6 +40,7 @@ class Classes:
         self._reach = reach
         self._translate = translate
         self._type_classes = dict[tuple[type, type], Any]()
+        self.method_names = reach.method_names
         self._of_the_state = dict[type, Mutable]()
 
     def member(self, kind: type) -> Member:

@@ -14,7 +14,8 @@ from azero.game.spec import CHANCE, OVER, Floats, GameSpec, Integers, Mask
 from azero.game.state.schema import Record
 from azero.game.translation import arena, packing
 from azero.game.translation.classes import Classes
-from azero.game.translation.primitives import as_array, as_pairs, as_table, caster
+from azero.game.translation.nesting import as_array
+from azero.game.translation.primitives import as_pairs, as_table, caster
 from azero.game.translation.records import fits
 from azero.game.translation.unions import either
 from azero.game.translation.value_types import Table, word

@@ -1,7 +1,8 @@
 """numba's type inference, made to accept more of what Python does."""
 
 import operator
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +10,13 @@ from typing import Any
 from numba import types
 from numba.core import ir, typeinfer
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import NumbaWarning, WarningsFixer  # type: ignore[attr-defined]
 from numba.core.registry import cpu_target
-from numba.core.typed_passes import NativeLowering, NopythonTypeInference
+from numba.core.typed_passes import NativeLowering, NopythonRewrites, NopythonTypeInference
 
 from azero.game.translation import calls, failures, unions
+from azero.game.translation.linking import without_machine_code
 from azero.game.translation.lowering import CheckedLowering
 from azero.game.translation.obstacles import NarrowListError, ObstacleError
 from azero.game.translation.records import require_fit
@@ -23,7 +24,7 @@ from azero.game.translation.value_types import Mutable, describe, nothing
 
 
 @contextmanager
-def compiling_rules() -> Iterator[None]:
+def compiling_rules(translate: Callable[[Any], Any]) -> Iterator[None]:
     """In this block, any two values that an `Either` or a `Table` can hold have a common type."""
     typing = cpu_target.typing_context
 
@@ -34,8 +35,9 @@ def compiling_rules() -> Iterator[None]:
             return unified
         return unions.unify(typing, first, second)
 
-    with global_compiler_lock:
-        cpu_target.target_context.refresh()
+    cpu_target.target_context.refresh()
+    calls.translating.set(translate)
+    with without_machine_code(), warnings.catch_warnings(action="ignore", category=NumbaWarning):
         typing.unify_pairs = unify_pairs
         try:
             yield
@@ -206,7 +208,9 @@ class _Compiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         own = {NopythonTypeInference: _Inference, NativeLowering: CheckedLowering}
-        pipeline.passes = [(own.get(step, step), name) for step, name in pipeline.passes]
+        # Those rewrites join steps on arrays, and would skip the casts of their operands.
+        passes = [(step, name) for step, name in pipeline.passes if step is not NopythonRewrites]
+        pipeline.passes = [(own.get(step, step), name) for step, name in passes]
         pipeline.finalize()
         return [pipeline]
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from azero.game.translation.arrays import axis_last, fill
 from azero.game.translation.comparison import equal, find
-from azero.game.translation.primitives import as_array, as_table, is_array
+from azero.game.translation.nesting import as_array
+from azero.game.translation.primitives import as_table, cast_like, is_array
 
 # Operators.
 
@@ -28,7 +29,8 @@ def joined_lists(first: Any, second: Any) -> Any:
 
 
 def extended(items: Any, others: Any) -> Any:
-    items.extend(others)
+    for place in range(len(others)):  # they may be the same list
+        items.append(others[place])
     return items
 
 
@@ -90,6 +92,16 @@ def sorted_by(pairs: Any, reverse: bool = False) -> Any:
     return [item for _, item in pairs]
 
 
+def sort(items: Any, reverse: bool = False) -> None:
+    """For a list or a flat array."""
+    overwrite(items, sorted(items, reverse=reverse))
+
+
+def overwrite(items: Any, others: Any) -> None:
+    for place, item in enumerate(others):
+        items[place] = item
+
+
 def extreme_by(pairs: Any, is_largest: bool) -> Any:
     best = pairs[0]
     for pair in pairs:
@@ -129,6 +141,32 @@ def roll(array: Any, shift: int, axis: int) -> Any:
     for place in np.ndindex(source.shape):
         target[(*place[:-1], (place[-1] + shift) % source.shape[-1])] = source[place]
     return rolled
+
+
+def rot90(array: Any, k: int = 1) -> Any:
+    assert array.ndim == 2
+    turned = axis_last(array, -1)
+    for _ in range(k % 4):
+        turned = axis_last(turned, 0)[::-1]
+    return turned
+
+
+def repeat(array: Any, times: int, axis: int) -> Any:
+    shape = list(array.shape)
+    shape[axis] *= times
+    repeated = np.empty(cast_like(as_table(shape), array.shape), array.dtype)
+    source = axis_last(array, axis)
+    target = axis_last(repeated, axis)
+    for place in np.ndindex(target.shape):
+        target[place] = source[(*place[:-1], place[-1] // times)]
+    return repeated
+
+
+def sorted_array(items: Any) -> Any:
+    array = as_array(items).copy()
+    for place in np.ndindex(array.shape[:-1]):
+        sort(array[place])
+    return array
 
 
 def along_axis(reduce: Any, array: Any, axis: int) -> Any:

@@ -17,43 +17,36 @@ from azero.core import files
 from azero.core.jit import cache_file
 from azero.errors import Obstacle
 
-_addresses = dict[str, int]()  # by symbol. Each may be loaded only once
-_libraries = list[Any]()  # which must outlive every use of the addresses
+_libraries = dict[str, Any]()  # by name. Each may be loaded only once, and must then stay
 
 
-class Function(msgspec.Struct, frozen=True):
-    symbol: str
-    library: str
-    machine_code: bytes
+class MachineCode(msgspec.Struct, frozen=True):
+    name: str
+    symbols: dict[str, str]  # of each callback
+    object_code: bytes
     bitcode: bytes
 
     @classmethod
-    def of(cls, compiled: Any) -> "Function":
-        """`compiled` is numba's result."""
-        symbol = compiled.fndesc.llvm_func_name
-        _remember(symbol, compiled.library)
-        library, _, (machine_code, bitcode) = compiled.library.serialize_using_object_code()
-        return cls(symbol=symbol, library=library, machine_code=machine_code, bitcode=bitcode)
+    def of(cls, library: Any, symbols: dict[str, str]) -> "MachineCode":
+        name, _, (object_code, bitcode) = library.serialize_using_object_code()
+        _libraries[name] = library
+        return cls(name=name, symbols=symbols, object_code=object_code, bitcode=bitcode)
 
-    def address(self) -> int:
+    def addresses(self) -> dict[str, int]:
         with global_compiler_lock:
-            if self.symbol not in _addresses:
+            if self.name not in _libraries:
                 context = cpu_target.target_context
                 context.refresh()
-                stored = self.library, "object", (self.machine_code, self.bitcode)
-                _remember(self.symbol, context.codegen().unserialize_library(stored))
-        return _addresses[self.symbol]
-
-
-def _remember(symbol: str, library: Any) -> None:
-    _libraries.append(library)
-    _addresses[symbol] = library.get_pointer_to_function(symbol)
+                stored = self.name, "object", (self.object_code, self.bitcode)
+                _libraries[self.name] = context.codegen().unserialize_library(stored)
+            find = _libraries[self.name].get_pointer_to_function
+            return {callback: find(symbol) for callback, symbol in self.symbols.items()}
 
 
 class Outcome(msgspec.Struct, frozen=True):
     """What came of compiling some rules."""
 
-    functions: dict[str, Function] = {}
+    code: MachineCode | None = None
     is_verified: bool = False  # whether they have played random games as Python does
     obstacle: Obstacle | None = None
     places: str = ""  # the hash of the files and lines, which an obstacle names

@@ -7,15 +7,14 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import overload, overload_attribute, overload_method, register_jitable
+from numba.extending import overload, overload_attribute, overload_method
 
 from azero.core.jit import intrinsic
 from azero.game.state.words import word_number
 from azero.game.translation import tables
-from azero.game.translation.arrays import each_item, new_array, read, shape_of
 from azero.game.translation.obstacles import give_up_if
 from azero.game.translation.tables import Value
-from azero.game.translation.unions import is_sequence, item_types, switch, unify_all
+from azero.game.translation.unions import is_sequence, switch, table_for
 from azero.game.translation.value_types import (
     Either,
     Frozen,
@@ -25,7 +24,6 @@ from azero.game.translation.value_types import (
     Nothing,
     Table,
     Word,
-    nothing,
 )
 
 
@@ -44,21 +42,21 @@ def caster(target_for: Callable[[Any, Any], Any]) -> Any:
     return cast
 
 
-def table_for(typing: Any, kind: Any) -> Table | None:
-    if isinstance(kind, Either):
-        return kind.iterator_type.table
-    if not (is_sequence(kind) or isinstance(kind, types.Set | Frozen)):
-        return None
-    items = unify_all(typing, item_types(kind))
-    return None if items is None else Table(items)
-
-
 as_table = caster(table_for)
 as_tuple = caster(
     lambda typing, kind: (
         kind if isinstance(kind, types.BaseAnonymousTuple) else table_for(typing, kind)
     )
 )
+
+
+@intrinsic
+def cast_like(_: Any, source: Any, target: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Value:
+        value = context.cast(builder, values[0], source, target)
+        return impl_ret_borrowed(context, builder, target, value)
+
+    return target(source, target), emit
 
 
 @intrinsic
@@ -107,86 +105,44 @@ def _python_class(kind: Any) -> type:
     return next((own for numbas, own in known.items() if isinstance(kind, numbas)), object)
 
 
-def _nesting(typing: Any, kind: Any) -> list[Any]:
-    """Return the types from a nested sequence inwards: tables, and last a number or an array."""
-    if isinstance(kind, types.Array):
-        return [kind]
-    if isinstance(kind, Either) or not (table := table_for(typing, kind)):
-        return [kind.options.get("number") if isinstance(kind, Either) else kind]
-    return [table, *_nesting(typing, table.dtype)]
-
-
 @intrinsic
-def _stacked(typing: Any, source: Any, dtype: Any) -> Any:
-    """Return a new array from sequences that may hold sequences or arrays."""
-    *levels, inner = _nesting(typing, source)
-    own = inner.dtype if isinstance(inner, types.Array) else inner
-    own = types.float64 if own == nothing else types.unliteral(own)
-    if not levels or not isinstance(own, types.Number | types.Boolean):
-        return None
-    item = own if dtype == types.none else dtype.dtype
-    kind = types.Array(item, len(levels) + getattr(inner, "ndim", 0), "C")
+def _columns(typing: Any, rows: Any) -> Any:
+    """Return a tuple of tables, from a table of tuples."""
+    kind = types.BaseTuple.from_types(list(map(Table, rows.dtype)))
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Value:
-        def require(holds: Value) -> None:
-            give_up_if(context, builder, builder.not_(holds), "Its rows differ in length")
+        size = tables.size_of(builder, values[0])
+        give_up_if(
+            context, builder, builder.icmp_signed("==", size, size.type(0)), "It zips nothing"
+        )
 
-        def descend(indices: Any, shape: list[Value], is_known: bool) -> Value:
-            """Return the innermost value. Gather the shape on the way, or check it."""
-            value = outer
-            value_kind = levels[0]
-            for depth, level in enumerate(levels):
-                table = context.cast(builder, value, value_kind, level)
-                size = tables.size_of(builder, table)
-                if is_known:
-                    require(builder.icmp_signed("==", size, shape[depth]))
-                else:
-                    shape.append(size)
-                    if depth == kind.ndim - 1:
-                        return None
-                    require(builder.icmp_signed(">", size, size.type(0)))
-                value = tables.item_of(context, builder, level, table, indices[depth])
-                value_kind = level.dtype
-            return context.cast(builder, value, value_kind, inner)
+        def column(place: int) -> Value:
+            def item_at(index: Value) -> Value:
+                row = tables.item_of(context, builder, rows, values[0], index)
+                return builder.extract_value(row, place)
 
-        def item_at(indices: Any) -> Value:
-            value = descend(indices, shape, True)
-            if isinstance(inner, types.Array):
-                sizes = shape_of(context, builder, inner, value)
-                for size, wanted in zip(sizes, shape[len(levels) :], strict=True):
-                    require(builder.icmp_signed("==", size, wanted))
-                value = read(context, builder, inner, value, indices[len(levels) :])
-                return context.cast(builder, value, own, item)
-            return context.cast(builder, value, inner, item)
+            return tables.tabulate(context, builder, kind[place], size, item_at)
 
-        outer = context.cast(builder, values[0], source, levels[0])
-        shape = list[Value]()
-        first = descend([cgutils.intp_t(0)] * len(levels), shape, False)
-        shape += shape_of(context, builder, inner, first) if isinstance(inner, types.Array) else []
-        array = new_array(context, builder, kind, shape)
-        each_item(context, builder, kind, array, item_at)
-        return impl_ret_borrowed(context, builder, kind, array)
+        return context.make_tuple(builder, kind, list(map(column, range(len(kind)))))
 
-    return kind(source, dtype), emit
+    return kind(rows), emit
 
 
-def as_array(items: Any, dtype: Any = None) -> Any:
-    """`np.asarray`, also for lists of arrays and of mixed numbers."""
+def unzipped(rows: Any) -> Any:
+    """`zip(*rows)`."""
     raise NotImplementedError
 
 
-@overload(as_array)
-def _overload_as_array(items, dtype=None):  # type: ignore[no-untyped-def]
-    if not isinstance(items, types.Array):
-        return lambda items, dtype=None: _stacked(items, dtype)
-    if dtype is None or isinstance(dtype, types.NoneType | types.Omitted):
-        return lambda items, dtype=None: items
-    return lambda items, dtype=None: items.astype(dtype)
+@overload(unzipped)
+def _overload_unzipped(rows):  # type: ignore[no-untyped-def]
+    def transposed(rows):  # type: ignore[no-untyped-def]
+        width = min([len(row) for row in rows])
+        return [as_table([row[place] for row in rows]) for place in range(width)]
 
-
-@register_jitable
-def reshaped(items: Any, shape: Any) -> Any:
-    return np.ascontiguousarray(as_array(items)).reshape(shape)
+    if isinstance(rows, types.BaseTuple):
+        return lambda rows: list(zip(*rows))  # noqa: B905
+    are_tuples = isinstance(rows.iterator_type.yield_type, types.BaseTuple)
+    return (lambda rows: _columns(as_table(rows))) if are_tuples else transposed
 
 
 def as_pairs(chances: Any) -> Any:

@@ -1,12 +1,11 @@
 """Ordinary `Rules` as a program of compiled functions."""
 
 import re
-import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaWarning
+from numba.core.compiler_lock import global_compiler_lock
 
 from azero.errors import InputError, brief
 from azero.game.compiled.loops import CALLBACKS
@@ -16,10 +15,10 @@ from azero.game.plain.methods import Methods
 from azero.game.rules import Numbers, Options, Rules
 from azero.game.spec import CHANCE, GameSpec, Integers
 from azero.game.state.schema import walk
-from azero.game.translation import arena, calls, failures
+from azero.game.translation import arena, failures, linking
 from azero.game.translation.entries import Entries
 from azero.game.translation.inference import compiling_rules
-from azero.game.translation.machine_code import Function
+from azero.game.translation.machine_code import MachineCode
 from azero.game.translation.obstacles import ObstacleError
 from azero.game.translation.reach import Reach
 from azero.game.translation.translator import Translator
@@ -38,9 +37,9 @@ _ANSWERS = {
 
 
 class TranslatedProgram(Program):
-    """A position is the state's record. `functions` must be set before it runs."""
+    """A position is the state's record. `machine_code` must be set before it runs."""
 
-    functions: dict[str, Function]
+    machine_code: MachineCode
 
     def __init__(self, rules: Rules, methods: Methods, spec: GameSpec) -> None:
         self._rules = rules
@@ -62,10 +61,8 @@ class TranslatedProgram(Program):
 
     @cached_property
     def code(self) -> Integers:
-        functions = self.functions
-        return np.array(
-            [functions[name].address() if name in functions else 0 for name in CALLBACKS]
-        )
+        addresses = self.machine_code.addresses()
+        return np.array([addresses.get(name, 0) for name in CALLBACKS])
 
     def options(self) -> Options:
         return arena.of_this_thread()
@@ -81,22 +78,25 @@ class TranslatedProgram(Program):
             raise InputError(f"The rules cannot use the state {brief(state)}: {error}.") from None
         return position
 
-    def compile(self) -> dict[str, Function]:
+    def compile(self) -> MachineCode:
         """Raises ObstacleError."""
         names = [
             "judge",
             *(["list_paths", "play_path"] if self._spec.has_parts else ["legal", "play"]),
         ]
         names += [name for name in ("chance", "observe") if has_method(self._rules, Rules, name)]
-        with compiling_rules(), warnings.catch_warnings(action="ignore", category=NumbaWarning):
+        with global_compiler_lock:
             translator = Translator(self.reach, self._schema)
-            calls.translating.set(translator.value)
-            entries = Entries(self._rules, self._spec, self._schema, translator.classes)
-            return {name: self._compile(name, translator, entries) for name in names}
+            with compiling_rules(translator.value):
+                entries = Entries(self._rules, self._spec, self._schema, translator.classes)
+                functions = {name: self._compile(name, translator, entries) for name in names}
+            symbols = {name: own.fndesc.llvm_func_name for name, own in functions.items()}
+            library = linking.link(f"rules.{symbols['judge']}", functions.values())
+            return MachineCode.of(library, symbols)
 
-    def _compile(self, name: str, translator: Translator, entries: Entries) -> Function:
+    def _compile(self, name: str, translator: Translator, entries: Entries) -> Any:
         try:
-            return Function.of(CALLBACKS[name].compile(translator.value(getattr(entries, name))))
+            return CALLBACKS[name].compile(translator.value(getattr(entries, name)))
         except Exception as error:
             method, advice = _ANSWERS[name]
             obstacle = failures.obstacle_in(error)

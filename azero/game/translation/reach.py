@@ -36,6 +36,7 @@ class Reach:
 
     def __init__(self, roots: Iterable[Any]) -> None:
         self.names = set[str]()
+        self.method_names = set[str]()  # of the author's own classes
         self.instances = defaultdict[type, list[Any]](list)
         self._behaviour = hashlib.sha256()
         self._places = hashlib.sha256()
@@ -125,6 +126,7 @@ class Reach:
     def _visit_class(self, kind: type) -> None:
         self._note(kind.__name__)
         self._visit_all(kind.__bases__)
+        self.method_names.update(name for name in vars(kind) if name[0] != "_")
         if isinstance(kind, EnumType):
             members: list[Enum] = list(kind)
             self._visit_all((member, member.name, member.value) for member in members)

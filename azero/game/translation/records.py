@@ -14,6 +14,7 @@ from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_
 from azero.core.jit import intrinsic
 from azero.game.translation import arena
 from azero.game.translation.arrays import copied_array
+from azero.game.translation.nesting import to_array
 from azero.game.translation.obstacles import FieldError, ObstacleError
 from azero.game.translation.tables import Value
 from azero.game.translation.unions import for_each, is_sequence, item_types, options_of, to_list
@@ -61,6 +62,8 @@ def converted(context: Any, builder: Any, source: Any, target: Any, value: Value
     if isinstance(source, types.Array) and isinstance(target, types.Array):
         if not context.typing_context.can_convert(source, target):
             return copied_array(context, builder, source, target, value)
+    elif isinstance(target, types.Array) and is_sequence(source):
+        return to_array(context, builder, source, target, value)
     elif isinstance(target, types.List) and is_sequence(source):
         if isinstance(source, types.List) and source.dtype == target.dtype:
             return value

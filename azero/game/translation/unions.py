@@ -40,10 +40,15 @@ def unify(typing: Any, first: Any, second: Any) -> Any:
     if isinstance(first, Frozen) and type(first) is type(second):
         fields = list(map(typing.unify_pairs, first, second))
         return None if None in fields else first.of(fields)
+    if isinstance(first, types.Array) and isinstance(second, types.Array):
+        item = typing.unify_pairs(first.dtype, second.dtype)
+        # It is a copy of one of them, so a change to it would be lost.
+        return (
+            types.Array(item, first.ndim, "C", readonly=True) if first.ndim == second.ndim else None
+        )
     if is_sequence(first) and is_sequence(second):
-        are_arrays = isinstance(first, types.Array) and isinstance(second, types.Array)
         items = unify_all(typing, [*item_types(first), *item_types(second)])
-        return None if are_arrays or items is None else Table(items)
+        return None if items is None else Table(items)
     options = dict[str, Any]()
     for kind in (*options_of(first), *options_of(second)):
         if not (own := family(kind)):
@@ -80,6 +85,15 @@ def item_types(kind: Any) -> list[Any]:
         return list(kind.types)
     item = kind.iterator_type.yield_type
     return [] if item == types.undefined else [item]
+
+
+def table_for(typing: Any, kind: Any) -> Table | None:
+    if isinstance(kind, Either):
+        return kind.iterator_type.table
+    if not (is_sequence(kind) or isinstance(kind, types.Set | Frozen)):
+        return None
+    items = unify_all(typing, item_types(kind))
+    return None if items is None else Table(items)
 
 
 def switch(

@@ -16,6 +16,7 @@ from azero.game.base import Game
 from azero.game.batch import History, PositionBatch
 from azero.game.fingerprint import SampleGame
 from azero.game.openings import random_openings
+from azero.game.plain.remembering import RememberingGame
 from azero.game.spec import Integers
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.search.evaluators import NetworkEvaluator, Predictor
@@ -139,21 +140,22 @@ class SelfPlay:
     def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> Share | None:
         """Every game is finished, or the examples would favour short ones."""
         started = time.perf_counter()
-        rules_seconds = self.game.seconds.copy()
+        game = self.game if self.game.is_compiled else RememberingGame(self.game.plain)
+        rules_seconds = game.seconds.copy()
         search = Search(
-            self.game,
-            NetworkEvaluator(self.game, self.predict, self.settings.cache_mb, self.symmetries),
+            game,
+            NetworkEvaluator(game, self.predict, self.settings.cache_mb, self.symmetries),
             self._widened_search(),
             queue.should_stop,
             explore=True,
             proofs=self.settings.proofs,
         )
-        positions = PositionBatch.initial(self.game, 0)
+        positions = PositionBatch.initial(game, 0)
         games = np.arange(0)
         steps = list[Step]()
         while True:
             while len(joining := queue.take(in_flight - len(games))):
-                openings = self._openings(joining, seeds[joining])
+                openings = self._openings(game, joining, seeds[joining])
                 positions = PositionBatch.join([positions, openings[openings.live]])
                 games = np.concatenate([games, joining[openings.live]])
             if not len(games):
@@ -180,16 +182,16 @@ class SelfPlay:
         count = self.search.candidates or max(self.search.candidates_for(self.search.sims), fewest)
         return msgspec.structs.replace(self.search, candidates=count)
 
-    def _openings(self, games: Integers, seeds: Seeds) -> PositionBatch:
+    def _openings(self, game: Game, games: Integers, seeds: Seeds) -> PositionBatch:
         lengths = derive_all(seeds, _OPENING_LENGTH) % (self.settings.opening + 1)
         share = self.settings.restarts if self.starts else 0
         rows = np.flatnonzero(derive_all(seeds, _RESTART) % 2**32 < share * 2**32)
         lengths[rows] = 0
-        openings = random_openings(self.game, lengths, derive_all(seeds, _OPENING_MOVES))
+        openings = random_openings(game, lengths, derive_all(seeds, _OPENING_MOVES))
         if not len(rows):
             return openings
-        histories = [self.starts[game % len(self.starts)] for game in games[rows].tolist()]
-        return openings.replacing(rows, PositionBatch.replay(self.game, histories))
+        histories = [self.starts[number % len(self.starts)] for number in games[rows].tolist()]
+        return openings.replacing(rows, PositionBatch.replay(game, histories))
 
     def _next_starts(
         self, shares: list[Share], order: Integers, endings: list[Ending], ids: Integers

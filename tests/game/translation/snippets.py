@@ -362,3 +362,37 @@ def none_as_a_value(n):
     winner = None if n < 2 else n - 2
     cell = None if n % 2 else (n % 3, 1)
     return [winner == 0, winner != 1, bool(winner), (cell or (2, 2))[0], GRID[cell] if cell else -1]
+
+
+def _add(row, column, extra):
+    return 10 * row + column + extra
+
+
+def spreading_and_zipping(n):
+    cell = tuple(GRID[n % 3, :2].tolist())
+    rows, columns = zip(*((i, i * n) for i in range(3)), strict=True)
+    transposed = [sum(own) for own in zip(*[[1, n], [3, 4]], strict=True)]
+    found = [r * c for r, c in zip(*np.nonzero(n == GRID), strict=True)]
+    return [_add(*cell, n), _add(n, *cell), *rows, sum(columns), *transposed, *found]
+
+
+def sorting_in_place(n):
+    dice = np.array([4, n, 1])
+    dice.sort()
+    cells = [(n, 1), (2, 0), (2, -1)]
+    cells.sort(reverse=True)
+    first = cells[0][1]
+    cells.sort(key=lambda cell: cell[1])
+    return [*dice, first, cells[0][0], *np.sort(GRID[n % 3])]
+
+
+def sequences_as_arrays(n):
+    planes = [n == GRID]
+    planes.append(GRID / 2)
+    wide = np.rot90(GRID.repeat(2, axis=0), n - 2)
+    return [
+        *(GRID[0] == (0, n, 2, 1)),
+        np.argmax([1, n, 2]),
+        *np.stack(planes).ravel(),
+        *wide[n % 4],
+    ]

@@ -127,7 +127,9 @@ class Wrapping(Counting):
 def test_a_difference_stops_a_check_and_leaves_other_uses_to_python():
     game = azero.load_game(Wrapping)
     assert not game.is_compiled
-    with pytest.raises(azero.RulesError, match="`observe` gives another answer once it is compiled"):
+    with pytest.raises(
+        azero.RulesError, match="`observe` gives another answer once it is compiled"
+    ):
         require_sound(game)
     kept = azero.load_game(type("Kept", (Wrapping,), {"compiled": False}))
     assert check_rules(kept, games=5).problems == []

@@ -5,11 +5,12 @@ import inspect
 import numba
 import numpy as np
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
 from azero.game.state.schema import Record
-from azero.game.translation import arena, calls, failures
+from azero.game.translation import arena, failures
 from azero.game.translation.inference import compiling_rules
-from azero.game.translation.primitives import as_array
+from azero.game.translation.nesting import as_array
 from azero.game.translation.reach import Reach
 from azero.game.translation.translator import Translator
 from tests.game.translation import snippets
@@ -26,14 +27,14 @@ def compiled(function):
         arena.begin(memory)
         return as_array(function(n), np.float64)
 
-    with compiling_rules():
-        translator = Translator(Reach([function]), Record(tuple, (), ()))
-        calls.translating.set(translator.value)
+    translator = Translator(Reach([function]), Record(tuple, (), ()))
+    with global_compiler_lock, compiling_rules(translator.value):
         try:
             inner = translator.value(run)
-            outer = numba.njit("f8[:](i8[::1], i8)")(lambda memory, n: inner(memory, n))
+            inner.compile("(i8[::1], i8)")
         except numba.TypingError as error:
             raise failures.obstacle_in(error) from error
+    outer = numba.njit(lambda memory, n: inner(memory, n))
     return lambda n: outer(arena.of_this_thread(), n).tolist()
 
 
