@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from copy import deepcopy
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from numbers import Integral
 from typing import Any
@@ -95,8 +95,9 @@ class Position:
 
     @cached_property
     def _by_name(self) -> dict[str, Any]:
-        method = "outcome_name" if self.to_play == CHANCE else "move_name"
-        return {self.game.names.by(method, value): value for value in self._values}
+        names = self.game.names
+        name_of = names.outcome if self.to_play == CHANCE else partial(names.by, "move_name")
+        return {name_of(value): value for value in self._values}
 
     @cached_property
     def _value(self) -> Hashable:

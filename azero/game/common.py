@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from azero.core.jit import kernel
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds, derive_all, draw_all, pick_all
 from azero.game.base import Game, Status, Wins
@@ -16,16 +17,29 @@ _TOLERANCE = 1e-4  # of a sum of probabilities
 
 def in_views(game: Game, boards: Floats, states: States, to_play: Integers) -> Floats:
     """Check observations of the real board, and turn each as its mover sees it."""
-    if np.count_nonzero(np.isfinite(boards)) < boards.size:
-        row = np.argwhere(~np.isfinite(boards))[0, 0]
+    if not (are_finite := np.isfinite(boards)).all():
         wrong = "gives a number that is not finite (write 0 for none)"
-        raise game.decoder.fault("observe", wrong, states[row])
-    views = game.spec.views
-    for seat, cells in enumerate(views.cells if views else ()):
-        by_cell = boards.reshape(-1, len(cells), boards.shape[-1])
-        rows = to_play == seat
-        by_cell[rows] = by_cell[rows].take(cells, axis=1)
+        raise game.decoder.fault("observe", wrong, states[np.argwhere(~are_finite)[0, 0]])
+    if views := game.spec.views:
+        by_cell = boards.reshape(len(boards), views.cells.shape[1], boards.shape[-1])
+        is_turned = np.array(views.names) != "same"
+        _turn(views.cells, is_turned, to_play, by_cell, np.empty(by_cell.shape[1:], np.float32))
     return boards
+
+
+@kernel
+def _turn(
+    cells: Integers, is_turned: Mask, to_play: Integers, boards: Floats, real: Floats
+) -> None:
+    for row in range(len(boards)):
+        if to_play[row] >= 0 and is_turned[to_play[row]]:
+            for cell in range(real.shape[0]):
+                for plane in range(real.shape[1]):
+                    real[cell, plane] = boards[row, cell, plane]
+            for cell in range(real.shape[0]):
+                source = cells[to_play[row], cell]
+                for plane in range(real.shape[1]):
+                    boards[row, cell, plane] = real[source, plane]
 
 
 def checked_chances(game: Game, chances: Floats, states: States) -> Floats:

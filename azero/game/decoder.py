@@ -36,6 +36,13 @@ class Decoder(ABC):
         """Return the move that each action completes, or UNFINISHED."""
         return list(map(self.move, actions.tolist()))
 
+    def forks(self, states: States, legal: Mask) -> Mask:
+        """Return the legal actions after which the mover has to choose another part."""
+        rows, actions = np.nonzero(legal)
+        forks = np.zeros_like(legal)
+        forks[legal] = [move is UNFINISHED for move in self.completed_moves(states[rows], actions)]
+        return forks
+
     def midway(self, states: States) -> Mask:
         """Return where the mover has chosen some parts of a move, and not yet all."""
         return np.zeros(len(states), np.bool_)

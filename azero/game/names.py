@@ -1,6 +1,6 @@
 """What people and engines call the moves and the outcomes of chance."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from azero.errors import RulesError, brief
@@ -16,6 +16,7 @@ class Names:
         self._rules = rules
         self._spec = spec
         self._decoder = decoder
+        self._of_numbers = lru_cache(4096)(partial(self.by, "outcome_name"))
 
     def move(self, action: int) -> str:
         """Return the name of a move, or of a part of one."""
@@ -28,7 +29,12 @@ class Names:
 
     def outcomes(self, row: Any, columns: list[int]) -> list[str]:
         """Name these columns of a state's `chances`."""
-        return [self.by("outcome_name", own) for own in self._decoder.outcomes(row, columns)]
+        return list(map(self.outcome, self._decoder.outcomes(row, columns)))
+
+    def outcome(self, outcome: Any) -> str:
+        """Dice have many outcomes, which come up again and again."""
+        is_cachable = type(outcome) is tuple and {int}.issuperset(map(type, outcome))
+        return self._of_numbers(outcome) if is_cachable else self.by("outcome_name", outcome)
 
     def by(self, method: str, thing: Any) -> str:
         return name_by(self._rules, method, thing)

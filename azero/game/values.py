@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Hashable, Mapping, Sequence, Set
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from enum import Enum
 from functools import cached_property
 from numbers import Number
@@ -37,7 +37,8 @@ def has_no_fixed_order(value: Any) -> bool:
 
 
 def bare_words(value: Any) -> str:
-    return "-".join(re.findall(r"[^\s,()\[\]']+", str(value)))
+    with np.printoptions(legacy="1.25") if "np." in str(value) else nullcontext():  # bare numbers
+        return "-".join(re.findall(r"[^\s,()\[\]']+", str(value)))
 
 
 def by_value(value: Any) -> Hashable:

@@ -6,7 +6,6 @@ import numpy as np
 
 from azero.core.seeds import derive_all
 from azero.game.batch import History, PositionBatch
-from azero.game.decoder import UNFINISHED
 from azero.game.spec import Integers
 from azero.players.base import ChooseMoves, Concession, MoveRequest, checked_answer
 
@@ -72,11 +71,7 @@ def with_wins_in_one(positions: PositionBatch, actions: Integers) -> Integers:
         places, parts = np.nonzero(game.wins(states, status).moves)
         actions[rows[places]] = parts if firsts is None else firsts[places]
         is_open[rows[places]] = False
-        places, parts = np.nonzero(status.legal & is_open[rows, None])
-        made = game.decoder.completed_moves(states[places], parts)
-        goes_on = np.array([move is UNFINISHED for move in made], np.bool_)
-        places = places[goes_on]
-        parts = parts[goes_on]
+        places, parts = np.nonzero(game.decoder.forks(states, status.legal & is_open[rows, None]))
         rows = rows[places]
         firsts = parts if firsts is None else firsts[places]
         status = game.status(states := game.step(states[places], parts))

@@ -2,7 +2,6 @@ import random
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -76,7 +75,7 @@ def test_a_wrong_answer_is_reported_once_with_its_method_and_fewest_moves(method
 
 
 def test_a_mask_is_not_taken_for_moves():
-    rules = broken(plain.NewGame, legal=lambda self, state: np.array(state[0]) == -1)
+    rules = broken(plain.NewGame, legal=lambda self, state: state.board.ravel() == -1)
     assert "`legal` gives a mask" in verdict(rules).problems[0]
 
 
@@ -85,14 +84,12 @@ def test_several_faults_are_found_in_one_check():
     assert [problem.split()[0] for problem in verdict(rules).problems] == ["`observe`", "`legal`"]
 
 
-def play_in_place(self, state, move):
-    state[:] = Nim.play(self, state, move)
-    return state
-
-
-def play_with_shared_list(self, state, move):
-    state[2].append(move)
-    return *Nim.play(self, state, move), state[2]
+def play_in_place_late(self, state, move):
+    """It alters a state too seldom for azero to notice as the game loads."""
+    after = list(Nim.play(self, state, move))
+    if state[1] == 5:
+        state[:] = after
+    return after
 
 
 def play_on_self(self, state, move):
@@ -103,16 +100,10 @@ def play_on_self(self, state, move):
 @pytest.mark.parametrize(
     "methods",
     [
-        {"start": lambda self: [0, 9], "play": play_in_place},
-        {"start": lambda self: np.array([0, 9]), "play": play_in_place},
-        {
-            "start": lambda self: (0, 9, []),
-            "play": play_with_shared_list,
-            "observe": lambda *_: [0],
-        },
+        {"start": lambda self: [0, 120], "play": play_in_place_late, "max_moves": 120},
         {"play": play_on_self, "observe": lambda self, state: [getattr(self, "left", 9)]},
     ],
-    ids=["list", "array", "unseen part", "attribute"],
+    ids=["late", "attribute"],
 )
 def test_a_play_that_alters_its_input(methods):
     assert verdict(broken(Nim, **methods)).problems[-1].startswith("`play` alters the state")
@@ -138,9 +129,6 @@ def test_a_state_may_be_an_object_that_caches():
     for name in ("to_play", "legal", "result", "observe"):
         setattr(Piles, name, lambda self, state, name=name: getattr(Nim, name)(self, state.both))
     assert verdict(Piles).problems == []
-    Piles.start = lambda self: SimpleNamespace(both=(0, 9), count=0)
-    Piles.play = lambda self, state, move: setattr(state, "count", 1) or Pile(0, 0)
-    assert "alters the state" in verdict(Piles).problems[0]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import pytest
 from azero.cli import main
 
 FIRST_TRY = """
+import random
+
 import azero
 
 class Mine(azero.Rules):
@@ -23,7 +25,7 @@ class Mine(azero.Rules):
     def play(self, state, move):
         state["left"] -= move[1]
         state["player"] *= -1
-        return state
+        state["roll"] = random.random() if state["left"] == 3 else 0
 
     def result(self, state):
         return None if state["left"] else -state["player"]
@@ -35,7 +37,7 @@ MENDED = {
     '"disks"': '"discs"',
     'symmetries = ["mirror"]': 'max_moves, moves = 5, [("take", 1), ("take", 2)]',
     'return state["player"]': 'return int(state["player"] < 0)',
-    '        state["left"] -=': '        state = dict(state)\n        state["left"] -=',
+    "random.random()": "0",
     'else -state["player"]': 'else [-state["player"], state["player"]]',
     '[1] * state["left"]': '[state["left"], state["player"]]',
 }
@@ -63,7 +65,7 @@ def test_one_run_reports_them_all_with_what_to_write(check):
         "`max_moves = 200`",
         "Did you mean 'discs'?",
         "neither a seat from 0 to 1",
-        "it must return a new one",
+        "is not repeatable",
         "a list such as [1, -1]",
         "pad it with zeros",
     ]

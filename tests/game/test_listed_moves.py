@@ -7,7 +7,7 @@ import pytest
 import azero
 from azero.agent.agent import load_agent
 from azero.authoring.check.checker import check_rules
-from azero.game.values import as_word
+from azero.game.values import as_word, by_value
 from azero.templates.plain import NewGame
 from tests.game.test_checker import broken
 from tests.path_games import Bids
@@ -54,7 +54,8 @@ def test_values_may_stand_for_the_cells_of_a_layout():
         def play(self, state, move):
             return super().play(state, self.moves.index(move))
 
-    assert azero.Position(ByCell, [(0, 1), "a2"]).state == azero.Position(NewGame, "b1 a2").state
+    by_cell = azero.Position(ByCell, [(0, 1), "a2"])
+    assert by_value(by_cell.state) == by_value(azero.Position(NewGame, "b1 a2").state)
     assert check_rules(azero.load_game(ByCell), games=8).problems == []
 
 

@@ -53,13 +53,14 @@ OBSERVATIONS = {
 def test_stones_are_found_in_the_usual_observations(style):
     class Styled(NewGame):
         def observe(self, state):
-            return OBSERVATIONS[style](np.reshape(state[0], (5, 5)), state[1])
+            return OBSERVATIONS[style](state.board, state.seat)
 
-    check_stones(azero.load_game(Styled), lambda line: line.position.states[0, 0][0])
+    Styled.compiled = False
+    check_stones(azero.load_game(Styled), owners)
 
 
 def test_stones_are_found_in_columns():
-    check_stones(azero.load_game(ConnectFour), lambda line: line.position.states[0, 0][0])
+    check_stones(azero.load_game(ConnectFour), owners)
 
 
 @pytest.mark.parametrize("name", ["hex(4)", "othello(4)", "xo7-slide"])
@@ -70,6 +71,10 @@ def test_stones_are_found_where_they_turn_or_move(name):
     check_stones(
         game, lambda line: [-1 if s is None else s for s in listed(line.position.states[0])]
     )
+
+
+def owners(line):
+    return line.position.game.decoder.state(line.position.states).board.ravel()
 
 
 def check_stones(game, truth):

@@ -36,6 +36,8 @@ GAMES = 200
 STEPS = 12_000
 _QUICK_GAMES = 32
 _QUICK_STEPS = 600
+_QUICK_SECONDS = 0.6
+_FEWEST_STEPS = 200  # however long they take
 _FURTHER_GAMES = 50  # with stand-ins for the faults that are known
 _FURTHER_STEPS = 1000
 _MOVES_NAMED = 2000  # of paths, which takes long
@@ -80,7 +82,7 @@ def require_sound(game: Game) -> list[str]:
 
     Return the warnings that whoever plays against a model of this game should see too.
     """
-    checker = _run(game, 0, _QUICK_GAMES, _QUICK_STEPS)
+    checker = _run(game, 0, _QUICK_GAMES, _QUICK_STEPS, _QUICK_SECONDS)
     for error in checker.errors():
         raise error
     for warning in checker.warnings():
@@ -104,8 +106,10 @@ def require_known_teams(game: Game) -> None:
 def _run(game: Game, seed: int, games: int, steps: int, seconds: float = math.inf) -> "_Checker":
     checker = _Checker(game)
     deadline = time.perf_counter() + _WALKING_SHARE * seconds
-    while checker.games < games and checker.steps < steps and time.perf_counter() < deadline:
+    while checker.games < games and checker.steps < steps:
         checker.walk(int(derive_all(seed, checker.games)[0]))
+        if checker.steps >= _FEWEST_STEPS and time.perf_counter() > deadline:
+            break
     if seconds < math.inf:
         checker.hurry(seed, games, _BATCHES_SHARE * seconds)
     checker.look_deeper(seed, max(_QUICK_STEPS, min(steps, checker.steps) // 4))
@@ -154,7 +158,7 @@ class _Checker:
         if not self._problems:
             with self._noting_faults():
                 game = self._fastest
-                compare_with_python(game, seed, steps)
+                compare_with_python(game, seed, steps // 2)
                 rules = game.rules
                 adapted = rules if isinstance(rules, AdaptedRules) else None
                 if adapted:

@@ -4,7 +4,6 @@ import numpy as np
 
 from azero.game.base import Game
 from azero.game.batch import PositionBatch
-from azero.game.decoder import UNFINISHED
 from azero.game.spec import Integers
 
 _BATCH = 1024
@@ -20,8 +19,8 @@ def perft(game: Game, depth: int) -> list[int]:
         rows, actions = _branches(positions)
         lengths = (positions.moves_made + rolls)[rows]
         is_whole = positions.rolling[rows]
-        moves = game.decoder.completed_moves(positions.states[rows[~is_whole]], actions[~is_whole])
-        is_whole[~is_whole] = [move is not UNFINISHED for move in moves]
+        forks = game.decoder.forks(positions.states, positions.status.legal)
+        is_whole[~is_whole] = ~forks[rows[~is_whole], actions[~is_whole]]
         counts += np.bincount(lengths[is_whole], minlength=depth)
         rows, actions = (each[lengths + is_whole < depth] for each in (rows, actions))
         for first in range(0, len(rows), _BATCH):

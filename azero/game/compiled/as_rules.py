@@ -53,8 +53,6 @@ class AsRules(Rules):
         return view
 
     def chance(self, state: Numbers) -> Iterable[tuple[int, float]]:
-        if not self._program.outcomes:
-            raise ValueError("`judge` gives azero.CHANCE, but `outcomes` is 0")
         probabilities = np.zeros(self._program.outcomes, np.float32)
         self._call("chance", state, probabilities)
         return enumerate(probabilities.tolist())
@@ -70,6 +68,7 @@ class AsRules(Rules):
     def _call(self, method: str, state: Numbers, last: NDArray[Any] | int) -> Any:
         before = state.copy() if method == "play" else state
         options = self._program.options()
+        _ = self._program.code  # compiles each function for the types that the loops need
         try:
             return self._program.compiled[method](state, options, last)
         except Exception as error:

@@ -26,6 +26,7 @@ _compiled_once = cache(compiled)
 
 class FastProgram(Program):
     longest_path = 2
+    without_chance = "gives azero.CHANCE, but `outcomes` is 0,"
 
     def __init__(self, rules: FastRules) -> None:
         self.rules = rules

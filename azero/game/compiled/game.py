@@ -95,10 +95,12 @@ class CompiledGame(Game):
     def wins(self, states: Numbers, status: Status) -> Wins:
         code = self.program.code
         wins = Wins.none(status)
-        with suppress(Exception):
+        try:
             self._wins(code, states, status, wins)
-            return wins
-        return common.wins_by_steps(self, states, status)
+        except Exception as error:
+            wins = common.wins_by_steps(self, states, status)
+            self.gave_up = error
+        return wins
 
     def _wins(self, code: Integers, states: Numbers, status: Status, wins: Wins) -> None:
         loops.wins_all(
@@ -117,10 +119,12 @@ class CompiledGame(Game):
         code = self.program.code
         moves_left = self.spec.max_moves - self.moves_made(states, plies)
         returns = np.zeros((len(states), self.spec.players), np.float32)
-        with suppress(Exception):
+        try:
             self._play_out(code, states.copy(), moves_left, seeds, returns)
-            return returns
-        return common.playouts_by_steps(self, states, plies, seeds)
+        except Exception as error:
+            returns = common.playouts_by_steps(self, states, plies, seeds)
+            self.gave_up = error
+        return returns
 
     def _play_out(
         self, code: Integers, states: Numbers, moves_left: Integers, seeds: Seeds, returns: Floats
@@ -159,10 +163,10 @@ class CompiledGame(Game):
     def chances(self, states: Numbers) -> Floats:
         program = self.program
         code = program.code
+        if not program.outcomes:
+            raise self.decoder.fault("to_play", program.without_chance, states[0])
         chances = np.zeros((len(states), program.outcomes), np.float32)
         try:
-            if not code[loops.CHANCES]:
-                raise LookupError
             positions = self.decoder.positions(states)
             loops.fill_all(code[loops.CHANCES], program.options(), positions, chances)
         except Exception as error:

@@ -149,7 +149,10 @@ def play_out(
     for row in range(len(states)):
         position = states[row]
         made = rolls = 0
-        while (mover := mover_of(code, options, position, returns[row])) != OVER:
+        while True:
+            mover = mover_of(code, options, position, returns[row])
+            if mover == OVER:
+                break
             seed = derive(seeds[row], made)
             if mover == CHANCE and len(chances) and rolls < MAX_ROLLS:
                 rolls += 1

@@ -29,6 +29,7 @@ from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
 # next parts are known; a flag for each action that may come next; and the parts so far.
 MADE, MADE_HIGH, DEPTH, IS_KNOWN, NEXT = range(5)
 HALF = 2**15
+_FORK, _ILLEGAL = -1, -2
 
 _list_paths = CALLBACKS["list_paths"].call
 _play_path = CALLBACKS["play_path"].call
@@ -203,6 +204,29 @@ def add_planes(context: Context, states: Numbers, own: Floats, boards: Floats) -
             board[last, added + planes.LAST_CELL] = 1
 
 
+@inlined
+def _find_ends(context: Context, row: Numbers, ends: Integers) -> None:
+    """For each action, note the move that it completes, or `_FORK`, or `_ILLEGAL`."""
+    used = _list(context, row)
+    fill(ends, _ILLEGAL)
+    start = _following(context, row, 0, used)
+    while start < used:
+        action = _part(context, start, row[DEPTH])
+        if ends[action] == _ILLEGAL:
+            ends[action] = start
+        elif ends[action] >= 0 and _shared_length(context, ends[action], start) >= 0:
+            ends[action] = _FORK
+        start = _next(context, row, start, used)
+
+
+@kernel
+def forks_all(context: Context, states: Numbers, ends: Integers, forks: Mask) -> None:
+    for number in range(len(states)):
+        _find_ends(context, states[number], ends)
+        for action in range(len(ends)):
+            forks[number, action] = ends[action] == _FORK
+
+
 @kernel
 def wins_all(
     context: Context,
@@ -219,18 +243,9 @@ def wins_all(
         row = states[number]
         if to_play[number] < 0:
             continue
-        used = _list(context, row)
-        fill(ends, used)
-        start = _following(context, row, 0, used)
-        while start < used:
-            action = _part(context, start, row[DEPTH])
-            if ends[action] == used:
-                ends[action] = start
-            elif ends[action] >= 0 and _shared_length(context, ends[action], start) >= 0:
-                ends[action] = -1
-            start = _next(context, row, start, used)
+        _find_ends(context, row, ends)
         for action in range(len(ends)):
-            if 0 <= ends[action] < used:
+            if ends[action] >= 0:
                 copy(_position(context, row), after)
                 _play(context, after, ends[action])
                 if mover_of(context.code, context.options, after, result) == OVER:
@@ -272,7 +287,10 @@ def play_out(
         row = states[number]
         position = _position(context, row)
         made = rolls = 0
-        while (mover := _mover(context, row, returns[number])) != OVER:
+        while True:
+            mover = _mover(context, row, returns[number])
+            if mover == OVER:
+                break
             seed = derive(seeds[number], made)
             if mover == CHANCE and len(chances) and rolls < MAX_ROLLS:
                 rolls += 1

@@ -38,7 +38,7 @@ class CompiledPathsGame(CompiledGame):
     def moves_made(self, states: Numbers, plies: Integers) -> Integers:
         return _moves_made(states)
 
-    def _context(self, code: Integers) -> path_loops.Context:
+    def context(self, code: Integers) -> path_loops.Context:
         if not hasattr(_threads, "paths"):
             _threads.paths = np.empty(_ROOM_FOR_PATHS, np.int64)
         return path_loops.Context(
@@ -51,15 +51,15 @@ class CompiledPathsGame(CompiledGame):
 
     def _step(self, code: Integers, states: Numbers, actions: Integers) -> None:
         result = np.zeros(self.spec.players if self.program.outcomes else 0, np.float32)
-        path_loops.step_all(self._context(code), states, actions, result)
+        path_loops.step_all(self.context(code), states, actions, result)
 
     def _status(self, code: Integers, states: Numbers, status: Status) -> None:
-        context = self._context(code)
+        context = self.context(code)
         path_loops.status_all(context, states, status.to_play, status.legal, status.returns)
 
     def _wins(self, code: Integers, states: Numbers, status: Status, wins: Wins) -> None:
         path_loops.wins_all(
-            self._context(code),
+            self.context(code),
             states,
             to_play=status.to_play,
             after=self.program.start.copy(),
@@ -73,14 +73,14 @@ class CompiledPathsGame(CompiledGame):
         self, code: Integers, states: Numbers, moves_left: Integers, seeds: Seeds, returns: Floats
     ) -> None:
         chances = np.zeros(self.program.outcomes, np.float32)
-        path_loops.play_out(self._context(code), states, moves_left, seeds, chances, returns)
+        path_loops.play_out(self.context(code), states, moves_left, seeds, chances, returns)
 
     def _boards(self, code: Integers, states: Numbers, to_play: Integers) -> Floats:
         own = super()._boards(code, states, to_play)
         rows, columns, planes = self.spec.observation_shape
         boards = np.zeros((len(states), rows * columns, planes), np.float32)
         own = own.reshape(len(states), rows * columns, own.shape[-1])
-        path_loops.add_planes(self._context(code), states, own, boards)
+        path_loops.add_planes(self.context(code), states, own, boards)
         return boards.reshape(-1, rows, columns, planes)
 
 
@@ -118,6 +118,20 @@ class _PathsDecoder(CompiledDecoder):
 
     def midway(self, states: Numbers) -> Mask:
         return states[:, DEPTH] > 0
+
+    def forks(self, states: Numbers, legal: Mask) -> Mask:
+        game = cast(CompiledPathsGame, self._game)
+        rows = np.flatnonzero(legal.any(axis=1))
+        own = np.zeros_like(legal[rows])
+        ends = np.empty(legal.shape[1], np.int64)
+        try:
+            path_loops.forks_all(game.context(self._program.code), states[rows], ends, own)
+        except Exception as error:
+            own = super().forks(states[rows], legal[rows])
+            game.gave_up = error
+        forks = np.zeros_like(legal)
+        forks[rows] = own & legal[rows]
+        return forks
 
     def completed_moves(self, states: Numbers, actions: Integers) -> list[Any]:
         """The rules are asked once for a position, however many of its moves are wanted."""

@@ -11,6 +11,7 @@ from azero.game.state.default_view import DefaultView
 class Program(ABC):
     start: Numbers
     outcomes: int  # the most that a roll has had so far
+    without_chance: str  # what is wrong with azero.CHANCE where there are no outcomes
     longest_path: int  # so far, in parts
     view: DefaultView | None = None  # in place of `observe`
     record: Any = None  # the numpy type of a position, for that view

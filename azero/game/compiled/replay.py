@@ -14,8 +14,8 @@ from azero.game.compiled.game import CompiledGame
 _GAMES_AT_ONCE = 8
 _TOLERANCE = 1e-5  # numpy keeps to 32 bits in some steps where compiled code has 64
 _CAUSES = (
-    "the usual causes are a sum that overflows a small type such as np.int8, and two fields that "
-    "share one array; `compiled = False` on the rules keeps them in Python"
+    "the usual causes are a sum that overflows np.int8 or np.bool, the order of a set, and two "
+    "fields that share one array; `compiled = False` on the rules keeps them in Python"
 )
 
 

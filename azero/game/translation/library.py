@@ -38,6 +38,11 @@ def repeated(items: Any, count: int) -> Any:
     return as_table(list(items) * count)
 
 
+def flat_index(array: Any, index: int) -> Any:
+    assert -array.size <= index < array.size
+    return index % array.size
+
+
 def take(array: Any, places: Any) -> Any:
     return as_array([array[place] for place in places])
 

@@ -40,6 +40,7 @@ class TranslatedProgram(Program):
     """A position is the state's record. `machine_code` must be set before it runs."""
 
     machine_code: MachineCode
+    without_chance = "gives azero.CHANCE, but there is no method `chance`,"
 
     def __init__(self, rules: Rules, methods: Methods, spec: GameSpec) -> None:
         self._rules = rules

@@ -23,7 +23,8 @@ _WRAPPED = "__wrapped__", "py_func", "__func__", "fget", "func"
 
 
 def is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _LIBRARIES
+    module = module or ""
+    return module.partition(".")[0] in _LIBRARIES and not module.startswith("azero.templates")
 
 
 def in_a_fixed_order(items: Any) -> Iterable[Any]:

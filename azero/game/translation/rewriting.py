@@ -1,11 +1,13 @@
 """Rewrites the syntax that numba lacks as plainer Python with the same meaning."""
 
 import ast
+from copy import deepcopy
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from azero.game.translation import library
 from azero.game.translation.failures import NO_TEXT, ONLY_THE_STATE
 from azero.game.translation.folding import Known
 from azero.game.translation.obstacles import ObstacleError
@@ -154,6 +156,13 @@ class Rewriter(ast.NodeTransformer):
             with_none = any(isinstance(own, ast.Constant) and own.value is None for own in both)
             if isinstance(test, ast.Is | ast.IsNot) and not with_none:  # so it compares members
                 node.ops[place] = ast.Eq() if isinstance(test, ast.Is) else ast.NotEq()
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        """numba does not check an index into `flat`."""
+        self.generic_visit(node)
+        if isinstance(node.value, ast.Attribute) and node.value.attr == "flat":
+            node.slice = self.call(library.flat_index, node, deepcopy(node.value.value), node.slice)
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:

@@ -43,8 +43,11 @@ class Translator:
 
     def value(self, value: Any) -> Any:
         """Return what compiled code is to find in place of a constant or a function."""
-        if isinstance(value, MethodType):
-            return self.function(inspect.unwrap(value.__func__), value.__self__)
+        own = inspect.unwrap(value.__func__) if isinstance(value, MethodType) else None
+        if inspect.isfunction(own) and (
+            own.__module__[:6] == "azero." or not is_library(own.__module__)
+        ):
+            return self.function(own, value.__self__)
         if isinstance(value, EnumType):
             value = list(value)
         elif isinstance(value, _Intrinsic):

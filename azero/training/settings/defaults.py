@@ -47,7 +47,6 @@ FIXED: Values = {
     "training.value_weight": 1.0,
     "training.window": 0.15,
     "training.symmetries": True,
-    "training.foresight": 8.0,
     "training.average": 400,
     "training.holdout": 0.1,
     "training.patience": 3,
@@ -123,8 +122,10 @@ def _by_the_game(game: GameFacts, values: Values) -> Values:
         "selfplay.candidates": int(np.clip(round(game.branching / 3), 4, 8)),
         # A value target looks about a fifth of a game ahead.
         "selfplay.result_weight": round(float(np.clip(1 - 5 / game.plies, 0.9, 0.97)), 3),
-        # Rules in Python make each position costly, so more is got out of it.
-        "selfplay.proofs": 0 if game.is_compiled else 8,
+        # Its head has an output for each plane, and many of those cost more than they teach.
+        "training.foresight": 0.0 if len(game.shape) == 3 and game.shape[-1] > 32 else 8.0,
+        # Rules in Python and moves in parts make each position costly, so more is got out of it.
+        "selfplay.proofs": 0 if game.is_compiled and not game.has_parts else 8,
         "training.reuse": 3.0 if game.is_compiled else 4.0,
         "training.replay_size": min(300_000, int(10**8 / numbers_an_example)),
     }
@@ -242,4 +243,4 @@ def _fewest_sims(game: GameFacts) -> int:
 
 def _cells(game: GameFacts) -> float:
     """What a position costs. On a small board, the rules and the search outweigh the network."""
-    return max(32, math.prod(game.shape[:-1])) + game.outcomes
+    return max(32, math.prod(game.shape[:-1])) + game.outcomes / (16 if game.is_compiled else 1)

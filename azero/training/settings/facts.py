@@ -14,6 +14,7 @@ class GameFacts(NamedTuple):
     shape: tuple[int, ...]  # of an observation
     actions: int
     is_compiled: bool
+    has_parts: bool
     has_one_value: bool  # as in a zero-sum game of two players
     moves: float  # in a game
     plies: float  # which count each part of a move
@@ -29,6 +30,7 @@ class GameFacts(NamedTuple):
             shape=game.spec.observation_shape,
             actions=game.spec.actions,
             is_compiled=game.is_compiled,
+            has_parts=game.spec.has_parts,
             has_one_value=game.spec.value_count < game.spec.players,
             moves=found.mean_length,
             plies=max(1.0, found.mean_plies),
@@ -44,6 +46,7 @@ UNKNOWN_GAME = GameFacts(
     shape=(1,),
     actions=1,
     is_compiled=True,
+    has_parts=False,
     has_one_value=False,
     moves=1,
     plies=1,

@@ -160,7 +160,7 @@ class Snakes(azero.Rules):
         return Field(state.marks, 1 - state.seat, move[-1] != "gold")
 
     def result(self, state):
-        if 0 in state.marks:
+        if np.count_nonzero(state.marks) < 8:
             return None
         lead = np.sign((state.marks == 1).sum() - (state.marks == 2).sum())
         return lead, -lead

@@ -23,6 +23,7 @@ from azero.game.openings import random_openings
 from azero.game.translation import machine_code
 from azero.game.translation.program import TranslatedProgram
 from tests.game.translation.games import Auction, Pile, Snakes, Take
+from tests.toy_games import FastDice
 
 GAMES = [Take, Auction, Snakes]
 SOURCE = Path(__file__).with_name("games.py")
@@ -44,12 +45,16 @@ def test_wins_and_playouts_agree_with_single_steps(rules):
     game = azero.load_game(rules)
     positions = random_openings(game, np.arange(200) % 7, np.arange(200))
     positions = positions[positions.live]
-    positions = positions.after_random(np.arange(len(positions)))  # also into the middle of a move
+    if rules is Snakes:  # into the middle of a move
+        positions = positions.after_random(np.arange(len(positions)))
     states = positions.states
     wins = game.wins(states, positions.status)
     expected = common.wins_by_steps(game, states, positions.status)
     assert np.array_equal(wins.moves, expected.moves)
     assert wins.moves.any() or rules is Auction
+    forks = game.decoder.forks(states, positions.status.legal)
+    plain = game.decoder.to_plain(states)
+    assert np.array_equal(forks, game.plain.decoder.forks(plain, positions.status.legal))
 
     count = 1500
     seeds = np.arange(count)
@@ -57,6 +62,14 @@ def test_wins_and_playouts_agree_with_single_steps(rules):
     ours, pythons = (own.playouts(own.initial(count), plies, seeds) for own in (game, game.plain))
     margin = 4 * np.nanstd(pythons, axis=0) * np.sqrt(2 / count)
     assert (np.abs(np.nanmean(ours, axis=0) - np.nanmean(pythons, axis=0)) < margin).all()
+    assert game.gave_up is None
+
+
+@pytest.mark.parametrize("rules", ["connect4", FastDice])
+def test_the_loops_of_fast_rules_need_no_help_from_python(rules):
+    game = azero.load_game(rules)
+    game.playouts(game.initial(20), np.zeros(20, np.int64), np.arange(20))
+    assert game.gave_up is None
 
 
 def test_threads_do_not_share_memory():

@@ -38,6 +38,40 @@ def compiled(function):
     return lambda n: outer(arena.of_this_thread(), n).tolist()
 
 
+ARRAY = np.arange(6).reshape(2, 3)
+ITEMS = [1, 2, 3]
+
+
+def wrong_indices(n):
+    board = ARRAY.copy()
+    items = list(ITEMS)
+    if n == 0:
+        return [board[2, 0]]
+    if n == 1:
+        board.flat[6 * n] = 1
+    if n == 2:
+        board[np.array([0, n]), np.array([0, 0])] = 1
+    if n == 3:
+        items[n] = 1
+    if n == 4:
+        return [ITEMS[-n]]
+    if n == 5:
+        return [(1, 2)[n]]
+    if n == 6:
+        return [board[0][np.array([n])][0]]
+    if n == 7:
+        return [items[n]]
+    return [board.flat[-n // 8]]
+
+
+def test_every_kind_of_index_is_checked():
+    run = compiled(wrong_indices)
+    for n in range(8):
+        with pytest.raises((IndexError, AssertionError)):
+            run(n)
+    assert run(8) == [5]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SNIPPETS)
 def test_it_agrees_with_python(name):
