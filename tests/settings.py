@@ -24,7 +24,10 @@ def network_settings(**changes):
 
 def training_settings(**changes):
     rest = {"learning_rate": 0.015, "batch_size": 128, "reuse": 2.5, "reuse_range": 1}
-    return convert(_FIXED["training"] | rest | {"replay_size": 1000} | changes, TrainingSettings)
+    return convert(
+        _FIXED["training"] | rest | {"replay_size": 1000, "foresight": 8.0} | changes,
+        TrainingSettings,
+    )
 
 
 def selfplay_of(game, predict, search, seed, parallel=256, **changes):

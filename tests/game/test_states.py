@@ -131,7 +131,7 @@ def test_it_tells_all_states_apart(rules):
 
 @pytest.mark.parametrize(
     ("rules", "stored"),
-    [(Auction, "1e6b17b39c307e7e-360a126a3943ab59"), (Snakes, "28e881aae6d38413-28e881aae6d38413")],
+    [(Auction, "1e6b17b39c307e7e-360a126a3943ab59"), (Snakes, "983f51f6d26558b5-983f51f6d26558b5")],
 )
 def test_it_stays_as_stored_models_know_it(rules, stored):
     assert fingerprint(plain_form(rules())) == stored

@@ -50,7 +50,7 @@ def _copy_tuple(value: tuple[Any, ...], memo: Memo) -> tuple[Any, ...]:
 
 
 def _copy_dict(value: dict[Any, Any], memo: Memo) -> dict[Any, Any]:
-    if not _are_values(value):
+    if not (_are_immutable(map(type, value)) or _are_values(value)):
         return deepcopy(value, memo)
     copy = memo[id(value)] = value.copy()
     if not _are_immutable(map(type, value.values())):

@@ -29,6 +29,8 @@ _STAND_INS: dict[Any, Any] = {
     np.asarray: nesting.as_array,
     np.reshape: nesting.reshaped,
     np.rot90: library.rot90,
+    np.pad: library.pad,
+    np.tile: library.tile,
     np.clip: library.clip,
     np.sort: library.sorted_array,
 }
@@ -40,6 +42,11 @@ _ALONG_AN_AXIS = {
 }
 _WITH_AN_AXIS: dict[Any, Any] = {np.roll: library.roll, np.repeat: library.repeat}
 _JOINING = np.stack, np.concatenate, np.hstack, np.vstack, np.dstack, np.column_stack
+_JOINING_LISTS: dict[Any, Any] = {
+    np.stack: library.stack,
+    np.dstack: library.dstack,
+    np.concatenate: library.concatenate,
+}
 _SHAPED = np.zeros, np.ones, np.empty, np.full
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 _RESIZING = "append", "extend", "insert", "pop", "remove", "clear"
@@ -255,8 +262,8 @@ class CallRewriter(Rewriter):
         if has_axis and name in _ALONG_AN_AXIS and function is getattr(np, name):
             node.args.insert(0, self.known.node(_ALONG_AN_AXIS[name], node))
             function = library.along_axis
-        if function is np.stack and not isinstance(node.args[0], ast.Tuple):
-            function = library.stack
+        if function in _JOINING_LISTS and not isinstance(node.args[0], ast.Tuple):
+            function = _JOINING_LISTS[function]
         function = _WITH_AN_AXIS.get(function, function) if has_axis else function
         node.func = self.known.node(_STAND_INS.get(function, function), node)
         return node

@@ -176,7 +176,7 @@ def hashed(_: Any, kind: Any) -> Any:
     return types.int64(types.unliteral(kind)), emit
 
 
-for _own in Word, Member, Table, Either:
+for _own in Word, Member, Table, Either, Nothing:
     overload_method(_own, "__hash__")(lambda value: lambda value: hashed(value) & 2**60 - 1)
 
 

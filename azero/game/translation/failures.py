@@ -39,7 +39,7 @@ _KNOWN = {
         "Read the items by their places, as in `move[0]`",
     ),
     r"Cannot infer the type|imprecise type": (
-        "It makes an empty set or dict that nothing in this function fills",
+        "It makes an empty dict that nothing in this function fills",
         "Use a list or a numpy array in its place",
     ),
     r"runaway recursion": (

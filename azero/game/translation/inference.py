@@ -22,6 +22,9 @@ from azero.game.translation.obstacles import NarrowListError, ObstacleError
 from azero.game.translation.records import require_fit
 from azero.game.translation.value_types import Mutable, describe, nothing
 
+_GROWING = types.List, types.Set
+_ADDING = operator.iadd, operator.ior
+
 
 @contextmanager
 def compiling_rules(translate: Callable[[Any], Any]) -> Iterator[None]:
@@ -86,13 +89,15 @@ class _WidenList:
 
     target: str
     value: str
-    index: str | None  # None for `+=`
+    index: str | None  # None for `+=` and `|=`
     loc: Any
 
     def __call__(self, inferer: Any) -> None:
         target = inferer.typevars[self.target].type
         value = inferer.typevars[self.value].type
         index = inferer.typevars[self.index].type if self.index else types.slice2_type
+        if isinstance(target, types.Set) and isinstance(value, types.Set):
+            inferer.add_type(self.target, value, loc=self.loc)
         if isinstance(target, types.List) and None not in (value, index) and value.is_precise():
             is_many = isinstance(index, types.SliceType)
             items = unions.item_types(value) if is_many else [value]
@@ -116,7 +121,7 @@ class _Inferer(typeinfer.TypeInferer):
             )
             self.constraints.append(widen)
         expression: Any = getattr(statement, "value", None)
-        if getattr(expression, "op", None) == "inplace_binop" and expression.fn is operator.iadd:
+        if getattr(expression, "op", None) == "inplace_binop" and expression.fn in _ADDING:
             widen = _WidenList(expression.lhs.name, expression.rhs.name, None, statement.loc)
             self.constraints.append(widen)
         super().constrain_statement(statement)
@@ -146,13 +151,13 @@ class _Inferer(typeinfer.TypeInferer):
                 named = dict(call.kws) | dict(enumerate(call.args, skipped))
                 for key, argument in named.items():
                     own = self.typevars[argument.name].type
-                    if key in obstacle.needed and isinstance(own, types.List):
+                    if key in obstacle.needed and isinstance(own, _GROWING):
                         self.add_type(argument.name, obstacle.needed[key], loc=call.loc)
 
     def _settle_empty_lists(self) -> None:
         for name, variable in self.typevars.items():
-            if variable.type == types.List(types.undefined):
-                self.add_type(name, types.List(nothing), loc=variable.define_loc)
+            if isinstance(variable.type, _GROWING) and variable.type.dtype == types.undefined:
+                self.add_type(name, type(variable.type)(nothing), loc=variable.define_loc)
 
     def resolve_call(self, function: Any, arguments: Any, named: Any) -> Any:
         kinds = (variable.type for variable in self.typevars.values())
@@ -193,7 +198,7 @@ def _require_wide_enough_lists(inferer: _Inferer, arguments: Any) -> None:
             if isinstance(parameter := statement.value, ir.Arg):
                 given = arguments[parameter.index]
                 own = inferer.typevars[statement.target.name].type
-                if isinstance(given, types.List) and own.dtype != given.dtype:
+                if isinstance(given, _GROWING) and own.dtype != given.dtype:
                     needed |= dict.fromkeys([parameter.index, parameter.name], own)
     if needed:
         obstacle = NarrowListError(

@@ -156,6 +156,29 @@ def rot90(array: Any, k: int = 1) -> Any:
     return turned
 
 
+def pad(array: Any, pad_width: int, constant_values: Any = 0) -> Any:
+    """For the same width on every side."""
+    shape = cast_like(as_table([size + 2 * pad_width for size in array.shape]), array.shape)
+    padded = np.full(shape, constant_values, array.dtype)
+    for place in np.ndindex(array.shape):
+        moved = as_table([index + pad_width for index in place])
+        padded[cast_like(moved, place)] = array[place]
+    return padded
+
+
+def tile(items: Any, repeats: Any) -> Any:
+    """For a tuple with as many repeats as the result has axes."""
+    array = as_array(items)
+    sizes = [1] * (len(repeats) - array.ndim) + list(array.shape)
+    block = array.reshape(cast_like(as_table(sizes), repeats))
+    shape = as_table([size * times for size, times in zip(sizes, repeats, strict=True)])
+    tiled = np.empty(cast_like(shape, repeats), array.dtype)
+    for place in np.ndindex(tiled.shape):
+        inside = as_table([index % size for index, size in zip(place, sizes, strict=True)])
+        tiled[place] = block[cast_like(inside, place)]
+    return tiled
+
+
 def repeat(array: Any, times: int, axis: int) -> Any:
     shape = list(array.shape)
     shape[axis] *= times
@@ -200,3 +223,17 @@ def stack(arrays: Any, axis: int = 0) -> Any:
     """For a list of arrays. Only the first and the last axis are known."""
     assert axis in (0, -1, arrays[0].ndim)
     return axis_last(as_array(arrays), 0).copy() if axis else as_array(arrays)
+
+
+def dstack(arrays: Any) -> Any:
+    """For a list of boards."""
+    assert arrays[0].ndim == 2
+    return stack(arrays, -1)
+
+
+def concatenate(arrays: Any, axis: int = 0) -> Any:
+    """For a list of arrays."""
+    joined = as_array(arrays[0])
+    for place in range(1, len(arrays)):
+        joined = np.concatenate((joined, as_array(arrays[place])), axis)
+    return joined.copy()

@@ -17,7 +17,14 @@ from azero.game.translation.arrays import copied_array
 from azero.game.translation.nesting import to_array
 from azero.game.translation.obstacles import FieldError, ObstacleError
 from azero.game.translation.tables import Value
-from azero.game.translation.unions import for_each, is_sequence, item_types, options_of, to_list
+from azero.game.translation.unions import (
+    for_each,
+    is_sequence,
+    item_types,
+    options_of,
+    to_list,
+    to_set,
+)
 from azero.game.translation.value_types import Either, Frozen, Mutable, describe, family, nothing
 
 _NUMBERS = types.Boolean, types.Integer, types.Float  # each holds those before it
@@ -68,6 +75,9 @@ def converted(context: Any, builder: Any, source: Any, target: Any, value: Value
         if isinstance(source, types.List) and source.dtype == target.dtype:
             return value
         return to_list(context, builder, source, target, value)
+    elif isinstance(source, types.Set) and isinstance(target, types.Set):
+        if source.dtype != target.dtype:
+            return to_set(context, builder, source, target, value)
     return type(context).cast(context, builder, value, source, target)
 
 

@@ -12,6 +12,7 @@ from numba.core import cgutils, optional
 from numba.core.imputils import for_iter
 from numba.core.typing.templates import AttributeTemplate
 from numba.cpython.listobj import ListInstance
+from numba.cpython.setobj import SetInstance
 from numba.extending import infer_getattr, lower_builtin, lower_cast, lower_getattr_generic
 
 from azero.game.translation import arena, tables
@@ -177,6 +178,13 @@ def to_list(context: Any, builder: Any, source: Any, target: Any, value: Value) 
     copy = ListInstance.allocate(context, builder, target, size)
     copy.size = size
     for_each(context, builder, source, value, target.dtype, copy.inititem)
+    return arena.adopt(context, builder, target, copy.value)
+
+
+def to_set(context: Any, builder: Any, source: Any, target: Any, value: Value) -> Value:
+    """Return a new set with the items of another. The arena holds it."""
+    copy = SetInstance.allocate(context, builder, target)
+    for_each(context, builder, source, value, target.dtype, lambda place, item: copy.add(item))
     return arena.adopt(context, builder, target, copy.value)
 
 

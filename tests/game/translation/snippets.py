@@ -396,3 +396,23 @@ def sequences_as_arrays(n):
         *np.stack(planes).ravel(),
         *wide[n % 4],
     ]
+
+
+def _flood(cell, limit, seen):
+    if cell < limit and cell not in seen:
+        seen.add(cell)
+        _flood(cell + 2, limit, seen)
+
+
+def sets_that_start_empty(n):
+    seen = set()
+    _flood(0, n, seen)
+    cells = set()
+    for row in range(n):
+        cells |= {(row // 2, 0)}
+    return [len(seen), 2 in seen, len(cells), *np.pad(GRID, 1, constant_values=n)[n % 5]]
+
+
+def joining_lists_of_arrays(n):
+    planes = np.dstack([np.tile(GRID[k] + n, (2, 2)) for k in range(3)])
+    return [*planes.ravel(), *np.concatenate([GRID[k, :n] for k in range(3)])]
