@@ -1,8 +1,8 @@
 """Self-play speed on Connect Four, with two workers and an untrained network.
 
 The part `built-in` has the evaluation cache off. It measures, in turn: two workers, two separate
-one-worker processes, and the peer if one is given. The part `python` measures the rules in plain
-Python against the built-in ones. Figures are medians over the rounds, and ratios are taken within
+one-worker processes, and the peer if one is given. The part `python` measures ordinary rules
+against the built-in ones. Figures are medians over the rounds, and ratios are taken within
 each round.
 
     scripts/bench selfplay --parts built-in --peer "PYTHON mctx_connect4.py"
@@ -132,7 +132,7 @@ def report_python(cache_mb: float, options: argparse.Namespace) -> None:
     built_in, plain = map(median, zip(*rounds, strict=True))
     print(
         f"cache {'on' if cache_mb else 'off'}: built in {built_in:,.0f} simulations/s, "
-        f"in Python {plain:,.0f}, ratio {median(own / other for other, own in rounds):.2f}"
+        f"ordinary rules {plain:,.0f}, ratio {median(own / other for other, own in rounds):.2f}"
     )
 
 
@@ -140,7 +140,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
     add("--peer", help="the command that runs the peer")
-    add("--rules", default=str(HERE / "examples" / "connect_four.py"), help="the game in Python")
+    add("--rules", default=str(HERE / "examples" / "connect_four.py"), help="the ordinary rules")
     add("--rounds", type=int, default=5)
     add("--games", type=int, help="for each worker (default: 512, or 128 in the part `python`)")
 

@@ -75,9 +75,8 @@ def converted(context: Any, builder: Any, source: Any, target: Any, value: Value
         if isinstance(source, types.List) and source.dtype == target.dtype:
             return value
         return to_list(context, builder, source, target, value)
-    elif isinstance(source, types.Set) and isinstance(target, types.Set):
-        if source.dtype != target.dtype:
-            return to_set(context, builder, source, target, value)
+    elif isinstance(source, types.Set) and isinstance(target, types.Set) and source != target:
+        return to_set(context, builder, source, target, value)
     return type(context).cast(context, builder, value, source, target)
 
 

@@ -109,6 +109,7 @@ def resolve(
 
 def _by_the_game(game: GameFacts, values: Values) -> Values:
     numbers_an_example = math.prod(game.shape) + 2 * game.branching
+    has_many_planes = len(game.shape) == 3 and game.shape[-1] > 32
     return {
         "network.normalize_inputs": game.has_odd_inputs and values["network.kind"] in BUILT_IN,
         # These spread the results of random games out, if they lie close together.
@@ -122,8 +123,8 @@ def _by_the_game(game: GameFacts, values: Values) -> Values:
         "selfplay.candidates": int(np.clip(round(game.branching / 3), 4, 8)),
         # A value target looks about a fifth of a game ahead.
         "selfplay.result_weight": round(float(np.clip(1 - 5 / game.plies, 0.9, 0.97)), 3),
-        # Its head has an output for each plane, and many of those cost more than they teach.
-        "training.foresight": 0.0 if len(game.shape) == 3 and game.shape[-1] > 32 else 8.0,
+        # Its head has an output for each plane, and with many it would hold the learner back.
+        "training.foresight": 0.0 if game.is_compiled and has_many_planes else 8.0,
         # Rules in Python and moves in parts make each position costly, so more is got out of it.
         "selfplay.proofs": 0 if game.is_compiled and not game.has_parts else 8,
         "training.reuse": 3.0 if game.is_compiled else 4.0,
