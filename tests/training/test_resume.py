@@ -176,6 +176,8 @@ def test_a_newer_checkpoint_is_refused_and_not_taken_for_damaged(halfway):
 @pytest.mark.parametrize("budget", ["--iterations=2", "--minutes=0.01"])
 def test_a_finished_run_stays_as_it_is_until_it_gets_a_larger_budget(tmp_path, budget):
     small = ["--set=selfplay.games=8", "--set=tensorboard=true", "--workers=1"]
+    if "minutes" in budget:  # resuming would add a last rating for which there was no time
+        small.append("--set=rating.share=0")
     assert main(["train", "tictactoe", "--out", str(tmp_path), budget, *small]) == 0
     before, done = contents(tmp_path), len(metrics(tmp_path))
     azero.resume(tmp_path)
