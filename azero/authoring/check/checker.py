@@ -158,7 +158,7 @@ class _Checker:
         if not self._problems:
             with self._noting_faults():
                 game = self._fastest
-                compare_with_python(game, seed, steps // 2)
+                compare_with_python(game, seed, min(steps, self.steps // 4))
                 rules = game.rules
                 adapted = rules if isinstance(rules, AdaptedRules) else None
                 if adapted:

@@ -44,13 +44,17 @@ def needs_a_copy(rules: Rules, is_cheap: bool) -> bool:
 
     If a copy is cheap, only a `play` that seems to have lost its `return` goes without one.
     """
+    has_moved = False
     with suppress(Exception):
         for step in islice(_random_steps(rules), _PROBED_STEPS):
+            has_moved = True
             state = copy_state(step.before)
             before = by_value(state)
             answer = rules.play(state, step.move)
             if by_value(state) != before or (is_cheap and answer is not None):
                 return True
+    with suppress(Exception):  # after a fault in the first move, a copy is the safe guess
+        return not has_moved and copy_state(first := rules.start()) is not first
     return False
 
 

@@ -32,6 +32,8 @@ def try_to_compile(plain: PlainGame) -> CompiledGame | None:
     except NoSchemaError as error:
         plain.obstacle = _in_the_state(error, rules)
         return None
+    if not methods.steps:  # the first move has failed, so there is no default observation either
+        return None
     form = CompiledPathsGame if plain.spec.has_parts else CompiledGame
     game = form(rules, plain.spec, program, lambda: plain)
     key = program.reach.digest

@@ -13,6 +13,7 @@ from azero.game.translation import failures, library
 from azero.game.translation.comparison import equal, needs_equal
 from azero.game.translation.nesting import array_for
 from azero.game.translation.primitives import truth
+from azero.game.translation.reach import OPERATORS, own_operator
 from azero.game.translation.tables import joined
 from azero.game.translation.unions import is_sequence, item_types, table_for, unify_all
 from azero.game.translation.value_types import Either, Lookup, Table, family
@@ -152,6 +153,8 @@ def _replaced(typing: Any, stand_in: StandIn) -> Replaced:
 
 
 def _stand_in(typing: Any, key: Any, kinds: Kinds, is_recursive: bool) -> StandIn | None:
+    if method := _own_operator(key, kinds):
+        return method, kinds
     if key is bool and kinds and not isinstance(kinds[0], types.Number | types.Boolean):
         return truth, kinds
     if key in (operator.eq, operator.ne) and needs_equal(*kinds):
@@ -171,6 +174,14 @@ def _stand_in(typing: Any, key: Any, kinds: Kinds, is_recursive: bool) -> StandI
         function = _on_an_array(typing, *kinds)
         return function and (function, kinds)
     return None
+
+
+def _own_operator(key: Any, kinds: Kinds) -> Any:
+    """A named tuple may give `+` a meaning of its own."""
+    name = getattr(key, "__name__", "")
+    name = name[1:] if key in (operator.iadd, operator.isub, operator.imul) else name
+    owner = getattr(kinds[0], "user_class", None) if kinds else None
+    return own_operator(owner, name) if owner and name in OPERATORS else None
 
 
 def _addition(typing: Any, key: Any, kinds: Kinds, is_recursive: bool) -> StandIn | None:

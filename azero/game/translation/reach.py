@@ -19,12 +19,21 @@ from azero.game.state.words import word_number
 from azero.game.values import as_word, has_no_fixed_order
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "azero"}
+OPERATORS = "add", "sub", "mul", "eq", "lt", "getitem", "setitem", "contains", "len", "bool"
 _WRAPPED = "__wrapped__", "py_func", "__func__", "fget", "func"
 
 
 def is_library(module: str | None) -> bool:
     module = module or ""
     return module.partition(".")[0] in _LIBRARIES and not module.startswith("azero.templates")
+
+
+def own_operator(kind: type, name: str) -> FunctionType | None:
+    """Return the method for an operator such as `add`, if the author has written one."""
+    method = getattr(kind, f"__{name}__", None)
+    if not isinstance(method, FunctionType) or is_library(method.__module__):
+        return None
+    return None if method.__code__.co_filename == "<string>" else method  # as a dataclass adds it
 
 
 def in_a_fixed_order(items: Any) -> Iterable[Any]:
@@ -127,6 +136,7 @@ class Reach:
     def _visit_class(self, kind: type) -> None:
         self._note(kind.__name__)
         self._visit_all(kind.__bases__)
+        self.names.update(f"__{name}__" for name in OPERATORS if own_operator(kind, name))
         self.method_names.update(name for name in vars(kind) if name[0] != "_")
         if isinstance(kind, EnumType):
             members: list[Enum] = list(kind)

@@ -416,3 +416,33 @@ def sets_that_start_empty(n):
 def joining_lists_of_arrays(n):
     planes = np.dstack([np.tile(GRID[k] + n, (2, 2)) for k in range(3)])
     return [*planes.ravel(), *np.concatenate([GRID[k, :n] for k in range(3)])]
+
+
+class Point(NamedTuple):
+    row: int
+    column: int
+
+    def __add__(self, other):
+        return Point(self.row + other[0], self.column + other[1])
+
+
+@dataclass
+class Board:
+    cells: np.ndarray
+
+    def __getitem__(self, point):
+        return self.cells[point.row, point.column]
+
+    def __setitem__(self, point, value):
+        self.cells[point.row, point.column] = value
+
+    def __contains__(self, point):
+        return 0 <= point.row < 3
+
+
+def operators_of_a_class(n):
+    board = Board(GRID.copy())
+    point = Point(0, 1) + Point(n % 3, 1)
+    board[point] = 7
+    point += (0, 1)
+    return [*point, board[point], GRID[point], Point(n, 0) in board, board.cells.sum()]

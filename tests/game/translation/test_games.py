@@ -185,6 +185,12 @@ def test_the_first_line_in_the_way_is_named(tmp_path, line, words):
     assert azero.Position(game, "1 1").state.stones == 5
 
 
+def test_a_fault_in_the_first_move_is_reported(tmp_path, capsys):
+    assert main(["check", write_game(tmp_path, "np.zeros(2)[state.stones] += 1")]) == 1
+    (problem,) = capsys.readouterr().out.split("Problem: ")[1:]
+    assert problem.startswith("`play` raised IndexError (index 9 is out of bounds")
+
+
 def test_a_field_that_cannot_be_packed_is_named(tmp_path, capsys):
     path = Path(write_game(tmp_path, "state.past.append(move)"))
     field = "past: list = field(default_factory=list)"
