@@ -37,8 +37,9 @@ class TransformedGame:
         return difference
 
     def play(self, move: int) -> None:
-        if self._states is not None:
-            self._states = self._game.step(self._states, np.flatnonzero(self._moves == move))
+        if (states := self._states) is not None:
+            self._states = None  # if the move fails, the two games can no longer be compared
+            self._states = self._game.step(states, np.flatnonzero(self._moves == move))
             self._moves_made += 1
 
     def _settle(self, states: States, info: StateInfo) -> str | None:
