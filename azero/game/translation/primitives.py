@@ -1,6 +1,7 @@
 """Small functions of compiled code whose work depends on the types that they are given."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,24 +66,35 @@ def is_array(_: Any, kind: Any) -> Any:
     return types.boolean(kind), lambda *unused: answer
 
 
+def _holds(
+    context: Any, builder: Any, kind: Any, value: Value, test: Callable[[Any, Value], Value]
+) -> Value:
+    """Emit the test for whichever type the value has when the code runs. A missing one fails it."""
+
+    def of_option(option: Any, own: Value) -> Value:
+        return _holds(context, builder, option, own, test)
+
+    if isinstance(kind, Either):
+        return switch(builder, kind, value, cgutils.bool_t, of_option)
+    if isinstance(kind, types.Optional):
+        maybe = context.make_helper(builder, kind, value)
+        answer = cgutils.alloca_once_value(builder, cgutils.false_bit)
+        with builder.if_then(maybe.valid):
+            builder.store(of_option(kind.type, maybe.data), answer)
+        return builder.load(answer)
+    return test(kind, value)
+
+
 def instance_test(classes: Any) -> Any:
     """Return `isinstance` for these classes."""
 
-    def emit_for(context: Any, builder: Any, kind: Any, value: Value) -> Value:
-        def of_option(option: Any, own: Value) -> Value:
-            return emit_for(context, builder, option, own)
-
-        if isinstance(kind, Either):
-            return switch(builder, kind, value, cgutils.bool_t, of_option)
-        if isinstance(kind, types.Optional):
-            maybe = context.make_helper(builder, kind, value)
-            return builder.and_(maybe.valid, of_option(kind.type, maybe.data))
+    def test(kind: Any, _value: Value) -> Value:
         return cgutils.bool_t(issubclass(_python_class(kind), classes))
 
     @intrinsic
     def is_instance(_: Any, kind: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Value:
-            return emit_for(context, builder, kind, values[0])
+            return _holds(context, builder, kind, values[0], test)
 
         return types.boolean(kind), emit
 
@@ -160,17 +172,6 @@ def _overload_as_pairs(chances):  # type: ignore[no-untyped-def]
 
 
 def _truth(context: Any, builder: Any, kind: Any, value: Value) -> Value:
-    def of_option(option: Any, own: Value) -> Value:
-        return _truth(context, builder, option, own)
-
-    if isinstance(kind, Either):
-        return switch(builder, kind, value, cgutils.bool_t, of_option)
-    if isinstance(kind, types.Optional):
-        maybe = context.make_helper(builder, kind, value)
-        answer = cgutils.alloca_once_value(builder, cgutils.false_bit)
-        with builder.if_then(maybe.valid):
-            builder.store(of_option(kind.type, maybe.data), answer)
-        return builder.load(answer)
     if isinstance(kind, Word):
         return builder.icmp_signed("!=", value, value.type(word_number("")))
     if isinstance(kind, types.BaseTuple):
@@ -185,7 +186,7 @@ def truth(_: Any, kind: Any) -> Any:
     """`bool`, also for the types that numba has none for."""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Value:
-        return _truth(context, builder, kind, values[0])
+        return _holds(context, builder, kind, values[0], partial(_truth, context, builder))
 
     return types.boolean(kind), emit
 
