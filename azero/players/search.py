@@ -35,6 +35,7 @@ class SearchPlayer(Player):
     make_evaluator: Callable[[], Evaluator]
     seconds: float | None = None  # for a move; `settings.sims` is then only the most
     short: SearchSettings | None = field(default=None, kw_only=True)  # if the time allows few
+    extensions: bool = field(default=True, kw_only=True)
 
     def new_search(
         self, should_stop: ShouldStop = lambda: False, single_game: bool = False
@@ -42,8 +43,16 @@ class SearchPlayer(Player):
         if self.seconds:
             self.warm_up()
         single_game &= self.settings.sims >= _LONG_SEARCH
-        search = partial(Search, self.game, self.make_evaluator(), self.settings, should_stop)
-        return search(seconds=self.seconds, single_game=single_game, short=self.short)
+        return Search(
+            self.game,
+            self.make_evaluator(),
+            self.settings,
+            should_stop,
+            seconds=self.seconds,
+            single_game=single_game,
+            extensions=self.extensions,
+            short=self.short,
+        )
 
     @contextmanager
     def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
@@ -101,4 +110,5 @@ def rollout_player(game: Game, sims: int) -> SearchPlayer:
         noise=0.0,
         sampled_moves=0,
     )
-    return SearchPlayer(f"mcts@{sims}", game, settings, partial(rollouts, game, scale))
+    evaluator = partial(rollouts, game, scale)  # which plays through forced moves anyway
+    return SearchPlayer(f"mcts@{sims}", game, settings, evaluator, extensions=False)

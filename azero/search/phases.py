@@ -12,6 +12,7 @@ from azero.search import chance, selection, solver
 from azero.search.tree import NONE, BatchedTree, Record, SearchParams, edges_of
 
 PARENT, ACTION, PLIES, SEED = range(4)  # the rows of the table of leaves
+SETTLED, EVALUATED, EXTENDED = range(3)  # where a new node gets its value: rules, evaluator, child
 EXTRA = 16  # further leaves that a single game has in flight, as its tree grows
 _SIMS_AN_EXTRA = 48
 
@@ -50,23 +51,23 @@ def select(tree: BatchedTree, params: SearchParams, first: int, leaves: Integers
 
 
 @kernel
-def roll(
-    tree: BatchedTree,
-    first: int,
-    used_edges: int,
-    nodes: Integers,
-    chances: Floats,
-    leaves: Integers,
-) -> int:
-    """Give new chance nodes their edges, and one leaf each. Return the edges now in use."""
+def add_outcomes(tree: BatchedTree, used_edges: int, nodes: Integers, chances: Floats) -> int:
+    """Give new chance nodes their edges. Return the edges now in use."""
     for row in range(len(nodes)):
         chance.add_outcomes(tree, nodes[row], used_edges, chances[row])
-        edges = edges_of(tree, tree.nodes[nodes[row]])
-        choice = chance.choose(edges)
-        edges[choice].in_flight = 1
-        _add_leaf(tree, nodes[row], used_edges + choice, first, row, leaves)
-        used_edges += len(edges)
+        used_edges += tree.nodes[nodes[row]].edge_count
     return used_edges
+
+
+@kernel
+def extend(tree: BatchedTree, first: int, nodes: Integers, leaves: Integers) -> None:
+    """Give each of these new nodes a leaf: after a roll of chance, or after its only move."""
+    for row in range(len(nodes)):
+        node = tree.nodes[nodes[row]]
+        edges = edges_of(tree, node)
+        choice = chance.choose(edges) if node.mover == CHANCE else 0
+        edges[choice].in_flight = 1
+        _add_leaf(tree, nodes[row], node.first_edge + choice, first, row, leaves)
 
 
 @inlined
@@ -119,19 +120,20 @@ def expand(
     returns: Floats,
     wins: Mask,
     win_returns: Floats,
-    unsettled: Integers,
-) -> tuple[int, int]:
-    """Give the leaves their edges, and back up those that the rules settle.
+    may_extend: bool,
+    fates: Integers,
+) -> int:
+    """Give the leaves their edges and `fates`, and back up those that the rules settle.
 
-    The others, but for chance nodes, go into `unsettled`. Return their number and the edges in use.
+    Return the edges now in use.
     """
-    count = 0
     for row in range(len(to_play)):
         node = tree.nodes[first + row]
         if to_play[row] == CHANCE:
             node.mover = CHANCE
             node.proven = False
             node.distance = 0
+            fates[row] = EXTENDED
             continue
         over = to_play[row] == OVER or moves_made[row] >= max_moves
         won = not over and win_returns[row, to_play[row]] >= BEST_RESULT
@@ -145,6 +147,7 @@ def expand(
         node.fallback = NONE
         if node.proven and node.parent != NONE:
             _back_up(tree, first + row)
+            fates[row] = SETTLED
             continue
         for action in range(legal.shape[1]):
             if legal[row, action]:
@@ -157,23 +160,30 @@ def expand(
                 edge.value = BEST_RESULT if edge.proven else 0.0
                 used_edges += 1
         node.edge_count = used_edges - node.first_edge
-        unsettled[count] = row
-        count += 1
-    return count, used_edges
+        fates[row] = EVALUATED
+        if may_extend and _is_forced(tree, node):
+            fates[row] = EXTENDED
+            node.estimate = 0.0
+            tree.edges[node.first_edge].logit = 0.0
+            tree.edges[node.first_edge].prior = 1.0
+    return used_edges
+
+
+@inlined
+def _is_forced(tree: BatchedTree, node: Record) -> bool:
+    """A move after a roll does not count, or a run of rolls would stand in for the evaluator."""
+    if node.edge_count != 1 or node.parent == NONE:
+        return False
+    return bool(tree.nodes[node.parent].mover != CHANCE)
 
 
 @kernel
 def backup(
-    tree: BatchedTree,
-    first: int,
-    rows: Integers,
-    logits: Floats,
-    values: Floats,
-    temperature: float,
+    tree: BatchedTree, nodes: Integers, logits: Floats, values: Floats, temperature: float
 ) -> bool:
     """Store the evaluator's priors and back up its values. Return whether all were finite."""
-    for i in range(len(rows)):
-        index = first + rows[i]
+    for i in range(len(nodes)):
+        index = nodes[i]
         node = tree.nodes[index]
         node.estimate = values[i, node.mover]
         has_priors = _set_priors(tree, node, logits[i], 1 / temperature)

@@ -12,7 +12,7 @@ from azero.errors import RulesError, Stopped
 from azero.game.base import Game, Wins
 from azero.game.batch import PositionBatch, locating, place
 from azero.game.error_location import ENDLESS_CHANCE
-from azero.game.spec import CHANCE, Floats, Integers, States
+from azero.game.spec import CHANCE, Integers, States
 from azero.parallel.workers import ShouldStop
 from azero.search import phases
 from azero.search.evaluators import Evaluator, Leaves
@@ -28,11 +28,12 @@ _EDGES_AT_ONCE = 1 << 21
 _NUMBERS_IN_A_ROUND = 1 << 22
 _TRIAL_SHARE = 0.1  # of the first move's time, which measures the speed
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
-
-# Nodes that are about to be expanded: their states, plies and seeds.
+_MOST_FORCED_MOVES = 16  # that one simulation follows
 
 
 class NewNodes(NamedTuple):
+    """Nodes that are about to be expanded."""
+
     states: States
     plies: Integers
     seeds: Seeds
@@ -44,7 +45,8 @@ class Search:
     Self-play sets `explore`, and may keep up to `proofs` proven positions from each tree. With
     `seconds` for a move, `settings.sims` is only the most, and `short` has the settings for a move
     that gets fewer than `puct_from` simulations. With `single_game`, positions come one at a time:
-    it fills batches from one tree, and keeps that tree for the next move.
+    it fills batches from one tree, and keeps that tree for the next move. With `extensions`, a
+    simulation goes on through forced moves, so that an exchange is judged once it is over.
     """
 
     def __init__(
@@ -58,6 +60,7 @@ class Search:
         proofs: int = 0,
         seconds: float | None = None,
         single_game: bool = False,
+        extensions: bool = True,
         short: SearchSettings | None = None,
     ) -> None:
         self._game = game
@@ -65,6 +68,7 @@ class Search:
         self._should_stop = should_stop
         self._settings = settings
         self._most_proofs = proofs
+        self._most_forced_moves = _MOST_FORCED_MOVES if extensions else 0
         self.seconds = seconds  # a clock may change it from move to move
         self.pool = NodePool(game)
         self._edges_a_tree = 0
@@ -119,18 +123,9 @@ class Search:
         self._started = time.perf_counter()
         self._seconds = seconds
         new = self._start(positions, seeds)
-        rolls = 0
         while new:
-            first = pool.used_nodes
-            rows, leaves, chance_rows = self._expand(new)
-            if len(rows):
-                logits, values = self._evaluator(leaves)
-                self._back_up(first, rows, logits, values)
-            rolls = rolls + 1 if len(chance_rows) else 0
-            if rolls > MAX_ROLLS:
-                before = pool.history(first + chance_rows[0])[:-MAX_ROLLS]
-                raise RulesError("to_play", ENDLESS_CHANCE, place(positions.game, before))
-            new = self._roll(first, chance_rows) if rolls else self._select()
+            self._evaluate(*self._grow(new))
+            new = self._select()
         self._may_keep_tree = self._params.single_game
         self._edges_a_tree = max(self._edges_a_tree, pool.used_edges // len(positions))
         proofs = Proofs.of(pool.tree, pool.used_states(), self._most_proofs)
@@ -160,27 +155,45 @@ class Search:
         count = phases.select(pool.tree, self._params, pool.used_nodes, table)
         return self._step(table[:, :count]) if count else None
 
-    def _roll(self, first: int, rows: Integers) -> NewNodes:
-        """Go on from the new chance nodes to one outcome of each."""
+    def _grow(self, new: NewNodes) -> tuple[Integers, Seeds]:
+        """Add the nodes, and any rolls and forced moves after them. Return those to evaluate."""
         pool = self.pool
-        table = self._table.take(rows, 1)
-        states = pool.states[first + rows]
-        chances = self._game.chances(states)
-        pool.states[first + rows] = states  # which may now know their outcomes
-        pool.reserve(nodes=len(rows), edges=np.count_nonzero(chances))
-        pool.used_edges = phases.roll(
-            pool.tree, pool.used_nodes, pool.used_edges, first + rows, chances, table
-        )
+        waiting = []
+        waiting_seeds = []
+        for depth in range(self._most_forced_moves + MAX_ROLLS + 1):
+            nodes = pool.used_nodes + np.arange(len(new.states))
+            fates = self._expand(new, may_extend=depth < self._most_forced_moves)
+            is_evaluated = fates == phases.EVALUATED
+            waiting.append(nodes[is_evaluated])
+            waiting_seeds.append(new.seeds[is_evaluated])
+            (rows,) = (fates == phases.EXTENDED).nonzero()
+            if not len(rows):
+                return np.concatenate(waiting), np.concatenate(waiting_seeds)
+            new = self._extend(nodes[rows], new.seeds[rows])
+        before = pool.history(nodes[rows[0]])[:-MAX_ROLLS]
+        raise RulesError("to_play", ENDLESS_CHANCE, place(self._game, before))
+
+    def _extend(self, nodes: Integers, seeds: Seeds) -> NewNodes:
+        pool = self.pool
+        pool.reserve(nodes=len(nodes))
+        if len(rolling := nodes[pool.tree.nodes["mover"][nodes] == CHANCE]):
+            states = pool.states[rolling]
+            chances = self._game.chances(states)
+            pool.states[rolling] = states  # which may now know their outcomes
+            pool.reserve(edges=np.count_nonzero(chances))
+            pool.used_edges = phases.add_outcomes(pool.tree, pool.used_edges, rolling, chances)
+        table = np.empty((4, len(nodes)), np.int64)
+        table[phases.SEED] = seeds
+        phases.extend(pool.tree, pool.used_nodes, nodes, table)
         return self._step(table)
 
     def _step(self, table: Integers) -> NewNodes:
-        self._table = table
         parents, actions, plies, seeds = table
         states = self._game.step(self.pool.states.take(parents, axis=0), actions)
         return NewNodes(states=states, plies=plies, seeds=seeds)
 
-    def _expand(self, new: NewNodes) -> tuple[Integers, Leaves, Integers]:
-        """Add the nodes. Return the rows to evaluate, their leaves, and the rows of chance."""
+    def _expand(self, new: NewNodes, may_extend: bool) -> Integers:
+        """Add the nodes, and return the fate of each."""
         if self._should_stop():
             raise Stopped
         game = self._game
@@ -201,8 +214,8 @@ class Search:
             status = status._replace(returns=self._scale.to_values(status.returns))
             wins = wins._replace(returns=self._scale.to_values(wins.returns))
         pool.reserve(edges=np.count_nonzero(status.legal))
-        rows = np.empty(len(states), np.int64)
-        count, pool.used_edges = phases.expand(
+        fates = np.empty(len(states), np.int64)
+        pool.used_edges = phases.expand(
             pool.tree,
             first,
             pool.used_edges,
@@ -213,19 +226,23 @@ class Search:
             returns=status.returns,
             wins=wins.moves,
             win_returns=wins.returns,
-            unsettled=rows,
+            may_extend=may_extend,
+            fates=fates,
         )
-        rows = rows[:count]
-        leaves = Leaves(
-            states=states.take(rows, axis=0),
-            to_play=status.to_play[rows],
-            plies=new.plies[rows],
-            seeds=new.seeds[rows],
-        )
-        return rows, leaves, (status.to_play == CHANCE).nonzero()[0]
+        return fates
 
-    def _back_up(self, first: int, rows: Integers, logits: Floats, values: Floats) -> None:
-        if not phases.backup(self.pool.tree, first, rows, logits, values, self.temperature):
+    def _evaluate(self, nodes: Integers, seeds: Seeds) -> None:
+        if not len(nodes):
+            return
+        pool = self.pool
+        leaves = Leaves(
+            states=pool.states.take(nodes, axis=0),
+            to_play=pool.tree.nodes["mover"][nodes].astype(np.int64),
+            plies=pool.tree.nodes["plies"][nodes].astype(np.int64),
+            seeds=seeds,
+        )
+        logits, values = self._evaluator(leaves)
+        if not phases.backup(pool.tree, nodes, logits, values, self.temperature):
             raise FloatingPointError("The network gave a value that is not finite.")
 
     def _trees_at_once(self) -> int:

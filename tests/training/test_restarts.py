@@ -34,11 +34,12 @@ def test_that_share_of_the_games_begins_at_a_start(share):
     assert np.mean(begun) == pytest.approx(share, abs=0.1 if 0 < share < 1 else 0)
 
 
-def test_undecided_positions_are_preferred():
-    drawn = draw_undecided(np.array([0, 0.5, -0.5, 1]), 20_000, np.random.default_rng(0))
-    shares = np.bincount(drawn, minlength=4) / len(drawn)
-    assert shares == pytest.approx(np.array([16, 9, 9, 0]) / 34, abs=0.01)
-    assert len(draw_undecided(np.ones(3), 5, np.random.default_rng(0))) == 5
+def test_undecided_positions_with_unforeseen_results_are_preferred():
+    values, results = np.array([0, 0.5, 0.5, 1, 0]), np.array([1, 1, -1, 0, 0])
+    drawn = draw_undecided(values, results, 20_000, np.random.default_rng(0))
+    shares = np.bincount(drawn, minlength=5) / len(drawn)
+    assert shares == pytest.approx(np.array([16, 3, 27, 0, 0]) / 46, abs=0.01)
+    assert len(draw_undecided(np.ones(3), np.ones(3), 5, np.random.default_rng(0))) == 5
 
 
 def test_starts_that_the_rules_do_not_allow_are_dropped():

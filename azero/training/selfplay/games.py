@@ -204,7 +204,10 @@ class SelfPlay:
         movers = np.concatenate([share.examples.movers for share in shares])
         values = self.game.spec.from_mover(by_seat, movers)[:, 0]
         rng = np.random.default_rng([self.seed, ids[0]])
-        rows = order[draw_undecided(values[order], len(ids), rng)]
+        returns = np.zeros((len(ids), self.game.spec.players), np.float32)
+        returns[[ending.game for ending in endings]] = [ending.result for ending in endings]
+        results = self.search.scale.to_values(returns[games, movers])
+        rows = order[draw_undecided(values[order], results[order], len(ids), rng)]
         histories = {ending.game: ending.history for ending in endings}
         places = zip(games[rows].tolist(), depths[rows].tolist(), strict=True)
         return [histories[game][:depth] for game, depth in places]

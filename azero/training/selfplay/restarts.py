@@ -11,9 +11,15 @@ from azero.game.spec import Floats
 _LEAST_WEIGHT = 1e-6
 
 
-def draw_undecided(values: Floats, count: int, rng: np.random.Generator) -> list[int]:
-    """Draw positions by their movers' values. A game that is decided already teaches little."""
-    weights = (1 - values.astype(np.float64) ** 2) ** 2 + _LEAST_WEIGHT
+def draw_undecided(
+    values: Floats, results: Floats, count: int, rng: np.random.Generator
+) -> list[int]:
+    """Draw positions by their movers' values and results.
+
+    A game that is decided already teaches little, and so does a draw that was foreseen.
+    """
+    doubt = 1 - values.astype(np.float64) ** 2
+    weights = doubt * (results - values) ** 2 + _LEAST_WEIGHT
     return list(rng.choice(len(values), count, p=weights / weights.sum()).tolist())
 
 

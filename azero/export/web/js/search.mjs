@@ -5,7 +5,7 @@ import { highest, softmax, total } from "./network.mjs";
 import { Gumbel, Puct, isOpen, top, triesOf } from "./selection.mjs";
 
 const DOUBT = 0.5; // a sure result is not given up for a slightly better guess
-const LOWEST_LOGIT = -60, MOST_ROLLS = 1000;
+const LOWEST_LOGIT = -60, MOST_ROLLS = 1000, MOST_FORCED = 16;
 
 const newEdge = (action, prior, more) =>
   ({ action, prior, child: null, visits: 0, inFlight: 0, value: 0, proven: false, ...more });
@@ -70,14 +70,33 @@ export class Search {
     return (edge.child = newNode(this.game[move](node.position, edge.action), node, edge));
   }
 
+  /** Go on through rolls and forced moves, and evaluate the positions after them. */
   *expand(leaves) {
-    for (let rolls = 0; leaves.length; rolls++) {
-      if (rolls > MOST_ROLLS) throw new Error("`toPlay` gives CHANCE without end.");
-      const unsettled = leaves.filter((node) => node.mover !== CHANCE && !this.settle(node));
-      for (const node of unsettled) yield this.evaluate(node);
+    const waiting = [];
+    for (let depth = 0; leaves.length; depth++) {
+      if (depth > MOST_FORCED + MOST_ROLLS) throw new Error("`toPlay` gives CHANCE without end.");
+      const further = [];
+      for (const node of leaves) {
+        if (node.mover === CHANCE) further.push(this.roll(node));
+        else if (this.settle(node)) continue;
+        else if (depth < MOST_FORCED && this.isForced(node)) further.push(this.follow(node));
+        else waiting.push(node);
+      }
       yield;
-      leaves = leaves.filter((node) => node.mover === CHANCE).map((node) => this.roll(node));
+      leaves = further;
     }
+    for (const node of waiting) yield this.evaluate(node);
+  }
+
+  isForced({ parent, position }) {
+    return parent && parent.mover !== CHANCE && this.game.branches(position).size === 1;
+  }
+
+  follow(node) {
+    const [action] = this.game.branches(node.position).keys();
+    node.edges = [newEdge(action, 1, { logit: 0 })];
+    node.values = Array(this.game.spec.players).fill(0);
+    return this.addLeaf(node, node.edges[0]);
   }
 
   /** Back up a node whose result the rules give, at once or after one move. */
