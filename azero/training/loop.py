@@ -47,7 +47,7 @@ def learn(run: Run, should_stop: ShouldStop = lambda: False) -> Generator[Metric
                 games, timing = actors.play()
                 metrics |= timing | _store(state, actors, games)
             with run.files.saving_examples(state):
-                metrics |= _train(state, budget, actors, metrics.get("positions"), rate)
+                metrics |= _train(state, budget, actors, metrics, rate)
             metrics |= _validate(state)
             metrics |= _rate(run, budget)
             actors.play_ahead(state.iteration + 1)
@@ -71,15 +71,13 @@ def _store(state: State, actors: Actors, games: SelfPlayResult) -> Metrics:
     return describe_games(games, agent.game, state.networks.config.search.scale) | fit
 
 
-def _train(
-    state: State, budget: Budget, actors: Actors, new_examples: int | None, rate: float
-) -> Metrics:
+def _train(state: State, budget: Budget, actors: Actors, of_games: Metrics, rate: float) -> Metrics:
     """Take gradient steps. Within `reuse_range`, go on for as long as the next games take."""
     started = budget.elapsed
     config = state.networks.config
     learner = state.networks.learner
     optimizer = learner.network.optimizer
-    steps = learner.steps_for(new_examples, state.replay)
+    steps = learner.steps_for(of_games.get("positions"), state.replay)
     is_timed = not config.iterations and actors.has_next_games() is not None
     factor = config.training.reuse_range if is_timed else 1
     enough = optimizer.iterations + steps / factor
@@ -89,7 +87,8 @@ def _train(
         return budget.is_spent() or (has_enough and bool(actors.has_next_games()))
 
     rng = np.random.default_rng([config.seed, state.iteration])
-    losses = learner.train(state.replay, int(steps * factor), rate, rng, should_stop)
+    value_loss = of_games.get("fresh_value_loss", math.inf)
+    losses = learner.train(state.replay, int(steps * factor), rate, rng, should_stop, value_loss)
     if not (math.isfinite(losses["loss"]) and state.networks.are_finite()):
         raise FloatingPointError("The loss or a weight is not finite.")
     return losses | {

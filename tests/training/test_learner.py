@@ -130,6 +130,17 @@ def test_merging_examples_is_joining_them_and_taking_rows():
         np.testing.assert_array_equal(getattr(merged, name), array, strict=True)
 
 
+@pytest.mark.parametrize(("fresh", "weight"), [(0.5, 1), (0.06, 2), (0.0, 4)])
+def test_small_value_errors_count_for_more(fresh, weight):
+    def first_step(value_weight, fresh_value_loss):
+        settings = training_settings(value_weight=value_weight)
+        learner = Learner(untrained_agent(load_config("tictactoe")), settings, threads=1)
+        return learner.train(replay, 1, 0.01, np.random.default_rng(0), bool, fresh_value_loss)
+
+    replay = replay_of(play(load_game("tictactoe"), range(20)))
+    assert first_step(1, fresh) == pytest.approx(first_step(weight, math.inf))
+
+
 def test_the_rate_holds_and_then_falls():
     learner = Learner(untrained_agent(load_config("xo")), training_settings(learning_rate=0.1), 1)
     rates = [learner.rate_at(progress) for progress in (0, 1 / 3, 2 / 3, 1)]

@@ -16,6 +16,8 @@ from azero.training.settings.config import TrainingSettings
 
 _LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
 _WARM_UP_STEPS = 50
+_USUAL_VALUE_LOSS = 0.12
+_SMALL_VALUE_LOSS = 0.03
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100
 _STEPS_BETWEEN_AVERAGES = 4
 _AVERAGED_SHARE = 1 / 16  # of the steps so far, at most, so that a young average keeps up
@@ -58,17 +60,23 @@ class Learner:
         rate: float,
         rng: np.random.Generator,
         stop: ShouldStop,
+        fresh_value_loss: float = math.inf,
     ) -> dict[str, float]:
-        """Take at least one step. Return the mean losses, and the steps taken."""
+        """Take at least one step. Return the mean losses, and the steps taken.
+
+        In a long or drawish game, the value's errors are small and would hardly shape the shared
+        layers. So the lower `fresh_value_loss` is, the more they count.
+        """
+        boost = _USUAL_VALUE_LOSS / np.clip(fresh_value_loss, _SMALL_VALUE_LOSS, _USUAL_VALUE_LOSS)
+        value_weights = {"value": np.full(self._settings.batch_size, boost)}
         optimizer = self.network.optimizer
         reports = []
         warm_up = _WARM_UP_STEPS if self._settings.schedule == "decay" else 1
         for batch in self.batches.draw(replay, steps, rng):
             optimizer.learning_rate = rate * min(1, (1 + optimizer.iterations) / warm_up)
+            weights = (batch.sample_weights or {}) | value_weights
             reports.append(
-                self.network.train_on_batch(
-                    batch.boards, batch.targets, batch.sample_weights, return_dict=True
-                )
+                self.network.train_on_batch(batch.boards, batch.targets, weights, return_dict=True)
             )
             if stop() or len(reports) == steps:
                 break
@@ -76,6 +84,7 @@ class Learner:
                 self._update_average()
         self._update_average()
         means = {name: float(np.mean([each[name] for each in reports])) for name in reports[0]}
+        means["value_loss"] /= float(boost)
         return means | {"steps": len(reports)}
 
     def _update_average(self) -> None:
