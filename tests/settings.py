@@ -24,6 +24,7 @@ def network_settings(**changes):
 
 def training_settings(**changes):
     rest = {"learning_rate": 0.015, "batch_size": 128, "reuse": 2.5, "reuse_range": 1}
+    rest |= {"method": "search"}
     return convert(
         _FIXED["training"] | rest | {"replay_size": 1000, "foresight": 8.0} | changes,
         TrainingSettings,
@@ -32,7 +33,7 @@ def training_settings(**changes):
 
 def selfplay_of(game, predict, search, seed, parallel=256, **changes):
     settings = {"games": 256, "opening": 6, "candidates": 0, "restarts": 0.5, "proofs": 0}
-    settings |= {"result_weight": 0.9, "quantize": True, "overlap": 0, "cache_mb": 32}
+    settings |= {"result_weight": 0.9, "quantize": True, "overlap": 0, "cache_mb": 32, "rounds": 1}
     resources = Resources(workers=1, cores=1, device="cpu", tensorboard=False, parallel=parallel)
     own = convert(settings | changes, SelfPlaySettings)
     return SelfPlay(game, predict, search, own, resources, seed, symmetries=True)

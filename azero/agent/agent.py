@@ -51,8 +51,8 @@ class Agent:
     game: Game
     network: nn.Model
     config: dict[str, Any]  # of the run that made it
-    warnings: list[str] = field(default_factory=list)  # for whoever plays it; its copies share them
-    sample_games: list[SampleGame] = field(default_factory=list)  # of its self-play; shared too
+    warnings: list[str] = field(default_factory=list)  # for whoever plays it
+    sample_games: list[SampleGame] = field(default_factory=list)  # its copies share them
 
     @property
     def search(self) -> SearchSettings:
@@ -80,7 +80,6 @@ class Agent:
         extras = {
             "moves": list(map(as_word, self.game.spec.moves)),
             "sample_games": self.sample_games,
-            "warnings": self.warnings,
         }
         return header | {key: value for key, value in extras.items() if value}
 
@@ -95,7 +94,7 @@ def load_agent(
     named = load_game(game) if game else None
     file, network, header = read_model(path)
     game = upgrade.game_for(named or _own_game(file, header), network.input.shape[1:])
-    warnings = header.get("warnings", [])
+    warnings = []
     other = difference(header, game)
     if other and (strict or not named):
         source = quote(game.source)
@@ -114,7 +113,7 @@ def load_agent(
                 f"{file} is for {other}, and its policy does not fit. Train on from it with --from."
             )
         notice = f"The model was trained for {other}. Here it plays by the rules that you named."
-        warnings = [*warnings, " ".join([notice, *notes])]
+        warnings.append(" ".join([notice, *notes]))
     return Agent(game, network.to(device), header["config"], warnings)
 
 

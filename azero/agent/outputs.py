@@ -8,7 +8,7 @@ from azero.nn.program import Program
 def logits_and_value(network: nn.Model) -> Program:
     """Return the network's program, without any softmax at the end of its policy."""
     program = network.program
-    policy, value = network.program.outputs
+    policy, value, *_auxiliary = network.program.outputs
     last = program.producer(policy)
     logits = last.inputs[0] if last and applies(last.layer, "softmax") else policy
     return program.computing([logits, value])

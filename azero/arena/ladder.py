@@ -12,12 +12,14 @@ from azero.core.limits import DEFAULT_SIMS
 from azero.core.stopwatch import Stopwatch
 from azero.errors import Stopped
 from azero.game.base import Game
+from azero.game.hidden import is_hidden
 from azero.game.survey import survey
 from azero.players.random import RandomPlayer
 from azero.players.search import model_player, rollout_player
 
 GAMES = 20
 
+_GAMES_WITH_SECRETS = 400
 _ROLLOUTS = 1000, 100, 10  # of the baselines, strongest first
 _GAMES_TO_SUGGEST = 200, 100, 40
 _FEWEST_SUGGESTED = 4
@@ -36,6 +38,10 @@ def climb_ladder(agent: Agent, seconds: float, workers: int) -> Iterator[Match]:
         return time.perf_counter() > deadline
 
     with suppress(Stopped):
+        if is_hidden(game):  # no other baseline is honest, and luck takes many games to even out
+            players = model, RandomPlayer(game)
+            yield play_match(game, players, _GAMES_WITH_SECRETS, should_stop=is_late)
+            return
         for baseline in RandomPlayer(game), rollout_player(game, 100), rollout_player(game, 1000):
             yield play_match(game, [model, baseline], GAMES, workers=workers, should_stop=is_late)
 
@@ -57,6 +63,8 @@ def affordable_match(game: Game, sims_per_second: float | None, workers: int) ->
 
     `sims_per_second` is that of all the workers together, if self-play has measured it.
     """
+    if is_hidden(game):
+        return "random", 10 * _GAMES_WITH_SECRETS
     found = survey(game)
     rollout = seconds_a_rollout(game)
     node = 1 / sims_per_second if sims_per_second else 1 / found.moves_per_second

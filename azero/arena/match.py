@@ -14,6 +14,7 @@ from azero.core.seeds import derive_all
 from azero.errors import Stopped
 from azero.game.base import Game
 from azero.game.batch import History, place
+from azero.game.hidden import is_hidden
 from azero.game.openings import random_openings
 from azero.game.spec import BEST_RESULT, WORST_RESULT, Floats, Integers
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
@@ -116,8 +117,9 @@ class Match:
 
 
 def default_opening(game: Game) -> int:
-    """With no rival to vary the games for, random moves only spoil them."""
-    return min(4, game.spec.usual_moves // 4) if game.results.has_rivals else 0
+    """Random moves only spoil games that have no rival, or whose players draw their moves."""
+    needs_variety = game.results.has_rivals and not is_hidden(game)
+    return min(4, game.spec.usual_moves // 4) if needs_variety else 0
 
 
 def play_match(

@@ -11,12 +11,14 @@ from azero.cli.output import note, number, show, table
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.batch import PositionBatch
+from azero.game.hidden import is_hidden
 from azero.game.moves import position_after
 from azero.parallel.threads import usable_cores
 from azero.players.analysis import analyze_position
 from azero.players.review import review_game
 from azero.players.search import SearchPlayer, model_player
 
+_DRAWN = "Information is hidden, so the model does not search. It draws its move by these priors."
 _MOVES_SHOWN = 12
 _WORST_SHOWN = 5
 _NOISE = 0.01  # of the range of results: a smaller loss is no mistake
@@ -38,18 +40,23 @@ def analyze(options: Namespace) -> None:
         _review(options, player, agent.warnings)
         return
     view = analyze_position(player, _position(agent.game, options.moves))
+    is_drawn = is_hidden(agent.game)
     rows = [["move", "prior", "visits", "value", ""]]
     for move in view.moves[:_MOVES_SHOWN]:
         value = number(move.value) if move.visits or move.proven else "-"
         rows.append(
             [move.move, f"{move.prior:.3f}", str(move.visits), value, "proven" * move.proven]
         )
-    lines = [f"Best move: {view.best}. Value for the mover: {number(view.value)}", *table(rows)]
+    lines = [
+        f"{'Likeliest' if is_drawn else 'Best'} move: {view.best}. "
+        f"Value for the mover: {number(view.value)}",
+        *table([row[:2] for row in rows] if is_drawn else rows),
+    ]
     if agent.game.spec.players > 2:
         lines[0] += f". By seat: {' '.join(map(number, view.values))}"
     if len(view.moves) > _MOVES_SHOWN:
         lines.append(f"and {len(view.moves) - _MOVES_SHOWN} more moves; --json lists them all")
-    lines.append(f"Best line: {' '.join(view.line)}")
+    lines.append(_DRAWN if is_drawn else f"Best line: {' '.join(view.line)}")
     show(options, view.as_dict(), lines, agent.warnings)
 
 

@@ -7,6 +7,7 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 
 from azero.agent.agent import load_agent
+from azero.authoring.display.seat_view import missing_methods
 from azero.cli.output import note
 from azero.cli.stopping import survive_ctrl_c
 from azero.core.limits import MAX_SEED, MAX_SIMS
@@ -33,6 +34,8 @@ def play(options: Namespace) -> None:
     print(f"{agent.game.spec.name}. Type a move, or: moves, hint, undo, help, quit.")
     for warning in agent.warnings:
         print(f"Warning: {warning}")
+    if advice := missing_methods(agent.game):
+        print(advice)
     terminal.run()
 
 

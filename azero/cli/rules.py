@@ -14,6 +14,7 @@ from azero.authoring.check.checker import Verdict, check_rules
 from azero.authoring.check.perft import perft
 from azero.authoring.check.speed import why_not_compiled
 from azero.authoring.check.stand_ins import Problem, every_problem
+from azero.authoring.display.seat_view import missing_methods
 from azero.authoring.loading.registry import installed_games, load_game
 from azero.cli.output import show, table
 from azero.core import files
@@ -22,6 +23,7 @@ from azero.core.system import PROGRAM, quote
 from azero.errors import DeclarationError, InputError, RulesError
 from azero.game.base import Game
 from azero.game.forms import default_view
+from azero.game.hidden import is_hidden
 from azero.game.survey import THOROUGH, Survey, survey
 from azero.training.settings.reading import presets
 
@@ -70,7 +72,7 @@ def check(options: Namespace) -> int:
     lines = list[str]()
     problems: Sequence[Problem]
     rules = advice = None
-    is_compiled = False
+    is_compiled = has_secrets = False
     try:
         rules = (game := load_game(options.game)).rules
         is_compiled = game.is_compiled
@@ -83,6 +85,7 @@ def check(options: Namespace) -> int:
             lines = [f"{game.spec.name}: no problem in {verdict.games} random games."]
             lines += [f"  {row}" for row in table(_description(game, found), 2)]
             advice = why_not_compiled(game)
+            has_secrets = is_hidden(game)
     except (DeclarationError, RulesError) as error:
         problems = [error]
         rules = rules or error.rules
@@ -95,9 +98,10 @@ def check(options: Namespace) -> int:
         raise InputError("\n".join([f"The rules have {len(problems)} problems.", *lines]))
     lines += [f"Warning: {warning}" for warning in verdict.warnings]
     lines += [advice] if advice else []
+    lines += filter(None, [missing_methods(game)] if has_secrets else [])
     lines += table([("length", "move sequences"), *enumerate(counts, 1)], 0) if counts else []
     result = {"ok": not problems, "problems": list(map(str, problems)), "perft": counts}
-    result |= {"compiled": is_compiled, "why_not_compiled": advice}
+    result |= {"compiled": is_compiled, "why_not_compiled": advice, "hidden": has_secrets}
     show(options, result | {"warnings": verdict.warnings, "survey": facts}, lines)
     return 1 if problems else 0
 
@@ -110,6 +114,7 @@ def _description(game: Game, found: Survey) -> list[tuple[str, str]]:
     return [
         ("rules", "compiled" if game.is_compiled else "in Python"),
         ("observation", view + (", which show the whole state" if default_view(game) else "")),
+        ("information", "hidden" if is_hidden(game) else "open"),
         ("symmetries", ", ".join(spec.symmetries.names[1:]) or "none"),
         ("length", f"{found.mean_length:.1f} moves ({found.shortest} to {found.longest})"),
         ("actions", str(spec.actions)),

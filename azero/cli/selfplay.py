@@ -14,8 +14,11 @@ from azero.cli.workers import playing_on
 from azero.core.outputs import require_new
 from azero.core.settings import dotted
 from azero.errors import InputError
+from azero.formats import upgrade
+from azero.game.hidden import is_hidden
 from azero.training.data.example_files import most_games, write_examples
 from azero.training.selfplay.games import SelfPlay
+from azero.training.selfplay.sampling import Sampler
 from azero.training.settings.config import RESOURCE_KEYS, Config
 from azero.training.settings.reading import read_values
 from azero.training.settings.request import Request
@@ -38,7 +41,11 @@ def selfplay(options: Namespace) -> None:
     machines = playing_on(options, agent.game, config.resources.cores, config.resources.device)
     with machines as workers, counting_games(options.games) as count:
         ids = np.arange(options.games)
-        played = SelfPlay.of(config, agent).play(ids, workers, on_finished=count)
+        if is_hidden(agent.game):
+            sampler = Sampler(agent.game, agent.freeze(), config.search.scale, config.seed)
+            played = sampler.play(ids, workers, on_finished=count).games
+        else:
+            played = SelfPlay.of(config, agent).play(ids, workers, on_finished=count)
     examples = replace(
         played.examples, values=config.search.scale.to_results(played.examples.values)
     )
@@ -69,6 +76,8 @@ def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
         for key, value in dotted(agent.config).items()
         if key not in RESOURCE_KEYS and not key.startswith("rating.")
     }
+    if upgrade.has_cheated(values, agent.game):
+        values = upgrade.without_search(values)
     config = Request.of(values, overrides, agent.game).config()
     agent.network.to(config.resources.device)
     return agent, config

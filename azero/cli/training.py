@@ -10,6 +10,7 @@ from azero.agent.agent import MODEL_NAME
 from azero.arena.ladder import affordable_match, climb_ladder
 from azero.arena.match import Match
 from azero.authoring.adapters.base import AdaptedRules
+from azero.authoring.check.checker import secret_warnings
 from azero.authoring.check.speed import why_not_compiled
 from azero.cli.output import note, show, warned
 from azero.cli.settings import overrides_in
@@ -20,6 +21,7 @@ from azero.core.system import PROGRAM, quote
 from azero.formats.run_config import CONFIG_NAME
 from azero.game.base import Game
 from azero.game.batch import move_names
+from azero.game.hidden import is_hidden
 from azero.game.openings import sample_start
 from azero.training import budget
 from azero.training.api import given, start_run
@@ -36,10 +38,13 @@ from azero.training.storage.metrics_log import read_metrics
 _EXTRAS = {
     "sims_per_second": "  {sims_per_second:7,.0f} sims/s",
     "elo": "  Elo {elo:+z.0f} ({elo_low:+z.0f} to {elo_high:+z.0f})",
+    "nash_conv": "  NashConv {nash_conv:.3f}",
     "held_out_loss": "  held-out loss {held_out_loss:.3f} (value {held_out_value_loss:.3f})",
     "accuracy": "  accuracy {accuracy:.3f}",
     "gate_score": "  gate {gate_score:.2f}",
 }
+_STRENGTH = f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:"
+_STRENGTH_WITH_SECRETS = "Strength, with each deal played from every seat:"
 _NOT_RATED = "The final model has no Elo, since its rating games would have taken too long."
 _LADDER_SECONDS = 3.0, 10.0  # its least and most
 
@@ -80,7 +85,8 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
     diagnosis = diagnose(run.config, metrics)
     curve = fit_curve(metrics)
     rated = curve if curve and curve.points[-1]["iteration"] == state.iteration else None
-    warnings = state.networks.agent.warnings
+
+    warnings = secret_warnings(run.game)
 
     model = run.folder / MODEL_NAME
     lines = [f"Trained for {state.iteration} iterations in {state.seconds:.0f} s: {model}"]
@@ -89,10 +95,8 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
         lines.append(f"Elo of the final model: {rated.rating(-1)} against {rated.anchor}")
     elif run.config.rating.share:
         lines.append(_NOT_RATED)
-    lines.append(
-        f"Strength at {DEFAULT_SIMS} simulations, with each opening played from every seat:"
-    )
-    lines += [_strength(match) for match in matches] or ["  no match finished in time"]
+    lines.append(_STRENGTH_WITH_SECRETS if is_hidden(run.game) else _STRENGTH)
+    lines += [_strength(run.game, match) for match in matches] or ["  no match finished in time"]
     lines += warned(warnings)
     lines.append(diagnosis.summary)
     lines += [f"  {problem}" for problem in diagnosis.problems.values()]
@@ -109,6 +113,7 @@ def _carry_on(options: Namespace, run: Run) -> tuple[dict[str, Any], list[str]]:
         "elo": rated.rating(-1)._asdict() if rated else None,
         "warnings": warnings,
         "compiled": run.game.is_compiled,
+        "hidden": is_hidden(run.game),
         "scores": {match.names[1]: match.score(0) for match in matches},
         "diagnosis": diagnosis._asdict(),
     }
@@ -127,8 +132,8 @@ def _closing_matches(run: Run) -> list[Match]:
 def _next_commands(run: Run) -> Iterator[str]:
     speed = run.files.metrics.last.get("sims_per_second")
     opponent, games = affordable_match(run.game, speed, run.config.resources.cores)
-    player = quote(f"{run.folder}@{DEFAULT_SIMS}")
     folder = quote(str(run.folder))
+    player = folder if is_hidden(run.game) else quote(f"{run.folder}@{DEFAULT_SIMS}")
     yield "Next:"
     yield f"  {PROGRAM} arena {quote(run.config.game)} {player} {opponent} --games {games}"
     yield f"  {PROGRAM} analyze {folder}{_first_rolls(run.game)}"
@@ -190,9 +195,14 @@ def _learn_with_progress(run: Run) -> None:
 
 
 def _iteration_line(metrics: Metrics, batch_size: int) -> str:
+    policy = (
+        "policy loss {policy_loss:.3f}"
+        if "policy_loss" in metrics
+        else "entropy {policy_entropy:.3f}"
+    )
     line = (
         f"iteration {metrics['iteration']:3}  {metrics['seconds']:4.0f} s  "
-        f"policy loss {metrics['policy_loss']:.3f}  value loss {metrics['value_loss']:.3f}  "
+        f"{policy.format(**metrics)}  value loss {metrics['value_loss']:.3f}  "
         f"{metrics['steps'] * batch_size / metrics['training_seconds']:6,.0f} examples/s"
     )
     return line + "".join(
@@ -200,10 +210,12 @@ def _iteration_line(metrics: Metrics, batch_size: int) -> str:
     )
 
 
-def _strength(match: Match) -> str:
+def _strength(game: Game, match: Match) -> str:
     losses, draws, wins = np.bincount(1 + match.outcomes(0).ravel(), minlength=3)
     cut_off = f"; `max_moves` cut off {sum(match.cut_off)} of the draws" * any(match.cut_off)
+    mean = game.spec.in_units(match.results(0).mean())
+    points = f"; mean result {mean:+.3g}" * (is_hidden(game) and game.spec.result_range != (-1, 1))
     return (
         f"  against {match.names[1]:9}  {match.score(0):.2f}  "
-        f"({wins} won, {draws} drawn, {losses} lost{cut_off})"
+        f"({wins} won, {draws} drawn, {losses} lost{cut_off}{points})"
     )

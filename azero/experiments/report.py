@@ -19,6 +19,7 @@ from azero.training.evaluation.opening import OPENING_NAME, opening_of, read_ope
 
 _CHARTS = {
     "Learning": [
+        ("What a best response gains (NashConv)", "nash_conv"),
         ("Policy loss", "policy_loss"),
         ("Value loss", "value_loss"),
         ("Loss on fresh examples, and on trained ones (dashed)", "fresh_loss", "trained_loss"),
@@ -133,7 +134,9 @@ def _rating_chart(plots: Any, records: Sequence[Record]) -> _RatingChart | None:
     if not any(record.curve for record in records):
         return None
     return _RatingChart(
-        sims=sorted({record.config.rating.sims for record in records}),
+        sims=sorted(
+            {each.config.rating.sims for each in records if each.config.training.method == "search"}
+        ),
         wide_svg=plots.rating(records, narrow=False),
         narrow_svg=plots.rating(records, narrow=True),
     )

@@ -15,6 +15,7 @@ from azero.formats.identity import game_header
 from azero.game.base import Game
 from azero.game.batch import move_names
 from azero.game.forms import default_view
+from azero.game.hidden import is_hidden
 from azero.game.openings import random_openings, sample_start
 from azero.nn.arrays import CPU
 from azero.nn.feeding import Batch
@@ -24,9 +25,11 @@ from azero.nn.program import Program
 _SAMPLE_PLIES = 1, 2, 5, 8, 13, 20
 _VALUE_STEPS = np.linspace(-1, 1, 41, dtype=np.float32)
 _STONE_PLANES = "1 on the mover's stones", "1 on the other player's stones", "1 on empty cells"
-_LOGITS = (
-    "A score for each of `moves`. Ignore those of illegal moves, which mean nothing. The highest "
-    "of the rest is the move to play, and their softmax is the policy."
+_LOGITS = "A score for each of `moves`. Ignore those of illegal moves, which mean nothing. "
+_HIGHEST = "The highest of the rest is the move to play, and their softmax is the policy."
+_DRAWN = (
+    "Draw the move to play from the softmax of the rest. This game has hidden information, so "
+    "always taking the highest is easy to exploit, and a search would cheat."
 )
 _VIEWS = (
     " Each seat has its entry of `views`: cell i of the input is cell `cells[i]` of the real "
@@ -82,11 +85,13 @@ def _describe(game: Game) -> dict[str, Any]:
         {"turn": name, "cells": cells.tolist(), "moves": [names[move] for move in moves]}
         for cells, moves, name in zip(*spec.views, strict=True)
     ]
-    logits = _LOGITS + _PARTS * spec.has_parts + _VIEWS * bool(views)
+    logits = _LOGITS + (_DRAWN if is_hidden(game) else _HIGHEST)
+    logits += _PARTS * spec.has_parts + _VIEWS * bool(views)
     return {
         "format_version": files.FORMAT_VERSION,
         **game_header(game),
         "players": spec.players,
+        "hidden": is_hidden(game),
         "input": {
             "name": "board",
             "type": "float32",

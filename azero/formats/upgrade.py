@@ -16,6 +16,7 @@ from azero.authoring.adapters import openspiel
 from azero.core import files
 from azero.core.settings import dotted, nested
 from azero.game.base import Game
+from azero.game.hidden import is_hidden
 from azero.game.spec import Floats
 
 _NO_SCALES = {
@@ -23,6 +24,7 @@ _NO_SCALES = {
     "search.result_centre": 0.0,
     "search.result_factor": 1.0,
 }
+_IN_CHECKPOINTS = "training.optimizer", "training.foresight", "training.symmetries"
 _OLD_OPENSPIEL = "openspiel-0.1:"
 
 
@@ -43,6 +45,20 @@ def config(stored: Mapping[str, Any]) -> dict[str, Any]:
 def has_earlier_defaults(stored: Mapping[str, Any]) -> bool:
     """Those releases stored a run's resources even where the user gave none."""
     return {"workers", "device", "selfplay.parallel"} <= stored.keys()
+
+
+def has_cheated(stored: Mapping[str, Any], game: Game) -> bool:
+    """Those releases trained a game with hidden information by search too."""
+    return "training.method" not in stored and stored.get("selfplay.games") != 0 and is_hidden(game)
+
+
+def without_search(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Keep the settings of such a run that its checkpoints depend on, and its budget."""
+    return {
+        key: value
+        for key, value in stored.items()
+        if key in _IN_CHECKPOINTS or not key.startswith(("selfplay.", "training.", "rating.anchor"))
+    }
 
 
 def header(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,13 +19,6 @@ from azero.game.rules import BaseRules
 from azero.game.spec import GameSpec
 from azero.game.values import as_word
 
-HIDDEN_INFORMATION = (
-    "azero cannot play games of hidden information: its search looks ahead from the true state, "
-    "so it would see what the player may not."
-)
-SIMULTANEOUS_MOVES = (
-    "azero cannot play simultaneous moves: its search lets each player answer the move before."
-)
 _LOOKS = "discs", "stones", "marks", "hexagons", "edges", "walls"
 WAYS_TO_STATE_MOVES = (
     'list them all, as in `moves = ["pass", ("bid", 3)]`, or make each a tuple of cells with '

@@ -26,6 +26,7 @@ class BaseRules:
     zero_sum: bool = False  # True lets the network of a game for two give one value
     result_range: tuple[float, float] = (-1, 1)  # the worst and the best result, such as points
     teams: Any = None  # each seat's team, as in [0, 1, 0, 1], if random games do not show it
+    hidden: bool | None = None  # whether `observe` leaves out secrets; by default, azero finds out
     layout: Layout | None = None
     symmetries: Sequence[str] = ()  # reflections and rotations that leave the rules the same
     views: Sequence[str] = ()  # for each seat, the transform of the board that the network sees
@@ -96,6 +97,17 @@ class BaseRules:
 
     def draw(self, state: Any) -> str | None:
         """Return the position as text."""
+        return None
+
+    def visible(self, state: Any, seat: int) -> Any:
+        """With hidden information, return what a person in that seat sees.
+
+        That is a text, or a state without the secrets, which `draw` and the like then get.
+        """
+        return None
+
+    def visible_move(self, state: Any, move: Any, seat: int) -> str | bool | None:
+        """Say what a seat sees of another's move or of a roll: True for all, a text, or None."""
         return None
 
 

@@ -78,7 +78,7 @@ def _application(service: Service, host: str) -> Starlette:
 
     def answering(method: Callable[[Question], Answer]) -> Route:
         def answer(question: Question) -> Response:
-            with lock:
+            with lock, service.keeping_secrets():
                 return JSONResponse(method(question))
 
         async def endpoint(request: Request) -> Response:

@@ -1,23 +1,29 @@
 """The answers of the server, as plain data. Each follows from its request's list of moves."""
 
-from collections import deque
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import pairwise, starmap
 from threading import Lock
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
 from azero.authoring.display.move_list import MoveList, walk
 from azero.authoring.display.scene import Renderer, winners
+from azero.authoring.display.seat_view import SeatRenderer
 from azero.core.limits import MAX_SEED, MAX_SERVED_MOVES, MAX_SERVED_SECONDS, MAX_SERVED_SIMS
 from azero.core.settings import Settings
+from azero.errors import InputError, RulesError
 from azero.game.batch import PositionBatch
+from azero.game.hidden import is_hidden
 from azero.game.layout import Columns
 from azero.game.spec import OVER
 from azero.play.catalogue import ModelCatalogue
 from azero.play.reply import reply
+from azero.play.sealing import SealedGame, is_seal, new_key
 from azero.players.analysis import analyze_position
 from azero.players.api import LoadedPlayer
 from azero.players.handicap import level_player
@@ -38,7 +44,21 @@ class Question(Settings, frozen=True):
     seconds: Annotated[float, Meta(gt=0, le=MAX_SERVED_SECONDS)] | None = None
     seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] = 0
     tab: Annotated[str, Meta(max_length=64)] = ""  # requests that share one may share a tree
+    # With hidden information, the person's. None watches the game, and sees everything.
+    seat: Annotated[int, Meta(ge=0)] | None = 0
     first: Annotated[int, Meta(ge=0, le=MAX_SERVED_MOVES)] = 0  # of the chart's positions
+
+
+class _Line(NamedTuple):
+    """The game of a request."""
+
+    records: list[MoveList]  # the start, and the game after each move
+    sealed: SealedGame | None = None
+    seat_view: SeatRenderer | None = None  # while there are secrets to keep
+
+    def is_known(self, record: MoveList) -> bool:
+        """Whether the person may know what the mover there sees."""
+        return not self.seat_view or record.to_play == self.seat_view.seat
 
 
 class Service:
@@ -50,6 +70,22 @@ class Service:
         self._renderer = Renderer(self.game)
         self._idle = dict[object, LoadedPlayer]()
         self._lock = Lock()
+        self._key = new_key()
+        seats = range(self.game.spec.players) if is_hidden(self.game) else ()
+        self._seat_views = [SeatRenderer(self.game, seat) for seat in seats]
+
+    @contextmanager
+    def keeping_secrets(self) -> Iterator[None]:
+        """A fault of the rules names the moves that led to it."""
+        try:
+            yield
+        except RulesError as error:
+            if not self._seat_views:
+                raise
+            logging.getLogger("azero").error("%s", error)
+            raise RulesError(
+                error.method, "has failed, as the server's terminal explains,", "here"
+            ) from None
 
     def describe(self) -> Answer:
         layout = self._renderer.layout
@@ -68,6 +104,7 @@ class Service:
             "name": self.game.spec.name,
             "marks": self._renderer.marks,
             "board": board,
+            "hidden": is_hidden(self.game),
             "models": self._catalogue.names(),
             "levels": list(LEVELS),
             "level": DEFAULT_LEVEL,
@@ -81,18 +118,26 @@ class Service:
         }
 
     def position(self, question: Question) -> Answer:
-        record = self._record(question)
-        scene = self._renderer.scene(record)
+        line = self._line(question)
+        record = line.records[-1]
+        renderer = line.seat_view or self._renderer
+        scene = renderer.scene(record)
+        moves = labels = list(record.moves)
+        if line.seat_view:
+            pairs = zip(question.moves, record.moves, strict=True)
+            moves = [given if is_seal(given) else name for given, name in pairs]
+            labels = list(starmap(line.seat_view.last_move, pairwise(line.records)))
         is_over = record.to_play == OVER
         pieces = [piece._asdict() if piece else None for piece in scene.pieces or ()]
         return scene._asdict() | {
             "pieces": pieces or None,
-            "moves": record.moves,
+            "moves": moves,
+            "labels": labels,
             "movers": record.movers,
             "to_play": record.to_play,
-            "legal": [option._asdict() for option in self._renderer.options(record)],
-            "must_pass": self._renderer.must_pass(record.position),
-            "has_passed": bool(record.decision and self._renderer.must_pass(record.decision)),
+            "legal": [option._asdict() for option in renderer.options(record)],
+            "must_pass": renderer.must_pass(record.position),
+            "has_passed": bool(record.decision and renderer.must_pass(record.decision)),
             "cut_off": (is_cut_off := bool(record.position.cut_off()[0])),
             "counts_as": record.position.game.results.at_limit_in_words if is_cut_off else None,
             "result": self._result(record),
@@ -107,7 +152,11 @@ class Service:
             player = self._idle.pop(key, None)
         agent, frozen = self._catalogue.get(question.model)
         player = player or LoadedPlayer(level_player(agent, level, frozen=frozen))
-        move = reply(self._record(question), player, question.seed)
+        line = self._line(question)
+        record = line.records[-1]
+        move = reply(record, player, line.sealed.seed if line.sealed else question.seed)
+        if line.sealed and not line.is_known(record):
+            move = line.sealed.seal(move)
         if question.tab:
             with self._lock:
                 self._idle[key] = player
@@ -120,14 +169,19 @@ class Service:
         level = _level(question) if is_set else Level(ANALYSIS_SIMS, MAX_SERVED_SECONDS)
         agent, frozen = self._catalogue.get(question.model)
         player = replace(model_player(agent, level.sims, frozen=frozen), seconds=level.seconds)
-        return analyze_position(player, self._record(question).position).as_dict()
+        line = self._line(question)
+        if not line.is_known(line.records[-1]):
+            raise InputError("This game has secrets, so there is an analysis only on your turn.")
+        return analyze_position(player, line.records[-1].position).as_dict()
 
     def chart(self, question: Question) -> Answer:
-        """Give each seat's value in each position from the `first` on, or None at a roll."""
+        """Give each seat's value in each position from the `first` on, or None if it is unknown."""
         agent, frozen = self._catalogue.get(question.model)
-        records = list(islice(walk(self.game, question.moves), question.first, None))
+        line = self._line(question)
+        records = line.records[question.first :]
         values = list(map(self._result, records))
-        if rows := [row for row, record in enumerate(records) if record.to_play >= 0]:
+        rows = [row for row, own in enumerate(records) if own.to_play >= 0 and line.is_known(own)]
+        if rows:
             sims = min(_CHART_SIMS, MAX_SERVED_SIMS // len(rows))
             player = model_player(agent, sims, frozen=frozen)
             positions = PositionBatch.join([records[row].position for row in rows])
@@ -140,8 +194,15 @@ class Service:
         results = self.game.spec.in_units(record.position.status.returns[0])
         return list(results.tolist()) if record.to_play == OVER else None
 
-    def _record(self, question: Question) -> MoveList:
-        return deque(walk(self.game, question.moves), maxlen=1)[0]
+    def _line(self, question: Question) -> _Line:
+        seat = question.seat
+        if not self._seat_views or seat is None:
+            return _Line(list(walk(self.game, question.moves)))
+        if seat >= len(self._seat_views):
+            raise InputError(f"There is no seat {seat}. The last is {len(self._seat_views) - 1}.")
+        sealed = SealedGame(self.game, self._key, seat, question.seed, question.moves)
+        is_over = sealed.records[-1].to_play == OVER
+        return _Line(sealed.records, sealed, None if is_over else self._seat_views[seat])
 
 
 def _level(question: Question) -> Level:

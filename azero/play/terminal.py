@@ -5,11 +5,13 @@ from collections.abc import Callable
 from azero.agent.agent import Agent
 from azero.authoring.display.move_list import MoveList, walk
 from azero.authoring.display.scene import Renderer, winners
+from azero.authoring.display.seat_view import UNSEEN, SeatRenderer
 from azero.authoring.display.text import draw
 from azero.core.limits import MAX_SIMS
 from azero.core.seeds import derive_all
 from azero.core.system import shows_colour
 from azero.errors import InputError, Terminated, suggestion
+from azero.game.hidden import is_hidden
 from azero.game.moves import choices
 from azero.game.spec import CHANCE, OVER
 from azero.play.reply import reply
@@ -19,6 +21,7 @@ from azero.players.handicap import level_player
 from azero.players.levels import ANALYSIS_SIMS, LEVELS, Level, choose_level
 from azero.players.search import model_player
 
+_MOVES_HINTED = 5
 _HELP = f"""Type a move, or one of these:
   moves         list the legal moves
   hint          show the best move
@@ -36,7 +39,8 @@ class Terminal:
         self._agent = agent
         self._frozen = agent.freeze()
         self._seed = seed
-        self._renderer = Renderer(agent.game)
+        self._whole_view = Renderer(agent.game)
+        self._seat_view: SeatRenderer | None = None  # with hidden information
         self._opponent = self._at(level)
         self._adviser = model_player(agent, ANALYSIS_SIMS, frozen=self._frozen)
         self._records = list(walk(agent.game, moves.replace(",", " ").split()))
@@ -79,6 +83,11 @@ class Terminal:
     def _record(self) -> MoveList:
         return self._records[-1]
 
+    @property
+    def _renderer(self) -> Renderer:
+        is_over = self._record.to_play == OVER
+        return self._seat_view if self._seat_view and not is_over else self._whole_view
+
     def _at(self, level: Level) -> LoadedPlayer:
         return LoadedPlayer(level_player(self._agent, level, frozen=self._frozen))
 
@@ -87,7 +96,10 @@ class Terminal:
         while (mover := self._record.to_play) not in (self._seat, OVER):
             self._records.append(self._record.play(reply(self._record, opponent, self._seed)))
             who = "Chance gives" if mover == CHANCE else f"{self._renderer.marks[mover]} plays"
-            print(f"{who} {self._record.moves[-1]}.")
+            move = self._record.moves[-1]
+            if self._seat_view and self._record.to_play != OVER:
+                move = self._seat_view.last_move(self._records[-2], self._record)
+            print(f"{who} {'something that you do not see' if move == UNSEEN else move}.")
         if self._shown is not self._record:
             self._shown = self._record
             self._show()
@@ -154,7 +166,11 @@ class Terminal:
         outlook = f"a win chance of {(1 + view.value) / 2:.0%}"
         if spec.players == 1 or spec.result_range != (-1, 1):
             outlook = f"an expected result of {view.value:z.3g}"
-        print(f"Try {view.best}, for {outlook}. Best line: {' '.join(view.line)}")
+        if self._seat_view:
+            mix = ", ".join(f"{move.move} {move.prior:.0%}" for move in view.moves[:_MOVES_HINTED])
+            print(f"The model would draw its move from: {mix}. It sees {outlook}.")
+        else:
+            print(f"Try {view.best}, for {outlook}. Best line: {' '.join(view.line)}")
 
     def _undo(self, _argument: str) -> None:
         own = [i for i, record in enumerate(self._records[:-1]) if record.to_play == self._seat]
@@ -167,11 +183,16 @@ class Terminal:
         self._seed = int(derive_all(self._seed, -1)[0])
 
     def _take_seat(self, text: str) -> None:
-        marks = self._renderer.marks
+        marks = self._whole_view.marks
         seats = {str(name).lower(): i for i, mark in enumerate(marks) for name in (mark, i)}
         if text.lower() not in seats:
             raise InputError(f"There is no seat '{text}'. {suggestion('', seats)}")
         self._seat = seats[text.lower()]
+        if self._seat_view and self._seat_view.seat != self._seat:
+            print("This game has secrets, so a new one begins.")
+            self._new("")
+        if is_hidden(self._agent.game):
+            self._seat_view = SeatRenderer(self._agent.game, self._seat)
 
     def _set_level(self, name: str) -> None:
         self._opponent = self._at(choose_level(name, None, None, MAX_SIMS))

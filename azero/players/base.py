@@ -33,6 +33,7 @@ class Concession(NamedTuple):
         return error
 
 
+WOULD_CHEAT = "would see what its seat may not. Use random, a model, or a player of your own."
 RESIGN = Concession("resignation")
 ChooseMoves = Callable[[MoveRequest], Iterable[int | Concession]]  # one answer for each position
 

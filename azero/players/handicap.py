@@ -14,7 +14,7 @@ from azero.core.seeds import derive_all, draw_all
 from azero.game.spec import WORST_RESULT, Floats, Integers
 from azero.players.base import MoveRequest
 from azero.players.levels import Level
-from azero.players.search import SearchPlayer, model_player
+from azero.players.search import PolicyPlayer, SearchPlayer, model_player
 from azero.search.evaluators import Predictor
 from azero.search.result import SearchResult
 from azero.search.settings import SearchSettings
@@ -63,6 +63,9 @@ def level_player(
     agent: Agent, level: Level, name: str = "model", frozen: Predictor | None = None
 ) -> SearchPlayer:
     player = model_player(agent, level.sims, name, frozen)
+    if isinstance(player, PolicyPlayer):
+        player.temperature = level.policy_temperature
+        return player
     player.seconds = level.seconds
     if not level.regret:
         return player

@@ -11,12 +11,13 @@ class Level(NamedTuple):
     seconds: float | None = None  # whichever runs out first ends the search
     regret: float = 0.0  # the share of its chance of winning that a move gives up, on average
     temperature: float = 1.0  # of the priors, among the moves that it then draws from
+    policy_temperature: float = 1.0  # in place of all those, where information is hidden
 
 
 LEVELS = {
-    "beginner": Level(24, regret=0.16, temperature=6.0),
-    "easy": Level(32, regret=0.085, temperature=5.0),
-    "medium": Level(48, regret=0.022, temperature=3.0),
+    "beginner": Level(24, regret=0.16, temperature=6.0, policy_temperature=8.0),
+    "easy": Level(32, regret=0.085, temperature=5.0, policy_temperature=4.0),
+    "medium": Level(48, regret=0.022, temperature=3.0, policy_temperature=2.0),
     "hard": Level(100),
     "expert": Level(400),
     "full": Level(MAX_SERVED_SIMS, seconds=3.0),

@@ -13,8 +13,9 @@ from azero.core import files
 from azero.core.limits import DEFAULT_SIMS, DEFAULT_TIMEOUT, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
 from azero.errors import InputError, similar_path
 from azero.game.base import Game
+from azero.game.hidden import require_open
 from azero.players.alphabeta import AlphaBetaPlayer
-from azero.players.base import Player
+from azero.players.base import WOULD_CHEAT, Player
 from azero.players.engines.gomocup import GomocupEngine
 from azero.players.engines.gtp import GtpEngine
 from azero.players.engines.player import Effort, Engine, EnginePlayer
@@ -40,8 +41,14 @@ def _mcts(text: str, game: Game) -> Player:
     return replace(rollout_player(game, level.sims), name=text, seconds=level.seconds)
 
 
+def _alphabeta(text: str, game: Game) -> Player:
+    require_open(game, f"{text} {WOULD_CHEAT}")
+    return AlphaBetaPlayer(text, game, _count("depth", text, 1, MAX_DEPTH))
+
+
 def _engine(protocol: type[Engine], text: str, game: Game) -> Player:
     """A command may hold an `@` of its own, so only a number or a time after the last counts."""
+    require_open(game, f"An outside engine is told every move, so it {WOULD_CHEAT}")
     command, at, amount = (rest := text.partition(":")[2].strip()).rpartition("@")
     if at and (seconds := _seconds(text.strip())):
         return EnginePlayer(text, game, protocol, command, Effort(seconds=seconds))
@@ -55,9 +62,7 @@ def _engine(protocol: type[Engine], text: str, game: Game) -> Player:
 KINDS: dict[str, Callable[[str, Game], Player]] = {
     "random": _random,
     "mcts": _mcts,
-    "alphabeta": lambda text, game: AlphaBetaPlayer(
-        text, game, _count("depth", text, 1, MAX_DEPTH)
-    ),
+    "alphabeta": _alphabeta,
     "gtp:": partial(_engine, GtpEngine),
     "uci:": partial(_engine, UciEngine),
     "gomocup:": partial(_engine, GomocupEngine),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.game.batch import History, PositionBatch, move_names
+from azero.game.hidden import require_open
 from azero.players.base import MoveRequest
 from azero.players.search import SearchPlayer
 from azero.players.whole_moves import whole_moves
@@ -31,6 +32,11 @@ class Step(NamedTuple):
 
 
 def review_game(player: SearchPlayer, record: Sequence[Played]) -> list[Step]:
+    require_open(
+        player.game,
+        "A review would judge a move by what its player could not know. Use --moves to see the "
+        "policy in one position.",
+    )
     rows = [row for row, (position, _) in enumerate(record) if not position.rolling[0]]
     if not rows:
         return []

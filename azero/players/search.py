@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from azero.agent.agent import Agent
+from azero.core.seeds import derive_all, draw_all
 from azero.game.base import Game
+from azero.game.hidden import is_hidden, require_open
 from azero.game.openings import sample_start
 from azero.game.scales import fit_result_scale
 from azero.game.spec import Floats, Integers
 from azero.parallel.workers import ShouldStop
-from azero.players.base import ChooseMoves, MoveRequest, Player
+from azero.players.base import WOULD_CHEAT, ChooseMoves, MoveRequest, Player
 from azero.players.whole_moves import with_wins_in_one
 from azero.search.evaluators import Evaluator, NetworkEvaluator, Predictor, rollouts
 from azero.search.result import SearchResult
@@ -77,23 +79,41 @@ class SearchPlayer(Player):
 
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no move has to wait for that."""
-        search = Search(self.game, self.make_evaluator(), replace(self.settings, sims=2))
+        sims = 2 if self.settings.sims else 0
+        search = Search(self.game, self.make_evaluator(), replace(self.settings, sims=sims))
         search(sample_start(self.game), np.arange(1))
+
+
+@dataclass
+class PolicyPlayer(SearchPlayer):
+    """Draws its move from the policy. With no simulation, it reads only the mover's view."""
+
+    temperature: float = 1.0
+
+    def pick(self, found: SearchResult, request: MoveRequest) -> Integers:
+        rows = np.repeat(np.arange(len(found.actions)), found.move_counts)
+        weights = np.zeros((len(found.actions), self.game.spec.actions), np.float32)
+        weights[rows, found.edges["action"]] = np.exp(found.edges["logit"] / self.temperature)
+        return draw_all(weights, derive_all(request.seeds, 0))
 
 
 def model_player(
     agent: Agent, sims: int, name: str = "model", frozen: Predictor | None = None
 ) -> SearchPlayer:
+    """Search looks ahead from the true state, so with hidden information `sims` has no effect."""
+    kind = PolicyPlayer if is_hidden(agent.game) else SearchPlayer
+    sims = 0 if kind is PolicyPlayer else sims
     # The cache transforms boards, and the raw policy must see them as an exported network does.
     megabytes = _CACHE_MEGABYTES if sims else 0
     predict = frozen or agent.freeze()
     symmetries = agent.config["training"]["symmetries"]
     evaluator = partial(NetworkEvaluator, agent.game, predict, megabytes, symmetries)
     short = replace(agent.search, sims=sims)
-    return SearchPlayer(name, agent.game, agent.search.for_player(sims), evaluator, short=short)
+    return kind(name, agent.game, agent.search.for_player(sims), evaluator, short=short)
 
 
 def rollout_player(game: Game, sims: int) -> SearchPlayer:
+    require_open(game, f"mcts@{sims} {WOULD_CHEAT}")
     scale = fit_result_scale(game)
     settings = SearchSettings(
         kind="puct",

@@ -7,6 +7,8 @@ from azero.nn.tuned.training import SMALLEST_SHARD
 from azero.search.batching import searchers
 from azero.training.settings.config import Config
 
+_FEW_CORES = 3
+
 
 class Cores(NamedTuple):
     learner: int  # threads
@@ -17,6 +19,8 @@ def split_cores(config: Config, game: Game, has_cluster: bool) -> Cores:
     """Several threads of the learner wait for each other by spinning, so they share no core."""
     cores = config.resources.cores
     device = config.resources.device
+    if config.by_gradient and cores <= _FEW_CORES:  # they take turns, and its steps are short
+        return Cores(learner=1, selfplay=cores)
     if has_cluster or device != "cpu" or not config.selfplay.overlap:
         return Cores(learner=cores, selfplay=searchers(cores, device, not game.is_compiled))
     waits_for_games = config.training.reuse_range == 1

@@ -9,8 +9,9 @@ import numpy as np
 from azero.errors import Stopped
 from azero.parallel.workers import ShouldStop
 from azero.training.actors import Actors
-from azero.training.budget import Budget
+from azero.training.budget import Budget, seconds_left
 from azero.training.diagnosis.failures import cause_of_divergence
+from azero.training.evaluation.best_response import Effort, trained_response
 from azero.training.evaluation.evaluator import affordable_games, required_games
 from azero.training.evaluation.metrics import (
     Metrics,
@@ -18,12 +19,15 @@ from azero.training.evaluation.metrics import (
     describe_games,
     describe_held_out,
 )
+from azero.training.rounds import play_and_train
 from azero.training.run import Run
 from azero.training.selfplay.games import SelfPlayResult
 from azero.training.state import State
 from azero.training.warm_up import warm_up
 
 _LATEST_GROWTH = 0.6  # of the budget; after that, a larger network would not repay its cost
+_RESPONSE_SHARE = 0.15  # of the rounds of a run with a budget in iterations
+_LADDER_SECONDS = 2.0  # which are left for the matches that close a run
 
 
 def learn(run: Run, should_stop: ShouldStop = lambda: False) -> Generator[Metrics, None, None]:
@@ -39,15 +43,11 @@ def learn(run: Run, should_stop: ShouldStop = lambda: False) -> Generator[Metric
     with closing(actors), suppress(Stopped), _explaining_divergence(run):
         while not (budget.is_spent() or state.has_stopped_improving or should_stop()):
             metrics = Metrics(iteration=state.iteration + 1, games=0, selfplay_seconds=0.0)
-            if run.config.selfplay.games and budget.progress < _LATEST_GROWTH:
-                state.grow(state.replay.total_added)
-            rate = state.networks.learner.rate_at(budget.progress)
-
-            if run.config.selfplay.games:
-                games, timing = actors.play()
-                metrics |= timing | _store(state, actors, games)
-            with run.files.saving_examples(state):
-                metrics |= _train(state, budget, actors, metrics, rate)
+            if run.config.by_gradient:
+                metrics |= play_and_train(state, run.workers, budget)
+                _require_finite(state, metrics)
+            else:
+                metrics |= _play_and_train_by_search(run, actors, budget)
             metrics |= _validate(state)
             metrics |= _rate(run, budget)
             actors.play_ahead(state.iteration + 1)
@@ -60,6 +60,20 @@ def learn(run: Run, should_stop: ShouldStop = lambda: False) -> Generator[Metric
         run.files.save_opening(state)
     run.require_progress()
     _rate_final_model(run, budget)
+    _respond_to_final_model(run, budget)
+
+
+def _play_and_train_by_search(run: Run, actors: Actors, budget: Budget) -> Metrics:
+    state = run.state
+    metrics = Metrics()
+    if run.config.selfplay.games and budget.progress < _LATEST_GROWTH:
+        state.grow(state.replay.total_added)
+    rate = state.networks.learner.rate_at(budget.progress)
+    if run.config.selfplay.games:
+        games, timing = actors.play()
+        metrics |= timing | _store(state, actors, games)
+    with run.files.saving_examples(state):
+        return metrics | _train(state, budget, actors, metrics, rate)
 
 
 def _store(state: State, actors: Actors, games: SelfPlayResult) -> Metrics:
@@ -89,13 +103,17 @@ def _train(state: State, budget: Budget, actors: Actors, of_games: Metrics, rate
     rng = np.random.default_rng([config.seed, state.iteration])
     value_loss = of_games.get("fresh_value_loss", math.inf)
     losses = learner.train(state.replay, int(steps * factor), rate, rng, should_stop, value_loss)
-    if not (math.isfinite(losses["loss"]) and state.networks.are_finite()):
-        raise FloatingPointError("The loss or a weight is not finite.")
+    _require_finite(state, losses)
     return losses | {
         "learning_rate": rate,
         "replay": len(state.replay),
         "training_seconds": budget.elapsed - started,
     }
+
+
+def _require_finite(state: State, losses: Metrics) -> None:
+    if not (math.isfinite(losses["loss"]) and state.networks.are_finite()):
+        raise FloatingPointError("The loss or a weight is not finite.")
 
 
 def _validate(state: State) -> Metrics:
@@ -138,7 +156,9 @@ def _rate(run: Run, budget: Budget) -> Metrics:
 
 def _rating_games_due(run: Run, budget: Budget) -> int:
     log = run.files.metrics
-    selfplay_games = (run.state.iteration + 1) * run.config.selfplay.games
+    selfplay_games = (
+        (run.state.iteration + 1) * run.config.selfplay.games * run.config.selfplay.rounds
+    )
     earned = budget.rating_share(log.rating_seconds) * selfplay_games
     games = affordable_games(run.config, log.rated, earned)
     if not games and len(log.rated) < budget.points_due():
@@ -172,6 +192,26 @@ def _rate_final_model(run: Run, budget: Budget) -> None:
     )
     rating["rating_seconds"] = line["rating_seconds"] + budget.elapsed - started
     log.amend(line | rating)
+
+
+def _respond_to_final_model(run: Run, budget: Budget) -> None:
+    """Where no exact best response is known, train one in what is left of the time."""
+    config = run.config
+    networks = run.state.networks
+    line = run.files.metrics.last
+    is_measured = "nash_conv" in line or "response_gain" in line
+    if is_measured or not (networks.policy_gradient and config.rating.share and run.is_finished):
+        return
+    rounds = _RESPONSE_SHARE * run.state.iteration * config.selfplay.rounds
+    effort = Effort(rounds=rounds, seconds=math.inf)
+    if not config.iterations:
+        seconds = seconds_left(config, budget.elapsed) - _LADDER_SECONDS
+        effort = Effort(rounds=math.inf, seconds=max(_LADDER_SECONDS, seconds))
+    critic = networks.policy_gradient.critic
+    started = budget.elapsed
+    found = trained_response(config, networks.best, critic, run.workers, effort)
+    found["rating_seconds"] = line["rating_seconds"] + budget.elapsed - started
+    run.files.metrics.amend(line | found)
 
 
 @contextmanager

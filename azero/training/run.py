@@ -79,7 +79,7 @@ def timed_config(
 ) -> Config:
     """Return the settings, with those defaults that follow this machine's speed."""
     config = request.config()
-    if config.iterations:  # the weights must not depend on the clock
+    if config.iterations or config.by_gradient:  # then no weight depends on the machine's speed
         return config
     local_workers = split_cores(config, request.game, has_cluster=False).selfplay
     workers = cluster.cores if cluster else min(config.resources.cores, local_workers)
@@ -100,11 +100,10 @@ def create_run(
         raise InputError("'selfplay.games' is 0, so there must be --examples to learn from.")
     stopwatch = Stopwatch()
     with stopwatch.running():
-        warnings = require_sound(request.game)
+        require_sound(request.game)
         config = timed_config(request, start, cluster)
         fingerprint(request.game)
     agent = new_agent(config, request.game, start)
-    agent.warnings.extend(warnings)
     threads = split_cores(config, request.game, cluster is not None).learner
     state = State.initial(config, agent, examples.held_out if examples else None, threads)
     if examples:
@@ -141,6 +140,8 @@ def open_run(
     with locked(folder):
         values = run_values(folder, used={"game", "rating.anchor"} - named.keys())
         request = Request.of(values, {**changes, **named})
+        if has_cheated := upgrade.has_cheated(values, request.game):
+            request = Request.of(upgrade.without_search(values), {**changes, **named}, request.game)
         config = request.config()
         network = None
         if config.network.is_own or isinstance(request.game.rules, AdaptedRules):
@@ -157,7 +158,7 @@ def open_run(
                 f"{PROGRAM} train {quote(config.game)} --from {quote(str(folder))} --out NEW_RUN"
             ) from None
         run = _assemble(state, run_files, cluster)
-        if changes and not run.is_finished:
+        if (changes or has_cheated) and not run.is_finished:
             RunConfig(folder).update(request.stored(config))
         run_files.catch_up(state)
         yield run

@@ -16,11 +16,14 @@ from azero.nn import storage
 from azero.nn.initializers import seeded
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.learner.critic import Critic
 from azero.training.learner.learner import Learner
+from azero.training.learner.policy_gradient import PolicyGradient
 from azero.training.selfplay.games import SelfPlayResult
 from azero.training.settings.config import Config
 
 EARLIER = "/earlier"  # in the names of the weights that play ahead
+CRITIC = "critic:"  # before the names of its weights
 
 
 def new_agent(config: Config, game: Game, start: nn.Model | None = None) -> Agent:
@@ -49,6 +52,10 @@ class Networks:
         # For this iteration's games and the next ones': older copies, and last the best itself.
         self.for_selfplay = [self.best.copy() for _ in range(config.selfplay.overlap)] + [self.best]
         self._threads = threads
+        self.policy_gradient: PolicyGradient | None = None
+        if config.by_gradient:
+            critic = Critic(agent.game, config.seed)
+            self.policy_gradient = PolicyGradient(config, agent, self.learner, critic)
 
     def resized(self, config: Config) -> "Networks":
         """The optimiser starts afresh."""
@@ -78,6 +85,12 @@ class Networks:
         arrays = Arrays()
         for suffix, network in by_suffix.items():
             arrays |= {name + suffix: own for name, own in storage.weight_arrays(network).items()}
+        if self.policy_gradient:
+            critic = self.policy_gradient.critic.network
+            parts = storage.weight_arrays(critic) | storage.optimizer_arrays(
+                critic, critic.optimizer
+            )
+            arrays |= {CRITIC + name: array for name, array in parts.items()}
         return arrays | storage.optimizer_arrays(trained, trained.optimizer)
 
     def are_finite(self) -> bool:

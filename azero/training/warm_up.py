@@ -2,20 +2,27 @@
 
 import numpy as np
 
+from azero.game.hidden import is_hidden
 from azero.game.openings import sample_start
 from azero.parallel.workers import run_on_workers
 from azero.players.search import model_player, rollout_player
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
+from azero.training.learner.critic import Critic
 from azero.training.learner.learner import Learner
+from azero.training.learner.policy_gradient import PolicyGradient
 from azero.training.run import Run
 from azero.training.selfplay.games import SelfPlay
+
+_FEW_GAMES = 8
 
 
 def warm_up(run: Run) -> None:
     config = run.config
     agent = run.state.networks.agent.copy()
-    players = model_player(agent, 2), rollout_player(run.game, 2)
+    players = [model_player(agent, 2)]
+    if not is_hidden(run.game):
+        players.append(rollout_player(run.game, 2))
 
     def load_kernels(_worker: object) -> None:
         for player in players:
@@ -35,3 +42,7 @@ def warm_up(run: Run) -> None:
     replay.add(0, Examples.merge([examples], np.arange(len(examples))))
     learner = Learner(agent, config.training, config.resources.cores)
     learner.train(replay, 1, 0.0, np.random.default_rng(0), lambda: False)
+    if config.by_gradient:
+        method = PolicyGradient(config, agent, learner, Critic(run.game, config.seed))
+        sampled = method.sampler(0, 0.0).play(np.arange(min(_FEW_GAMES, config.selfplay.games)), 1)
+        method.train(sampled, 0.0, np.random.default_rng(0))

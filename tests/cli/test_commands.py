@@ -174,7 +174,7 @@ def test_chance_at_the_start_in_every_command(run, tmp_path):
         ("check 'xo(rows=0)'", "rows"),
         ("check 'othello(5)'", "even"),
         ("train missing.py:Game", "missing.py"),
-        ("train openspiel:kuhn_poker", "hidden information"),
+        ("arena openspiel:kuhn_poker random mcts@10", "hidden information"),
         ("new 7up", "7up"),
         ("arena xo7 random", "2 to 64 players"),
         ("arena xo7 random alphabeta@0", "depth"),

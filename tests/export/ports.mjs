@@ -91,3 +91,22 @@ export const fastPawns = {
   },
   observe: ({ cells, seat }) => cells.flatMap((own) => [own === seat + 1, own === 2 - seat]),
 };
+
+const CARDS = ["jack", "queen", "king"];
+
+export const kuhn = {
+  start: () => ({ cards: null, bets: "" }),
+  toPlay: ({ cards, bets }) => (cards ? bets.length % 2 : -2),
+  chance: () => CARDS.flatMap((a) => CARDS.filter((b) => b !== a).map((b) => [[a, b], 1 / 6])),
+  legal: () => ["p", "b"],
+  play: ({ cards, bets }, move) => (cards ? { cards, bets: bets + move } : { cards: move, bets }),
+  result({ cards, bets }) {
+    if (!["pp", "bb", "pbb"].includes(bets)) return { bp: [1, -1], pbp: [-1, 1] }[bets] ?? null;
+    const won = (bets === "pp" ? 1 : 2) * Math.sign(CARDS.indexOf(cards[0]) - CARDS.indexOf(cards[1]));
+    return [won, -won];
+  },
+  observe: ({ cards, bets }) => [
+    ...CARDS.map((card) => card === cards[bets.length % 2]),
+    ...["", "p", "b", "pb"].map((each) => each === bets),
+  ],
+};

@@ -34,6 +34,7 @@ GAMES = {
     "bids": "tests.path_games:Bids",
     "dice": "tests.toy_games:LoadedDice",
     "locks": "tests.odd_games:Locks(prize=0.1,money=500)",
+    "kuhn": "tests.secret_games:Kuhn",
     "runs": "tests.path_games:Runs",
     "fastPawns": "tests.path_games:FastPawns",
 }
@@ -129,7 +130,11 @@ def test_a_port_passes_and_gets_the_answers_of_python(exported, port):
 
 @pytest.mark.parametrize(
     ("port", "sims"),
-    [*((port, 12) for port in GAMES if port != "dice"), ("connect4", 100), ("connect4", 400)],
+    [
+        *((port, 12) for port in GAMES if port not in ("dice", "kuhn")),
+        ("connect4", 100),
+        ("connect4", 400),
+    ],
 )
 def test_search_makes_the_moves_of_python(exported, port, sims):
     agent, folder = exported(port)
@@ -281,3 +286,20 @@ def test_the_command(trained_run, tmp_path, capsys):
     assert main(["export", str(trained_run)]) == 2
     assert main(["export", str(trained_run), "--web", str(tmp_path / "mine.txt")]) == 2
     assert "is a file" in capsys.readouterr().err
+
+
+def test_with_secrets_it_draws_from_the_policy_whatever_the_other_holds(exported):
+    agent, folder = exported("kuhn")
+    draws = in_node(
+        folder,
+        "kuhn",
+        """const options = [{ level: "full" }, { sims: 500 }, { level: "beginner" }];
+        return each(options, (own) => each(["jack", "king"], async (card) => {
+            const player = await loadPlayer(rules, { ...own, seed: 1 });
+            return each(Array(600), () => player.move({ cards: [card, "queen"], bets: "b" }));
+        }));""",
+    )
+    assert all(one == other for one, other in draws)
+    view = analyze_position(model_player(agent, 0), position_at(agent, "jack-queen b"))
+    for moves, _ in draws[:2]:
+        assert moves.count(view.best) / 600 == pytest.approx(view.moves[0].prior, abs=0.06)

@@ -53,8 +53,6 @@ def test_openspiel_games_pass_the_check_and_play_out(name):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("kuhn_poker", "hidden information"),
-        ("goofspiel", "simultaneous moves"),
         ("mfg_crowd_modelling", "mean-field"),
         ("morpion_solitaire", "no observation tensor"),
         ("stones_and_gems", "its own random numbers"),

@@ -266,8 +266,11 @@ def test_further_mistakes(rules, words):
 
 
 def test_warnings():
-    hidden, lookalike = verdict(broken(Nim, observe=lambda self, state: [0])).warnings
+    hidden, _forgets = verdict(broken(Nim, observe=lambda self, state: [0])).warnings
     assert "make `observe` show it" in hidden
+    *_, lookalike = verdict(
+        broken(Nim, hidden=False, observe=lambda self, s: [s[1] > 3, s[0]])
+    ).warnings
     assert lookalike.startswith("`observe` gives the same array at the start and after the moves")
     (limit,) = verdict(broken(Nim, max_moves=4)).warnings
     assert limit.startswith("24 of 24 random games reached the move limit")

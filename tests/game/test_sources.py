@@ -106,8 +106,8 @@ BOARD = {"observe": lambda self, state: [[0, 0]], "layout": azero.Cells(1, 2)}
         ({"symmetries": ["transpose"], **BOARD}, "needs a square board"),
         ({"views": ["same"], **BOARD}, "each of the 3 seats"),
         ({"observe": lambda self, state: 1}, r"has shape \(\)"),
-        ({"observe": lambda self, state, seat: state}, "hidden information"),
-        ({"to_play": lambda self, state: [0, 1]}, "simultaneous moves"),
+        ({"observe": lambda self, state, seat: state}, "takes the state alone"),
+        ({"to_play": lambda self, state: [0, 1]}, "moves in turn"),
     ],
 )
 def test_wrong_facts_are_refused(facts, message):

@@ -1,15 +1,11 @@
 """Games that would train without an error, and give a wrong player."""
 
-import io
-import json
-
 import numpy as np
 import pytest
 
 import azero
 from azero.authoring.check.checker import check_rules
 from azero.authoring.display.move_list import walk
-from azero.cli import main
 from azero.core.limits import MAX_ROLLS
 from azero.game.batch import PositionBatch
 from azero.play.reply import reply
@@ -37,19 +33,6 @@ def test_hidden_information_is_shown_with_both_lines_of_play(by_chance):
 @pytest.mark.parametrize("game", [Guess(shown=True), SumOfDice(), Locks()], ids=type)
 def test_open_games_raise_no_alarm(game):
     assert warnings(game) == ""
-
-
-def test_a_model_carries_the_warning_through_a_resume(tmp_path, capsys, monkeypatch):
-    run = str(tmp_path / "run")
-    flags = ["--iterations=1", "--workers=1", "--set=selfplay.games=4", "--out", run]
-    assert main(["train", "tests.odd_games:Guess", *flags]) == 0
-    assert "Information is hidden" in capsys.readouterr().out
-    azero.resume(run, iterations=2)
-    monkeypatch.setattr("sys.stdin", io.StringIO())
-    assert main(["play", run]) == 0
-    assert capsys.readouterr().out.count("Information is hidden") == 1
-    assert main(["export", run, f"{run}.onnx", "--json"]) == 0
-    assert "Information is hidden" in json.loads(capsys.readouterr().out)["warnings"][0]
 
 
 def test_planes_that_come_first_are_named():

@@ -11,6 +11,7 @@ import azero
 from azero.export.web.folder import export_web
 from tests.path_games import EXAMPLES
 from tests.play.conftest import serving, serving_untrained, untrained
+from tests.secret_games import LIARS_DICE
 
 BROWSER = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
@@ -59,6 +60,22 @@ def click(page, *cells):
     for cell in cells:
         page.click(f"[data-cell='{cell}']")
     return moves(page)
+
+
+def test_a_game_with_secrets_shows_one_seat(page, tmp_path):
+    with serving_untrained(LIARS_DICE, tmp_path) as port:
+        dice = visit(page, port, "p0=you&p1=you&analysis=1")
+        assert dice[3:] == ["?"] * 3
+        assert page.inner_text("#text").startswith(f"X has {' '.join(dice[:3])}\nO has ? ? ?")
+        assert page.url.count("%7E") == 6
+        page.reload()
+        assert moves(page) == dice
+        page.locator(".player").nth(1).select_option("")
+        assert moves(page)[:3] == ["?"] * 3
+        assert page.inner_text("#text").startswith("X has ? ? ?")
+        page.get_by_role("button", name="liar").click()
+        assert "?" not in "".join(moves(page)) + page.inner_text("#text")
+        assert "%7E" not in page.url
 
 
 def test_a_whole_game_of_placing(page, port):

@@ -21,6 +21,7 @@ from tests.test_formats import FORMATS
 
 HERE = Path(__file__).parent
 RUNS = [(run.parents[1].name, run.name) for run in sorted(HERE.glob("*/runs/*"))]
+RUNS.remove(("a08edd2", "coin"))
 
 
 def test_a_program_for_the_first_release_still_works(tmp_path):
@@ -64,6 +65,21 @@ def test_stored_observations_become_todays(run, moves):
     stored, todays = (azero.Position(each, moves).observation for each in (earlier, game))
     assert stored.shape != todays.shape
     np.testing.assert_array_equal(upgrade.boards(game, stored[None])[0], todays)
+
+
+def test_a_run_with_secrets_stops_cheating_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / "a08edd2", tmp_path / "project"))
+    run = "runs/coin"
+    assert main(["trust", run]) == 0
+    guesses = [[azero.load_player(run, seed=n).move(cell) for n in range(8)] for cell in "0123"]
+    assert all(each == guesses[0] for each in guesses)
+    assert main(["selfplay", run, "--games=4", "--out=coin.npz"]) == 0
+    assert main(["report", run]) == 0
+    assert main(["resume", run, "--iterations=3"]) == 0
+    last = read_metrics(Path(run))[-1]
+    assert (last["iteration"], last["nash_conv"]) == (3, pytest.approx(0, abs=1e-6))
+    assert [match["opponent"] for match in last["matches"]] == ["random", 2]  # and never 1
+    assert main(["report", run]) == 0
 
 
 def test_an_old_model_plays_and_an_old_run_trains_as_todays_do(tmp_path):

@@ -51,6 +51,7 @@ def load(make: Callable[[], Any], title: str) -> PlainGame:
         rules.adopt(original, f"azg:{title}".replace(" ", ""), starts)
     except Exception as error:
         raise InputError(f"Starting {title} {error_location.raised(error)}.") from error
+    rules.hidden = getattr(original, "hidden", None)
     game = PlainGame(rules)
     game.spec = replace(game.spec, symmetries=rules.find_symmetries())
     return game

@@ -10,8 +10,6 @@ from azero.game.spec import States
 class AdaptedRules(Rules):
     """Their observations are not the user's to shape."""
 
-    may_hide_information = True  # unless that project vouches that they do not
-
     def audit(self, game: Game, finished: list[States]) -> Iterable[str]:
         """Look at some finished games for that project's usual faults. Raise, or give warnings."""
         return ()

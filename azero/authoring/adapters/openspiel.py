@@ -1,4 +1,4 @@
-"""OpenSpiel's sequential games of perfect information."""
+"""OpenSpiel's games. Simultaneous moves are made in turn, unseen by the later seats."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from azero.core.limits import MAX_MOVES
 from azero.errors import InputError, RulesError, import_extra, suggestion
 from azero.game import error_location
 from azero.game.base import Game
-from azero.game.declaration import HIDDEN_INFORMATION, SIMULTANEOUS_MOVES
 from azero.game.plain.calls import STATE
 from azero.game.plain.game import PlainGame
 from azero.game.spec import CHANCE, Floats
@@ -61,7 +60,7 @@ def adapt(game: Any, name: str = "") -> PlainGame:
     if reason := refusal(game.get_type()):
         raise InputError(f"Cannot use openspiel:{name}. {reason}")
     parameters = {**game.get_parameters(), "name": name}
-    rules = OpenSpielRules()
+    rules = HiddenOpenSpielRules() if _is_hidden(game.get_type()) else OpenSpielRules()
     rules.adopt(game, PREFIX + sys.modules["pyspiel"].game_parameters_to_string(parameters))
     return OpenSpielGame(rules)
 
@@ -100,17 +99,22 @@ def refusal(kind: Any) -> str | None:
     """Return why azero cannot play a type of game, or None if it can."""
     if kind.dynamics.name == "MEAN_FIELD":
         return "azero cannot play mean-field games: they have a population, and no seats."
-    if kind.dynamics.name != "SEQUENTIAL":
-        return SIMULTANEOUS_MOVES
-    if kind.information.name != "PERFECT_INFORMATION":
-        return HIDDEN_INFORMATION
     if kind.chance_mode.name == "SAMPLED_STOCHASTIC":
-        return "It draws its own random numbers, so search cannot know the outcomes or their odds."
-    return None if kind.provides_observation_tensor else "It has no observation tensor."
+        return "It draws its own random numbers, so azero cannot know the outcomes or their odds."
+    has_memory = _is_hidden(kind) and kind.provides_information_state_tensor
+    return (
+        None if kind.provides_observation_tensor or has_memory else "It has no observation tensor."
+    )
+
+
+def _is_hidden(kind: Any) -> bool:
+    return bool(
+        kind.dynamics.name != "SEQUENTIAL" or kind.information.name != "PERFECT_INFORMATION"
+    )
 
 
 class OpenSpielRules(AdaptedRules):
-    may_hide_information = False
+    hidden = False
 
     def adopt(self, game: Any, name: str) -> None:
         self.name = name
@@ -125,7 +129,7 @@ class OpenSpielRules(AdaptedRules):
         if game.get_type().utility.name == "IDENTICAL":
             self.teams = [0] * self.players
         # Its tensor is filled in place, which is many times faster than a list.
-        self._observer = import_module("open_spiel.python.observation").make_observation(game)
+        self._observer = self.make_observer()
         self._board = self.as_board(self._observer.tensor)
         self._drawing = BOARDS.get(game.get_type().short_name)
         self.look = self._drawing.look if self._drawing else self.look
@@ -139,6 +143,9 @@ class OpenSpielRules(AdaptedRules):
             *(f"1 if seat {seat} is to play" for seat in range(self._seats.shape[1])),
             *(progress if self._shows_rewards else ()),
         ]
+
+    def make_observer(self) -> Any:
+        return import_module("open_spiel.python.observation").make_observation(self.original)
 
     def as_board(self, tensor: Floats) -> Floats:
         return _channels_last(tensor, self.original)
@@ -197,6 +204,65 @@ class OpenSpielRules(AdaptedRules):
         return view
 
 
+class _SeatView(NamedTuple):
+    state: Any
+    seat: int
+
+
+class HiddenOpenSpielRules(OpenSpielRules):
+    """The network sees the information state, which is all that the mover remembers."""
+
+    hidden = True
+
+    def adopt(self, game: Any, name: str) -> None:
+        self._kind = game.get_type()
+        is_sequential = self._kind.dynamics.name == "SEQUENTIAL"
+        self._in_turns = (
+            game if is_sequential else sys.modules["pyspiel"].convert_to_turn_based(game)
+        )
+        super().adopt(game, name)
+        self.result_range = self._range
+        self.stated_moves = min(self._in_turns.max_game_length(), MAX_MOVES)
+        self.max_moves = min(2 * self.stated_moves, MAX_MOVES)
+
+    def make_observer(self) -> Any:
+        observation = import_module("open_spiel.python.observation")
+        has_memory = self._kind.provides_information_state_tensor
+        kind = observation.INFO_STATE_OBS_TYPE if has_memory else None
+        return observation.make_observation(self._in_turns, kind)
+
+    def as_board(self, tensor: Floats) -> Floats:
+        return tensor
+
+    def has_rewards(self) -> bool:
+        return False  # they may tell a secret
+
+    def start(self) -> Any:
+        return self._in_turns.new_initial_state()
+
+    def result(self, state: Any) -> Sequence[float] | None:
+        if not state.is_terminal():
+            return None
+        low, high = self._range
+        return [min(high, max(low, own)) for own in state.returns()]
+
+    def visible(self, state: Any, seat: int) -> _SeatView:
+        return _SeatView(state, seat)
+
+    def explain(self, state: Any, move: int) -> str:
+        return super().explain(state.state if isinstance(state, _SeatView) else state, move)
+
+    def draw(self, state: Any) -> str:
+        if not isinstance(state, _SeatView):
+            return str(state)
+        if state.state.is_chance_node():
+            return ""
+        if self._kind.provides_information_state_string:
+            return str(state.state.information_state_string(state.seat))
+        has_text = self._kind.provides_observation_string
+        return str(state.state.observation_string(state.seat)) if has_text else ""
+
+
 def _channels_last(tensor: Floats, game: Any) -> Floats:
     """Return a view of the flat tensor, shaped as a board if it is one."""
     shape = game.observation_tensor_shape()
@@ -233,4 +299,5 @@ class OpenSpielGame(PlainGame):
                 state.apply_action(rng.choice(state.legal_actions()))
             else:
                 break
-        return list(self.rules.result(state) or [math.nan] * self.spec.players)
+        result = self.rules.result(state)
+        return self._calls.scaled(result, row) if result else [math.nan] * self.spec.players

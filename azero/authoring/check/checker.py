@@ -14,7 +14,7 @@ import numpy as np
 
 from azero.authoring.adapters.base import AdaptedRules
 from azero.authoring.check.batches import compare_with_python, play_in_batches
-from azero.authoring.check.hidden import find_hidden_information
+from azero.authoring.check.forgetting import find_forgetting
 from azero.authoring.check.lookalikes import find_lookalikes
 from azero.authoring.check.states import StateInfo, contents
 from azero.authoring.check.symmetry import TransformedGame
@@ -26,6 +26,7 @@ from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, locating, place
 from azero.game.common import random_actions
 from azero.game.forms import default_view
+from azero.game.hidden import find_secret, is_hidden
 from azero.game.moves import legal_moves
 from azero.game.rules import FastRules
 from azero.game.scales import fit_result_scale
@@ -49,6 +50,11 @@ _USE_CHANCE = "(leave anything random to azero.CHANCE)"
 _LEAVE_OUT = "leave it out"
 _UNTURNED_FIELD = (
     "leave it out, or write `observe` if a field holds a row or a column, which cannot be turned"
+)
+_FOUND_A_SECRET = (
+    "Information is hidden: {}. So azero trains and plays this game without search. If that is "
+    "meant, set `hidden = True`. If nothing is secret, make `observe` show it, or set "
+    "`hidden = False`, and the player will be far stronger."
 )
 _ALTERS_IN_READING = "or another method that should only read the state alters it (work on a copy)"
 
@@ -77,17 +83,18 @@ def check_rules(
     return Verdict(checker.games, errors, [] if errors else list(checker.warnings()))
 
 
-def require_sound(game: Game) -> list[str]:
-    """Run a quick check, log its warnings, and raise its first problem.
-
-    Return the warnings that whoever plays against a model of this game should see too.
-    """
+def require_sound(game: Game) -> None:
+    """Run a quick check, log its warnings, and raise its first problem."""
     checker = _run(game, 0, _QUICK_GAMES, _QUICK_STEPS, _QUICK_SECONDS)
     for error in checker.errors():
         raise error
     for warning in checker.warnings():
         logging.getLogger("azero").warning("Warning: %s", warning)
-    return [checker.hidden] if checker.hidden else []
+
+
+def secret_warnings(game: Game) -> list[str]:
+    """Warn of a secret that the rules do not declare, since it may be an oversight."""
+    return [_FOUND_A_SECRET.format(secret)] if (secret := find_secret(game)) else []
 
 
 def require_known_teams(game: Game) -> None:
@@ -133,7 +140,6 @@ class _Checker:
         self._finished: list[States] = []
         self._deeper_warnings: list[str] = []
         self._bad_name: str | None = None
-        self.hidden: str | None = None
 
     def walk(self, seed: int) -> None:
         others = len(self._game.spec.symmetries.names) - 1
@@ -163,9 +169,11 @@ class _Checker:
                 adapted = rules if isinstance(rules, AdaptedRules) else None
                 if adapted:
                     self._deeper_warnings = list(adapted.audit(self._game, self._finished))
-                if not adapted or adapted.may_hide_information:
-                    self.hidden = find_hidden_information(game, seed, steps)
-                if not self.hidden and (found := find_lookalikes(game, seed)):
+                self._deeper_warnings += secret_warnings(game)
+                if is_hidden(game):
+                    forgetting = None if adapted else find_forgetting(game, seed)
+                    self._deeper_warnings += filter(None, [forgetting])
+                elif found := find_lookalikes(game, seed):
                     error = RulesError("observe", "gives the same array", found.description)
                     if found.is_harmful and not adapted:
                         raise error
@@ -293,8 +301,8 @@ class _Checker:
     def warnings(self) -> Iterator[str]:
         game = self._game
         spec = self._game.spec
-        yield from filter(None, [self.hidden, _misread_shape(game), *self._deeper_warnings])
-        if self._lookalikes:
+        yield from filter(None, [_misread_shape(game), *self._deeper_warnings])
+        if self._lookalikes and not is_hidden(self._fastest):
             pair = min(self._lookalikes, key=lambda both: len(both[0]) + len(both[1]))
             yield (
                 f"`observe` gives the same array {' and '.join(place(game, one) for one in pair)}, "

@@ -22,6 +22,7 @@ from azero.game.openings import sample_start
 from azero.game.rules import BaseRules
 
 Answer = TypeVar("Answer")
+UNSHOWN = object()  # in place of a state that the rules may not draw
 
 
 class Piece(NamedTuple):
@@ -78,11 +79,18 @@ class Renderer:
         pieces = self._pieces(record)
         text = self._ask("draw", position, str)
         if text is None and pieces is None:
-            text = pprint.pformat(self.game.decoder.state(position.states), width=48, compact=True)
+            text = self._bare(position)
         scores = self._ask("scores", position, lambda scores: list(map(str, scores)))
         is_won = self.layout and not position.live[0] and position.status.returns.any()
         winning = self._ask("winning_cells", position, self._cells) if is_won else None
         return Scene(pieces, text or "", scores, self._last_cells(record, pieces), winning or [])
+
+    def _state(self, position: PositionBatch) -> Any:
+        """Return what the rules' methods for people get, or UNSHOWN."""
+        return self.game.decoder.state(position.states)
+
+    def _bare(self, position: PositionBatch) -> str:
+        return pprint.pformat(self._state(position), width=48, compact=True)
 
     def must_pass(self, position: PositionBatch) -> bool:
         """Whether the only legal move of a batch of one is a pass."""
@@ -168,10 +176,14 @@ class Renderer:
     def _ask(
         self, method: str, position: PositionBatch, convert: Callable[[Any], Answer], *move: Any
     ) -> Answer | None:
+        state = self._state(position)
+        return None if state is UNSHOWN else self._call(method, position, convert, state, *move)
+
+    def _call(
+        self, method: str, position: PositionBatch, convert: Callable[[Any], Answer], *given: Any
+    ) -> Answer | None:
         try:
-            answer = getattr(self.game.rules, method)(
-                self.game.decoder.state(position.states), *move
-            )
+            answer = getattr(self.game.rules, method)(*given)
             return None if answer is None else convert(answer)
         except Exception as error:
             is_raised = error_location.users_line(error)

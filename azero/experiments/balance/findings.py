@@ -71,7 +71,7 @@ def doubts(game: Game, balance: Balance) -> Iterator[str]:
     middle = fmean(each.value for each in strong.results)
     is_contrary = (hoped - middle) * (got.value - middle) < 0
     gap = max(got.low - hoped, hoped - got.high)
-    if not first.after and is_contrary and gap > _MISJUDGED * (high - low):
+    if balance.sims and not first.after and is_contrary and gap > _MISJUDGED * (high - low):
         yield (
             f"Search expects a result of {in_digits(hoped)} for {seat_name(game, first.seat)}, "
             f"and the games gave {got.as_result()}. So the model misjudges the opening, and a "
@@ -79,7 +79,7 @@ def doubts(game: Game, balance: Balance) -> Iterator[str]:
         )
     if line := shared_line(balance):
         yield line
-    if strong.distinct_games < strong.games / 4:
+    if balance.sims and strong.distinct_games < strong.games / 4:
         yield (
             f"Only {strong.distinct_games} of the {strong.games} strong games differ, so the "
             "figures rest on those few."
@@ -98,10 +98,11 @@ def _beats_random_play(balance: Balance) -> bool:
 
 
 def method(balance: Balance) -> str:
+    way = f"has {balance.sims} simulations a move" if balance.sims else "draws from the policy"
     return (
         f"Each strength played {balance.strong.games} games from the first position, and "
-        f"{balance.strong.distinct_games} of the strong ones differ. Strong play has "
-        f"{balance.sims} simulations a move, and weak play is the level `{WEAK_LEVEL}`. "
+        f"{balance.strong.distinct_games} of the strong ones differ. Strong play "
+        f"{way}, and weak play is the level `{WEAK_LEVEL}`. "
         "The ranges in brackets are 95% intervals."
     )
 
@@ -168,8 +169,9 @@ def first_move_intro(game: Game, balance: Balance) -> str:
     rolls = f", if chance begins with {' '.join(first.after)}" if first.after else ""
     scores = [each.score for each in shortlists(balance).get("fairest", ()) if each.score]
     is_unfair = scores and not any(low <= equal_share(game) <= high for _, low, high in scores)
+    picker = "Search" if balance.sims else "The model"
     return (
-        f"The first move belongs to {seat_name(game, first.seat)}{rolls}. Search picked "
+        f"The first move belongs to {seat_name(game, first.seat)}{rolls}. {picker} picked "
         f"{len(tested)} move{'s' * (len(tested) > 1)} to test, and {tested[0].games} strong games "
         "began with each. They are in the order of those games."
     ) + (" Not even the fairest give their mover an equal share." if is_unfair else "")

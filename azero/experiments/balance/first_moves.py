@@ -1,5 +1,6 @@
 """The best and the fairest first moves. Search picks a few, and games test those."""
 
+import math
 from itertools import chain
 from typing import NamedTuple
 
@@ -108,7 +109,7 @@ def _values_after(player: VariedPlayer, starts: list[History]) -> Floats:
     positions = positions[rows].settled(seeds := derive_all(0, numbers))
     values = player.trained.scale.to_values(positions.status.returns.copy())
     live = positions.live
-    sims = max(1, int(player.sims * min(_MOST_SEARCHES_A_MOVE, _SEARCHES / len(rows))))
+    sims = math.ceil(player.sims * min(_MOST_SEARCHES_A_MOVE, _SEARCHES / len(rows)))
     search = player.new_search(sims)
     if live.any():
         values[live] = search(positions[live], seeds[live]).values

@@ -32,6 +32,7 @@ class VariedPlayer(Player):
     """Draws among the moves that its search finds about as good as the best.
 
     Each game has its own searches and draws, so games are independent samples of one strength.
+    With hidden information, it has no simulations, and draws from the policy.
     """
 
     game: Game
@@ -58,9 +59,13 @@ class VariedPlayer(Player):
             draws = derive_all(request.seeds, 0)
             actions = np.empty(len(draws), np.int64)
             for row, edges in enumerate(found.each_root()):
-                weights = _weights(edges, targets[row], found.actions[row])
+                weights = edges["prior"]
+                if self.sims:
+                    weights = _weights(edges, targets[row], found.actions[row])
                 actions[row] = edges["action"][draw_all(weights[None], draws[row : row + 1])[0]]
-            return with_wins_in_one(request.positions, actions), found.values
+            if self.sims:
+                actions = with_wins_in_one(request.positions, actions)
+            return actions, found.values
 
         return decide
 
@@ -77,4 +82,5 @@ def _weights(edges: Records, target: Floats, action: int) -> Floats:
 
 
 def varied_player(agent: Agent, sims: int) -> VariedPlayer:
-    return VariedPlayer(agent.game, agent.search, sims, model_player(agent, sims).make_evaluator)
+    model = model_player(agent, sims)
+    return VariedPlayer(agent.game, agent.search, model.settings.sims, model.make_evaluator)

@@ -60,7 +60,7 @@ class Balance(NamedTuple):
     model: str
     game: str
     warnings: list[str]  # the model's
-    sims: int
+    sims: int  # 0 with hidden information
     has_rivals: bool  # not in a solitaire, nor where all seats always share their result
     by_strength: dict[str, Tally]
     scores: list[Estimate]  # by seat in strong play; these intervals hold all together
@@ -99,7 +99,7 @@ def study(name: str, agent: Agent, games: int, sims: int, schedule: Schedule) ->
         model=name,
         game=game.spec.name,
         warnings=agent.warnings,
-        sims=sims,
+        sims=strong.sims,
         has_rivals=has_rivals,
         by_strength={kind: _tally(game, each, has_rivals) for kind, each in played.items()},
         scores=[share(seat, comparisons) for seat in seat_scores(game, played["strong"]).T],

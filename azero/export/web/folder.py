@@ -16,6 +16,7 @@ from azero.core.outputs import Output
 from azero.errors import InputError, brief
 from azero.export.web.network import describe_network
 from azero.export.web.recording import as_json, own_planes, record_games
+from azero.game.hidden import is_hidden
 from azero.game.layout import Paths
 from azero.game.rules import FastRules
 from azero.players.handicap import level_settings
@@ -115,8 +116,11 @@ def _listed_moves(moves: list[Any]) -> list[Any]:
 
 
 def _describe_level(agent: Agent, level: Level) -> dict[str, Any]:
+    if is_drawn := is_hidden(agent.game):
+        level = Level(0, temperature=level.policy_temperature)
     search = level_settings(agent.search, level)
     return {
+        "drawsFromPolicy": is_drawn,
         "sims": level.sims,
         "seconds": level.seconds,
         "regret": level.regret,

@@ -148,7 +148,10 @@ class RulesCaller:
             return movers
         for mover, row in zip(movers, states, strict=True):
             if isinstance(mover, list | tuple | set | frozenset | range) and len(mover) > 1:
-                raise InputError(f"`to_play` gives several seats. {declaration.SIMULTANEOUS_MOVES}")
+                raise InputError(
+                    "`to_play` gives several seats. Write simultaneous moves as moves in turn, "
+                    "and leave the earlier ones out of `observe`."
+                )
             if not (isinstance(mover, Integral) and mover in self._movers):
                 wrong = f"gives neither a seat from 0 to {self._players - 1} nor azero.CHANCE"
                 raise self.fault("to_play", f"{wrong} ({brief(mover)})", row)

@@ -32,6 +32,12 @@ class Methods(Rules):
                 setattr(self, name, getattr(rules, name))
         if "observe" in vars(self):
             _require_the_state_alone(rules)
+        elif rules.hidden is True:
+            raise DeclarationError(
+                "observe",
+                f"{type(rules).__name__} sets `hidden`, so it needs `def observe(self, state)`, "
+                "which shows only what the seat to play knows.",
+            )
         elif self._has_a_schema():
             self._add_default_view()
         declaration.require_methods(self, Rules, ["observe", *_REQUIRED], type(rules).__name__)
@@ -91,5 +97,5 @@ def _sides(layout: Any) -> tuple[int, ...]:
 def _require_the_state_alone(rules: Rules) -> None:
     parameters = inspect.signature(rules.observe).parameters.values()
     if sum(p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters) > 1:
-        message = f"`observe` takes the state alone. {declaration.HIDDEN_INFORMATION}"
+        message = "`observe` takes the state alone, and gives the view of the seat to play."
         raise DeclarationError("observe", message)

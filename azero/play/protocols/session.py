@@ -9,6 +9,7 @@ import numpy as np
 from azero.agent.agent import Agent
 from azero.authoring import notation
 from azero.game.batch import PositionBatch
+from azero.game.hidden import require_open
 from azero.parallel.workers import ShouldStop
 from azero.players.analysis import Analysis, analyze_position, describe
 from azero.players.search import model_player
@@ -31,6 +32,7 @@ class Session:
     """`sims` is the most for a move. Without it, a clock may allow more than is usual."""
 
     def __init__(self, agent: Agent, sims: int | None) -> None:
+        require_open(agent.game, "An engine's protocol shows every move to both sides.")
         notation.require_engine_game(agent.game)
         notation.require_single_actions(agent.game, "The protocol")
         self.game = agent.game

@@ -13,8 +13,10 @@ export function measureOf({ marks, result_range: [low, high] }) {
   return { name: isChance ? "Win chance" : "Expected result", share, text, ticks: [low, (low + high) / 2, high] };
 }
 
-export function showMethod({ models, analysis: { sims, seconds, chart_sims } }) {
-  byId("method").textContent =
+export function showMethod({ models, hidden, analysis: { sims, seconds, chart_sims } }) {
+  byId("line").hidden = hidden;
+  byId("method").textContent = hidden ?
+    `By the model "${models[0]}", from the mover's view alone. It would draw its move by these priors.` :
     `By the model "${models[0]}", with ${sims.toLocaleString("en")} simulations, or ${seconds} seconds if that is less. ` +
     `The chart uses ${chart_sims} for each position.`;
 }

@@ -5,7 +5,7 @@ import { ask } from "./api.js";
 import { Board } from "./board.js";
 import { byId, once } from "./dom.js";
 import { clearFailure, offerRetry, untilItWorks } from "./failure.js";
-import { copyLink, missingPlayer, newSeed, readLink, writeLink } from "./link.js";
+import { copyLink, countPersons, keepOnePerson, missingPlayer, newSeed, readLink, writeLink } from "./link.js";
 import { CHANCE, OVER, seatNamer, showChoices, showMoves, showSeats, showStatus } from "./panels.js";
 
 const PACE = 350; // milliseconds that a move stays on show before the model's answer
@@ -24,6 +24,8 @@ let [turn, isPaused, isWaiting, hasFailed] = [0, false, true, false];
 
 const isPerson = (seat) => state.seats[seat]?.model === null;
 const hasPerson = () => state.seats.some((_, seat) => isPerson(seat));
+const viewer = () => (hasPerson() ? state.seats.findIndex((_, seat) => isPerson(seat)) : null);
+const askAbout = (route, question) => ask(route, { seed: state.seed, seat: viewer(), ...question });
 const canMove = () => !isWaiting && isPerson(position.to_play);
 const isResting = () => isPaused && !hasPerson();
 
@@ -63,7 +65,7 @@ async function update() {
 }
 
 async function fetchPosition(isStale) {
-  const next = await ask("position", { moves: state.moves });
+  const next = await askAbout("position", { moves: state.moves });
   if (isStale()) return;
   const differs = position ? next.moves.findIndex((name, ply) => name !== position.moves[ply]) : 0;
   values = values.slice(0, 1 + (differs < 0 ? next.moves.length : differs));
@@ -73,9 +75,10 @@ async function fetchPosition(isStale) {
 
 async function fetchAnalysis(isStale) {
   const { moves, to_play: mover } = position;
+  const isOpen = game.hidden && hasPerson() ? isPerson(mover) : mover >= 0;
   const [chart, analysis] = await Promise.all([
-    ask("chart", { moves, first: values.length }),
-    mover >= 0 ? ask("analysis", { moves }) : null,
+    askAbout("chart", { moves, first: values.length }),
+    isOpen ? askAbout("analysis", { moves }) : null,
   ]);
   if (isStale()) return;
   [values, view] = [[...values, ...chart.values], analysis];
@@ -85,7 +88,7 @@ async function fetchAnalysis(isStale) {
 async function letModelMove(isStale, pace) {
   const { moves, to_play: mover } = position;
   const player = mover === CHANCE ? {} : state.seats[mover];
-  const [{ move }] = await Promise.all([ask("move", { moves, seed: state.seed, ...player }), pace]);
+  const [{ move }] = await Promise.all([askAbout("move", { moves, ...player }), pace]);
   if (!isStale()) change({ moves: [...moves, move] });
 }
 
@@ -143,10 +146,18 @@ function showAnalysis() {
   showCandidates(view, measure, seatName(position.to_play));
 }
 
-function seat(seats) {
-  // Changing sides takes two menus, and no model may move for the person in between.
-  showSeats(game, seats, (wasPerson) => ((isPaused ||= wasPerson), change({})));
-  change({ seats });
+// With secrets there is one person, and a change of their seat begins a new game.
+function seat(seats, before = viewer()) {
+  if (game.hidden) keepOnePerson(game, seats, before);
+  state.seats = seats;
+  const now = viewer();
+  showSeats(game, seats, (wasPerson) => {
+    isPaused ||= wasPerson; // changing sides takes two menus, and no model may move in between
+    game.hidden && (viewer() !== now || countPersons(seats) > 1) ? seat(seats, now) : change({});
+  });
+  const startsAgain = game.hidden && position && now !== before;
+  if (startsAgain) replaced = [];
+  change(startsAgain ? { moves: [], seed: newSeed() } : {});
 }
 
 const actions = {
@@ -181,4 +192,5 @@ byId("swap").hidden = game.marks.length < 2;
 const warnings = game.warnings.map((text) => `Warning: ${text}`).join(" ");
 Object.assign(byId("warnings"), { textContent: warnings, hidden: !warnings });
 showMethod(game);
+if (game.hidden) byId("heat").value = "prior";
 seat(state.seats);

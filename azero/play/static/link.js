@@ -11,12 +11,22 @@ export function readLink(game) {
     if (player.toLowerCase() === "you") return { model: null, level: game.level };
     return { model: model || game.models[0], level: level.toLowerCase() || game.level };
   });
+  if (game.hidden) keepOnePerson(game, seats);
   return {
     moves: (values.get("moves") ?? "").split(/[\s,]+/).filter(Boolean),
     seats,
     seed: /^\d{1,15}$/.test(values.get("seed")) ? Number(values.get("seed")) : newSeed(),
     analysing: values.has("analysis"),
   };
+}
+
+export const countPersons = (seats) => seats.filter(({ model }) => model === null).length;
+
+// Models take the other seats, starting with the one that the person has left.
+export function keepOnePerson(game, seats, left = null) {
+  for (const own of [seats[left], ...seats.toReversed()]) {
+    if (own?.model === null && countPersons(seats) > 1) own.model = game.models[0];
+  }
 }
 
 // What the seat asks for and the server does not have, in words.

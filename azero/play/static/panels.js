@@ -57,8 +57,8 @@ export function showStatus(game, position, seats, isThinking, isPaused) {
   );
 }
 
-export function showMoves({ moves, movers }) {
-  byId("moves").replaceChildren(...moves.map((name, ply) => swatch("li", movers[ply], name)));
+export function showMoves({ labels, movers }) {
+  byId("moves").replaceChildren(...labels.map((name, ply) => swatch("li", movers[ply], name)));
 }
 
 // The buttons stay while the moves do, so that the keyboard keeps its place.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from azero.training.diagnosis.exploitability import exploitability
 from azero.training.diagnosis.failures import (
     NEARLY_ALL,
     closed_gate,
@@ -41,6 +42,8 @@ def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
     """A run is healthy only with evidence that it learns, and no sign of a known failure."""
     if not config.selfplay.games:
         return _diagnose_examples(config, metrics)
+    if config.by_gradient:
+        return _diagnose_gradient(metrics)
     too_short = _too_little(
         f"it takes {_FEWEST_ITERATIONS} iterations, and there are {len(metrics)}"
     )
@@ -82,6 +85,21 @@ def diagnose(config: Config, metrics: Sequence[Metrics]) -> Diagnosis:
             "on new games, the network is not yet clearly better than an untrained one"
         )
     return Diagnosis("Healthy: the network learns, and no known failure shows.", {})
+
+
+def _diagnose_gradient(metrics: Sequence[Metrics]) -> Diagnosis:
+    if not (found := exploitability(metrics)):
+        return _too_little("no best response to its last model has been measured")
+    if found.is_small is None:
+        unsure = _too_little(
+            "the model is not yet shown both to beat random play and to hold its own"
+        )
+        return Diagnosis(f"{unsure.summary} {found.sentence}", {})
+    if found.is_small:
+        manner = "hard to exploit" if "nash_conv" in metrics[-1] else "not easy to exploit"
+        return Diagnosis(f"Healthy: the strategy is {manner}. {found.sentence}", {})
+    advice = "That is much, beside how the results vary: train longer, or raise `training.magnet`."
+    return Diagnosis(_ATTENTION, {"exploitable": f"{found.sentence} {advice}"})
 
 
 def _diagnose_settled(settled: Settled) -> Diagnosis:

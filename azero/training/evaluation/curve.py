@@ -21,9 +21,15 @@ class Curve:
         return self.ratings.lead([point % len(self.points)], [len(self.points)])
 
 
-def comparable(rated: Sequence[Metrics], seatings: int) -> list[Metrics]:
-    """Leave out rounds in which partners were seated as rivals, since those measured nothing."""
-    return [line for line in rated if _seatings(line) == seatings]
+def comparable(rated: Sequence[Metrics], seatings: int, by_gradient: bool) -> list[Metrics]:
+    """Leave out rounds that measured nothing: with partners as rivals, or with secrets seen."""
+    return [
+        line for line in rated if _seatings(line) == seatings and _by_gradient(line) == by_gradient
+    ]
+
+
+def _by_gradient(line: Metrics) -> bool:
+    return bool(line.get("by_gradient"))
 
 
 def _seatings(line: Metrics) -> int:
@@ -35,7 +41,7 @@ def fit_curve(metrics: Sequence[Metrics]) -> Curve | None:
     points = [line for line in metrics if line.get("matches")]
     if not points:
         return None
-    points = comparable(points, _seatings(points[-1]))
+    points = comparable(points, _seatings(points[-1]), _by_gradient(points[-1]))
     numbers = {line["iteration"]: number for number, line in enumerate(points)}
     pairings = list[Pairing]()
     for number, line in enumerate(points):

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -22,12 +22,14 @@ from azero.players.base import Player
 from azero.players.registry import load_player
 from azero.players.search import model_player
 from azero.training.evaluation.curve import comparable, fit_curve
+from azero.training.evaluation.game_tree import GameTree, build_tree
 from azero.training.evaluation.metrics import Metrics
 from azero.training.evaluation.timed_match import MatchTimer
 from azero.training.settings.config import Config
 
 _FEWEST_GAMES = 6  # in a round
 _USUAL_GAMES = 36
+_GAMES_OF_POLICIES = 600  # which are quick, and largely luck
 _GROWTH = 1 / 12  # a round has this share of all games before it, so a long run keeps few models
 _GAMES_FOR_A_THREAD = 32  # with fewer, threads mostly wait for the GIL
 _OUTGROWN = 0.9  # a mean score against the anchor, above which its games tell little
@@ -39,14 +41,19 @@ _GATE_SEEDS = -2
 def affordable_games(config: Config, rated: list[Metrics], earned: float) -> int:
     """Return the size of the next round, or 0 if all would cost more games than `earned`."""
     spent = sum(line["rating_games"] for line in rated)
-    games = max(_USUAL_GAMES, int(_GROWTH * spent))
+    games = max(_usual_games(config), int(_GROWTH * spent))
     return games if (spent + games) * _cost_of_a_game(config) <= earned else 0
 
 
 def required_games(config: Config) -> int:
     """Return the size of a round that must be played: about half an iteration's self-play."""
-    games = config.selfplay.games / _cost_of_a_game(config) / 2 or _USUAL_GAMES
-    return int(min(max(games, _FEWEST_GAMES), _USUAL_GAMES))
+    selfplay_games = config.selfplay.games * config.selfplay.rounds
+    games = selfplay_games / _cost_of_a_game(config) / 2 or _USUAL_GAMES
+    return int(min(max(games, _FEWEST_GAMES), _usual_games(config)))
+
+
+def _usual_games(config: Config) -> int:
+    return _GAMES_OF_POLICIES if config.by_gradient else _USUAL_GAMES
 
 
 def _cost_of_a_game(config: Config) -> float:
@@ -60,6 +67,7 @@ class CheckpointEvaluator:
     def __init__(self, game: Game, config: Config, folder: Path, workers: Workers) -> None:
         self._game = game
         self._settings = config.rating
+        self._by_gradient = config.by_gradient
         self._seed = config.seed
         self._device = config.resources.device
         self._folder = folder
@@ -74,10 +82,18 @@ class CheckpointEvaluator:
         self._labelled = read_labelled(user_files.locate(Path(path)), game) if path else None
 
     def score(self, agent: Agent) -> Metrics:
-        """Score the raw policy on the labelled positions, which costs little."""
-        if self._labelled is None:
-            return {}
-        return {"accuracy": accuracy(model_player(agent, 0), self._labelled, workers=1)}
+        """Score the raw policy on any labelled positions or small tree, which costs little."""
+        metrics = Metrics()
+        if self._labelled:
+            metrics["accuracy"] = accuracy(model_player(agent, 0), self._labelled, workers=1)
+        if tree := self._tree:
+            metrics["nash_conv"] = tree.nash_conv(tree.policy_of(agent.freeze()))
+            metrics["random_nash_conv"] = tree.nash_conv(tree.random_policy())
+        return metrics
+
+    @cached_property
+    def _tree(self) -> GameTree | None:
+        return build_tree(self._game) if self._by_gradient and self._settings.share else None
 
     def challenge(self, new: Agent, best: Agent, iteration: int, stop: ShouldStop) -> Metrics:
         players = [model_player(agent, agent.search.sims) for agent in (new, best)]
@@ -96,7 +112,7 @@ class CheckpointEvaluator:
     ) -> Metrics:
         """Play a round against earlier models and the anchor, as far as the seconds allow."""
         deadline = time.perf_counter() + seconds
-        rated = comparable(rated, len(seatings(self._game)))
+        rated = comparable(rated, len(seatings(self._game)), self._by_gradient)
         if not (self._timers[str].fits(seconds) or (rated and self._timers[int].fits(seconds))):
             return {}
         opponents = self._opponents(rated)
@@ -121,6 +137,8 @@ class CheckpointEvaluator:
                 for name, match in matches.items()
             ],
         }
+        if self._by_gradient:
+            metrics["by_gradient"] = True
         if not self._game.results.has_rivals:
             results = np.concatenate([match.results(0) for match in matches.values()])
             metrics["rated_result"] = float(self._game.spec.in_units(results.mean()))

@@ -20,7 +20,8 @@ _USUAL_VALUE_LOSS = 0.12
 _SMALL_VALUE_LOSS = 0.03
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100
 _STEPS_BETWEEN_AVERAGES = 4
-_AVERAGED_SHARE = 1 / 16  # of the steps so far, at most, so that a young average keeps up
+# Of the steps so far, at most, so that a young average keeps up. A magnet must lag further behind.
+_AVERAGED_SHARE = {"search": 1 / 16, "gradient": 0.15}
 
 
 class Learner:
@@ -89,6 +90,7 @@ class Learner:
 
     def _update_average(self) -> None:
         """Batch norm's statistics are weights too, so they follow."""
-        span = min(self._settings.average, _AVERAGED_SHARE * self.network.optimizer.iterations)
+        share = _AVERAGED_SHARE[self._settings.method]
+        span = min(self._settings.average, share * self.network.optimizer.iterations)
         self._average.learning_rate = _STEPS_BETWEEN_AVERAGES / (_STEPS_BETWEEN_AVERAGES + span)
         self._average.apply_gradients((own.value, average) for own, average in self._averaged)

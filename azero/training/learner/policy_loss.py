@@ -56,5 +56,6 @@ def _masked_crossentropy(
         slope = factor[0] * weights[i]
         share = mass / exponentials
         for move in range(first, end):
-            gradient[move] = np.float32(slope * (gradient[move] * share - max(target[move], 0)))
+            wanted = target[move] if target[move] != ILLEGAL else 0.0
+            gradient[move] = np.float32(slope * (gradient[move] * share - wanted))
     total[0] = losses

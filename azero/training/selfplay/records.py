@@ -68,7 +68,7 @@ class Step:
             proofs=proven,
             proof_games=games[proofs.roots],
             simulations=int(found.simulations.sum()),
-            endings=_endings(games[is_last], after[is_last]),
+            endings=endings_of(games[is_last], after[is_last]),
         )
 
 
@@ -105,7 +105,7 @@ class Share:
         )
 
 
-def _endings(games: Integers, final: PositionBatch) -> list[Ending]:
+def endings_of(games: Integers, final: PositionBatch) -> list[Ending]:
     lengths = final.moves_made.tolist()
     plies = final.plies.tolist()
     results = final.status.returns.tolist()

@@ -21,7 +21,8 @@ Values = dict[str, Any]  # by dotted key, as in `search.sims`
 
 
 class SelfPlaySettings(Settings, frozen=True):
-    games: Annotated[int, Meta(ge=0, le=MAX_GAMES)]  # an iteration
+    games: Annotated[int, Meta(ge=0, le=MAX_GAMES)]  # a round
+    rounds: Annotated[int, Meta(ge=1, le=10_000)]  # an iteration; search has only one
     opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)]  # random moves, at most
     candidates: Annotated[int, Meta(ge=0, le=1024)]  # the fewest, unless `search` sets them
     restarts: Annotated[float, Meta(ge=0, le=1)]  # the share that starts in an earlier game
@@ -33,6 +34,7 @@ class SelfPlaySettings(Settings, frozen=True):
 
 
 class TrainingSettings(Settings, frozen=True):
+    method: Literal["search", "gradient"]
     optimizer: Literal["adam", "rmsprop"]
     learning_rate: Annotated[float, Meta(gt=0, le=1)]
     schedule: Literal["decay", "constant"]
@@ -46,6 +48,9 @@ class TrainingSettings(Settings, frozen=True):
     symmetries: bool
     foresight: Annotated[float, Meta(ge=0, le=100)]  # the auxiliary head's loss weight
     average: Annotated[int, Meta(ge=0, le=10**6)]  # steps in the moving average
+    # With the policy gradient, in standard deviations of the results:
+    entropy: Annotated[float, Meta(ge=0, le=100)]  # at the end of the run
+    magnet: Annotated[float, Meta(ge=0, le=100)]
     # With saved examples:
     holdout: Annotated[float, Meta(ge=0, le=0.5)]
     patience: Annotated[int, Meta(ge=0, le=10**9)]  # iterations without a lower held-out loss
@@ -106,6 +111,11 @@ class Config(Settings, frozen=True):
         resources = {field: values[key] for key, field in RESOURCE_KEYS.items()}
         tables = nested({key: own for key, own in values.items() if key not in RESOURCE_KEYS})
         return convert(tables | {"resources": resources | {"cores": cores}}, cls)
+
+    @property
+    def by_gradient(self) -> bool:
+        """Saved examples are learnt in the same way, whatever the method."""
+        return self.training.method == "gradient" and self.selfplay.games > 0
 
     def hyperparameters(self) -> dict[str, Any]:
         """Return them as nested tables."""

@@ -38,6 +38,7 @@ FIXED: Values = {
     "search.exploration": 1.5,
     "search.noise": 0.25,
     "search.sampled_moves": 12,
+    "selfplay.rounds": 1,
     "selfplay.restarts": 0.5,
     "selfplay.cache_mb": 32.0,
     "selfplay.quantize": True,
@@ -48,6 +49,8 @@ FIXED: Values = {
     "training.window": 0.15,
     "training.symmetries": True,
     "training.average": 400,
+    "training.entropy": 0.015,
+    "training.magnet": 0.3,
     "training.holdout": 0.1,
     "training.patience": 3,
     "rating.share": 0.05,
@@ -96,6 +99,9 @@ def resolve(
         for key, default in defaults.items():
             values.setdefault(key, default)
 
+    fill({"training.method": "gradient" if game.is_hidden else "search"})
+    if values["training.method"] == "gradient" and values.get("selfplay.games") != 0:
+        fill(_for_the_gradient(game, values, machine))
     fill(FIXED)
     fill({"minutes": None if values["iterations"] else 2.0, "workers": machine.cores})
     cores = machine.usable(values["workers"])
@@ -105,6 +111,29 @@ def resolve(
     fill({key: getattr(first, field) for field, key in GROWING.items()})
     fill({"growth": _stages(later, game, values, pinned=given)})
     return Config.of(values, cores)
+
+
+def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Values:
+    """A round has a few thousand moves, and more where many cores share it."""
+    cores = 1 if values.get("iterations") else machine.usable(values.get("workers", machine.cores))
+    numbers_a_move = math.prod(game.shape) + game.actions
+    moves = min(4096 * int(np.clip(cores // 2, 1, 8)), 10**7 / numbers_a_move)
+    return {
+        "selfplay.games": max(8, round(moves / game.plies)),
+        "selfplay.rounds": 16,
+        "selfplay.result_weight": 0.9,
+        "selfplay.overlap": 0,
+        "training.learning_rate": 0.002,
+        "training.batch_size": 512,
+        "training.weight_decay": 0.0,
+        "training.value_weight": 0.25,
+        "training.reuse": 1.0,
+        "training.reuse_range": 1.0,
+        "training.foresight": 0.0,
+        "training.average": 10**6,
+        "rating.anchor": "random",
+        "growth": (),
+    }
 
 
 def _by_the_game(game: GameFacts, values: Values) -> Values:
@@ -153,7 +182,9 @@ def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | 
     has_cheap_rollouts = game.is_compiled and _cells(game) * game.plies <= 6000
     rollouts = 100 if has_cheap_rollouts else 10
     anchor = f"mcts@{rollouts}"
-    if speed and is_timed:
+    if game.is_hidden:
+        anchor = "random"
+    elif speed and is_timed:
         seconds_an_opening = game.plies * rollouts * speed.seconds_a_rollout
         anchor = "random" if seconds_an_opening > 60 * values["minutes"] / 100 else anchor
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from azero.game.base import Game
+from azero.game.hidden import is_hidden
 from azero.game.scales import ResultScale, fit_input_scale, fit_result_scale
 from azero.game.survey import survey
 from azero.parallel.threads import core_count
@@ -14,6 +15,7 @@ class GameFacts(NamedTuple):
     shape: tuple[int, ...]  # of an observation
     actions: int
     is_compiled: bool
+    is_hidden: bool
     has_parts: bool
     has_one_value: bool  # as in a zero-sum game of two players
     moves: float  # in a game
@@ -30,6 +32,7 @@ class GameFacts(NamedTuple):
             shape=game.spec.observation_shape,
             actions=game.spec.actions,
             is_compiled=game.is_compiled,
+            is_hidden=is_hidden(game),
             has_parts=game.spec.has_parts,
             has_one_value=game.spec.value_count < game.spec.players,
             moves=found.mean_length,
@@ -46,6 +49,7 @@ UNKNOWN_GAME = GameFacts(
     shape=(1,),
     actions=1,
     is_compiled=True,
+    is_hidden=False,
     has_parts=False,
     has_one_value=False,
     moves=1,

@@ -54,6 +54,15 @@ def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) 
 
 def _require_workable(config: Config, game: GameFacts) -> None:
     """Refuse settings that are each in range, and cannot work together."""
+    if game.is_hidden and config.selfplay.games and not config.by_gradient:
+        raise InputError(
+            "'training.method' cannot be 'search', since this game has hidden information, which "
+            "search would see. If nothing is secret, set `hidden = False` in the rules."
+        )
+    if config.by_gradient and config.selfplay.overlap:
+        raise InputError("'selfplay.overlap' must be 0. The gradient learns from the newest games.")
+    if not config.by_gradient and config.selfplay.rounds > 1:
+        raise InputError("'selfplay.rounds' must be 1, unless 'training.method' is 'gradient'.")
     if config.search.sims < 1:
         raise InputError("'search.sims' cannot be 0. Self-play learns from search.")
     if config.search.candidates == 1:

@@ -18,7 +18,7 @@ from azero.training.evaluation.metrics import Metrics
 from azero.training.evaluation.opening import save_opening
 from azero.training.selfplay.restarts import still_playable
 from azero.training.settings.config import Config
-from azero.training.state import EARLIER, Networks, State
+from azero.training.state import CRITIC, EARLIER, Networks, State
 from azero.training.storage.checkpoints import Checkpoints
 from azero.training.storage.metrics_log import MetricsLog
 
@@ -59,9 +59,8 @@ class RunFiles:
         state.grow(header["grown_at"])
         self._restore_weights(state.networks, arrays)
         state.networks.learner.network.optimizer.iterations = header["steps"]
-        state.networks.agent.warnings.extend(header.get("warnings", []))
         state.networks.agent.sample_games.extend(header.get("sample_games", []))
-        state.replay.parts = parts
+        state.replay.parts = {} if config.by_gradient else parts
         state.replay.total_added = header["total_added"]
         state.iteration = header["iteration"]
         state.seconds = header["seconds"]
@@ -98,7 +97,7 @@ class RunFiles:
         self.checkpoints.save(arrays, networks.agent.header() | counters, state.replay.parts)
 
     def _restore_weights(self, networks: Networks, stored: files.Arrays) -> None:
-        """The overlap may have changed. Any further copies then start as the best network."""
+        """With more overlap, the further copies start as the best network. A new critic is new."""
         own = networks.arrays()
         if _shapes(own) != _shapes(stored):
             raise InputError(
@@ -107,9 +106,14 @@ class RunFiles:
             )
         for name, array in own.items():
             plain = name.partition(EARLIER)[0]
-            source = next(each for each in (name, f"{plain}/best", plain) if each in stored)
-            overwrite(array, stored[source])
+            sources = [each for each in (name, f"{plain}/best", plain) if each in stored]
+            if sources:
+                overwrite(array, stored[sources[0]])
 
 
 def _shapes(arrays: files.Arrays) -> dict[str, tuple[int, ...]]:
-    return {name: array.shape for name, array in arrays.items() if EARLIER not in name}
+    return {
+        name: array.shape
+        for name, array in arrays.items()
+        if EARLIER not in name and not name.startswith(CRITIC)
+    }

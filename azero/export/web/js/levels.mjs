@@ -16,11 +16,14 @@ export function settingsFor(model, { level = model.defaultLevel, sims }) {
   if (!Number.isInteger(sims) || sims < 0 || sims > MOST_SIMS) {
     throw new Error(`\`sims\` must be a whole number from 0 to ${MOST_SIMS}, not ${sims}.`);
   }
-  return { ...model.searches.findLast((each) => each.sims <= sims), sims };
+  const search = model.searches.findLast((each) => each.sims <= sims);
+  return search.drawsFromPolicy ? search : { ...search, sims }; // a search would see the secrets
 }
 
 /** Draw a move that gives up a share `regret` of the chance of winning, on average. */
-export function pickMove({ root, best }, { regret, priorTemperature }, random) {
+export function pickMove({ root, best }, { regret, priorTemperature, drawsFromPolicy }, random) {
+  const draw = (edges, chances, left = random()) => edges.find((_, i) => (left -= chances[i]) < 0) ?? best;
+  if (drawsFromPolicy) return draw(root.edges, softmax(root.edges.map(({ logit }) => logit / priorTemperature)));
   const tried = root.edges.filter(({ visits, proven }) => visits || proven);
   if (!regret || tried.length < 2) return best;
   const regrets = tried.map((edge) =>
@@ -31,8 +34,7 @@ export function pickMove({ root, best }, { regret, priorTemperature }, random) {
     const logits = tried.map(({ logit }, i) => logit / priorTemperature - penalty * regrets[i]);
     const chances = softmax(logits);
     if (total(chances.map((own, i) => own * regrets[i])) <= allowed || penalty > MOST_PENALTY) {
-      let left = random();
-      return tried.find((_, i) => (left -= chances[i]) < 0) ?? best;
+      return draw(tried, chances);
     }
   }
 }

@@ -1,0 +1,164 @@
+"""Self-play without search: each move is drawn from the policy of the mover's own view."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from azero.core.seeds import Seeds, derive_all, draw_all
+from azero.errors import InputError, Stopped
+from azero.game.base import Game
+from azero.game.batch import PositionBatch
+from azero.game.scales import ResultScale
+from azero.game.spec import Floats, Integers, Mask
+from azero.nn.layers.activation import log_softmax
+from azero.nn.masking import LOWEST_LOGIT
+from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
+from azero.search.evaluators import Predictor
+from azero.training.data.examples import Examples
+from azero.training.selfplay.games import SelfPlayResult
+from azero.training.selfplay.records import Ending, endings_of
+
+_LUCK = -1  # a child of a game's seed. A ply is its own.
+_MOST_IN_FLIGHT = 2048
+
+
+class SampledGames(NamedTuple):
+    games: SelfPlayResult  # its examples have the network's policies, and the results
+    moves: Integers  # of each example: the one drawn, as its mover sees it
+    exploration: float  # the share of moves that were drawn at random
+
+
+class Rivals(NamedTuple):
+    """A fixed network that plays every seat but one, and does not explore."""
+
+    predict: Predictor
+    free_seat: int
+
+
+class _Turns(NamedTuple):
+    """Positions in which a move was drawn. All is as the mover sees it."""
+
+    games: Integers
+    boards: Floats
+    movers: Integers
+    legal: Mask
+    policies: Floats
+    moves: Integers
+
+
+class _Share(NamedTuple):
+    games: Integers
+    examples: Examples
+    moves: Integers
+    endings: list[Ending]
+
+
+def log_policies(logits: Floats, legal: Mask) -> Floats:
+    return np.asarray(log_softmax(np.where(legal, logits, np.float32(LOWEST_LOGIT))))
+
+
+def exploring(policies: Floats, legal: Mask, share: float | Floats) -> Floats:
+    """Mix in that share of random moves."""
+    uniform = legal / legal.sum(axis=1, keepdims=True, dtype=np.float32)
+    return np.asarray(policies + share * (uniform - policies), np.float32)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A game depends on the weights, the seed and its id alone."""
+
+    game: Game
+    predict: Predictor
+    scale: ResultScale
+    seed: int
+    exploration: float = 0.0
+    rivals: Rivals | None = None
+
+    def play(
+        self,
+        ids: Integers,
+        workers: Workers,
+        should_stop: ShouldStop = lambda: False,
+        on_finished: Callable[[int], object] = lambda count: None,
+    ) -> SampledGames:
+        started = time.perf_counter()
+        in_flight = min(_MOST_IN_FLIGHT, even_share(len(ids), workers))
+        job = partial(self._work, derive_all(self.seed, ids), in_flight)
+        threads = self.game.is_compiled
+        found = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
+        shares = [share for own in found for share in own]
+        if not shares:
+            raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
+        games = np.concatenate([share.games for share in shares])
+        order = np.argsort(games, kind="stable")  # whichever worker played what
+        result = SelfPlayResult(
+            examples=Examples.merge([share.examples for share in shares], order),
+            game_ids=ids[games[order]],
+            simulations=0,
+            moves=len(games),
+            endings=sorted(ending for share in shares for ending in share.endings),
+            starts=[],
+            rules_shares={},
+            started=started,
+            finished=time.perf_counter(),
+        )
+        moves = np.concatenate([share.moves for share in shares])[order]
+        return SampledGames(result, moves, self.exploration)
+
+    def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> list[_Share]:
+        shares = []
+        luck = derive_all(seeds, _LUCK)
+        while len(games := queue.take(in_flight)):
+            positions = PositionBatch.initial(self.game, len(games)).settled(luck[games])
+            steps = list[_Turns]()
+            endings = list[Ending]()
+            while positions.live.any():
+                if queue.should_stop():
+                    raise Stopped
+                games = games[positions.live]
+                positions = positions[positions.live]
+                turns, actions = self._draw(games, positions, seeds[games])
+                steps.append(turns)
+                positions = positions.after(actions).settled(luck[games])
+                endings += endings_of(games[~positions.live], positions[~positions.live])
+            queue.report(len(endings))
+            if steps:
+                shares.append(self._with_results(steps, endings, len(seeds)))
+        return shares
+
+    def _draw(
+        self, games: Integers, positions: PositionBatch, seeds: Seeds
+    ) -> tuple[_Turns, Integers]:
+        """Also return the moves as they are on the real board."""
+        movers, legal, _ = positions.status
+        boards = positions.observe()
+        logits = self.predict(boards)[0]
+        exploration = np.full((len(games), 1), self.exploration, np.float32)
+        if self.rivals and (is_rivals := movers != self.rivals.free_seat).any():
+            logits[is_rivals] = self.rivals.predict(boards[is_rivals])[0]
+            exploration[is_rivals] = 0
+        if not np.isfinite(logits).all():
+            raise FloatingPointError("The network gave a policy that is not finite.")
+        if views := self.game.spec.views:
+            legal = np.take_along_axis(legal, views.moves[movers], axis=1)
+        policies = np.exp(log_policies(logits, legal))
+        moves = draw_all(
+            exploring(policies, legal, exploration), derive_all(seeds, positions.plies)
+        )
+        turns = _Turns(games, boards, movers, legal, policies, moves)
+        return turns, views.moves[movers, moves] if views else moves
+
+    def _with_results(self, steps: list[_Turns], endings: list[Ending], games: int) -> _Share:
+        spec = self.game.spec
+        turns = _Turns._make(map(np.concatenate, zip(*steps, strict=True)))
+        results = np.zeros((games, spec.players), np.float32)
+        results[[ending.game for ending in endings]] = [ending.result for ending in endings]
+        values = spec.from_mover(self.scale.to_values(results)[turns.games], turns.movers)
+        examples = Examples.from_dense(
+            turns.boards, turns.movers, values, turns.policies, turns.legal
+        )
+        return _Share(turns.games, examples, turns.moves, endings)
