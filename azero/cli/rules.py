@@ -113,7 +113,7 @@ def _description(game: Game, found: Survey) -> list[tuple[str, str]]:
     choices = "choices for a part of a move" if spec.has_parts else "legal moves"
     return [
         ("rules", "compiled" if game.is_compiled else "in Python"),
-        ("observation", view + (", which show the whole state" if default_view(game) else "")),
+        ("observation", view + (", made from the state" if default_view(game) else "")),
         ("information", "hidden" if is_hidden(game) else "open"),
         ("symmetries", ", ".join(spec.symmetries.names[1:]) or "none"),
         ("length", f"{found.mean_length:.1f} moves ({found.shortest} to {found.longest})"),

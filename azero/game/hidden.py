@@ -13,7 +13,6 @@ from azero.core.seeds import Seeds, derive_all
 from azero.errors import InputError, RulesError
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, place
-from azero.game.forms import default_view
 from azero.game.spec import Integers, Mask
 from azero.game.values import by_value
 
@@ -54,8 +53,6 @@ def find_secret(game: Game) -> str | None:
 @lru_cache(16)
 def _probe(game: Game) -> str | None:
     with suppress(RulesError):  # the check reports it
-        if default_view(game):
-            return None
         probes = _first_probes(game)
         for step in range(1, _MOST_STEPS):
             if not len(probes.seeds):

@@ -84,7 +84,7 @@ class Service:
                 raise
             logging.getLogger("azero").error("%s", error)
             raise RulesError(
-                error.method, "has failed, as the server's terminal explains,", "here"
+                error.method, "has failed.", "The server's terminal says where"
             ) from None
 
     def describe(self) -> Answer:

@@ -95,11 +95,13 @@ class Terminal:
         """Let the model move until it is the person's turn, or the game is over."""
         while (mover := self._record.to_play) not in (self._seat, OVER):
             self._records.append(self._record.play(reply(self._record, opponent, self._seed)))
-            who = "Chance gives" if mover == CHANCE else f"{self._renderer.marks[mover]} plays"
+            who = "Chance" if mover == CHANCE else self._renderer.marks[mover]
+            verb = "gives" if mover == CHANCE else "plays"
             move = self._record.moves[-1]
             if self._seat_view and self._record.to_play != OVER:
                 move = self._seat_view.last_move(self._records[-2], self._record)
-            print(f"{who} {'something that you do not see' if move == UNSEEN else move}.")
+            is_unseen = self._seat_view and move == UNSEEN
+            print(f"{who} has moved." if is_unseen else f"{who} {verb} {move}.")
         if self._shown is not self._record:
             self._shown = self._record
             self._show()

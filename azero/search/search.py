@@ -12,7 +12,7 @@ from azero.errors import RulesError, Stopped
 from azero.game.base import Game, Wins
 from azero.game.batch import PositionBatch, locating, place
 from azero.game.error_location import ENDLESS_CHANCE
-from azero.game.spec import CHANCE, Integers, States
+from azero.game.spec import CHANCE, Floats, Integers, States
 from azero.parallel.workers import ShouldStop
 from azero.search import phases
 from azero.search.evaluators import Evaluator, Leaves
@@ -124,7 +124,10 @@ class Search:
         self._seconds = seconds
         new = self._start(positions, seeds)
         while new:
-            self._evaluate(*self._grow(new))
+            nodes, leaves = self._grow(new)
+            if len(nodes):
+                logits, values = self._evaluator(leaves)
+                self._back_up(nodes, logits, values)
             new = self._select()
         self._may_keep_tree = self._params.single_game
         self._edges_a_tree = max(self._edges_a_tree, pool.used_edges // len(positions))
@@ -155,7 +158,7 @@ class Search:
         count = phases.select(pool.tree, self._params, pool.used_nodes, table)
         return self._step(table[:, :count]) if count else None
 
-    def _grow(self, new: NewNodes) -> tuple[Integers, Seeds]:
+    def _grow(self, new: NewNodes) -> tuple[Integers, Leaves]:
         """Add the nodes, and any rolls and forced moves after them. Return those to evaluate."""
         pool = self.pool
         waiting = []
@@ -168,10 +171,13 @@ class Search:
             waiting_seeds.append(new.seeds[is_evaluated])
             (rows,) = (fates == phases.EXTENDED).nonzero()
             if not len(rows):
-                return np.concatenate(waiting), np.concatenate(waiting_seeds)
+                nodes = np.concatenate(waiting)
+                return nodes, self._leaves(nodes, np.concatenate(waiting_seeds))
             new = self._extend(nodes[rows], new.seeds[rows])
-        before = pool.history(nodes[rows[0]])[:-MAX_ROLLS]
-        raise RulesError("to_play", ENDLESS_CHANCE, place(self._game, before))
+        first_roll = nodes[rows[0]]
+        while pool.tree.nodes["mover"][parent := pool.tree.nodes["parent"][first_roll]] == CHANCE:
+            first_roll = parent
+        raise RulesError("to_play", ENDLESS_CHANCE, place(self._game, pool.history(first_roll)))
 
     def _extend(self, nodes: Integers, seeds: Seeds) -> NewNodes:
         pool = self.pool
@@ -231,18 +237,17 @@ class Search:
         )
         return fates
 
-    def _evaluate(self, nodes: Integers, seeds: Seeds) -> None:
-        if not len(nodes):
-            return
+    def _leaves(self, nodes: Integers, seeds: Seeds) -> Leaves:
         pool = self.pool
-        leaves = Leaves(
+        return Leaves(
             states=pool.states.take(nodes, axis=0),
             to_play=pool.tree.nodes["mover"][nodes].astype(np.int64),
             plies=pool.tree.nodes["plies"][nodes].astype(np.int64),
             seeds=seeds,
         )
-        logits, values = self._evaluator(leaves)
-        if not phases.backup(pool.tree, nodes, logits, values, self.temperature):
+
+    def _back_up(self, nodes: Integers, logits: Floats, values: Floats) -> None:
+        if not phases.backup(self.pool.tree, nodes, logits, values, self.temperature):
             raise FloatingPointError("The network gave a value that is not finite.")
 
     def _trees_at_once(self) -> int:

@@ -45,9 +45,16 @@ def learn(run: Run, should_stop: ShouldStop = lambda: False) -> Generator[Metric
             metrics = Metrics(iteration=state.iteration + 1, games=0, selfplay_seconds=0.0)
             if run.config.by_gradient:
                 metrics |= play_and_train(state, run.workers, budget)
-                _require_finite(state, metrics)
             else:
-                metrics |= _play_and_train_by_search(run, actors, budget)
+                if run.config.selfplay.games and budget.progress < _LATEST_GROWTH:
+                    state.grow(state.replay.total_added)
+                rate = state.networks.learner.rate_at(budget.progress)
+                if run.config.selfplay.games:
+                    games, timing = actors.play()
+                    metrics |= timing | _store(state, actors, games)
+                with run.files.saving_examples(state):
+                    metrics |= _train(state, budget, actors, metrics, rate)
+            _require_finite(state, metrics)
             metrics |= _validate(state)
             metrics |= _rate(run, budget)
             actors.play_ahead(state.iteration + 1)
@@ -61,19 +68,6 @@ def learn(run: Run, should_stop: ShouldStop = lambda: False) -> Generator[Metric
     run.require_progress()
     _rate_final_model(run, budget)
     _respond_to_final_model(run, budget)
-
-
-def _play_and_train_by_search(run: Run, actors: Actors, budget: Budget) -> Metrics:
-    state = run.state
-    metrics = Metrics()
-    if run.config.selfplay.games and budget.progress < _LATEST_GROWTH:
-        state.grow(state.replay.total_added)
-    rate = state.networks.learner.rate_at(budget.progress)
-    if run.config.selfplay.games:
-        games, timing = actors.play()
-        metrics |= timing | _store(state, actors, games)
-    with run.files.saving_examples(state):
-        return metrics | _train(state, budget, actors, metrics, rate)
 
 
 def _store(state: State, actors: Actors, games: SelfPlayResult) -> Metrics:
@@ -103,7 +97,6 @@ def _train(state: State, budget: Budget, actors: Actors, of_games: Metrics, rate
     rng = np.random.default_rng([config.seed, state.iteration])
     value_loss = of_games.get("fresh_value_loss", math.inf)
     losses = learner.train(state.replay, int(steps * factor), rate, rng, should_stop, value_loss)
-    _require_finite(state, losses)
     return losses | {
         "learning_rate": rate,
         "replay": len(state.replay),

@@ -271,7 +271,8 @@ def test_warnings():
     *_, lookalike = verdict(
         broken(Nim, hidden=False, observe=lambda self, s: [s[1] > 3, s[0]])
     ).warnings
-    assert lookalike.startswith("`observe` gives the same array at the start and after the moves")
+    assert lookalike.startswith("`observe` gives the same array after the moves")
+    assert "the legal moves differ" in lookalike
     (limit,) = verdict(broken(Nim, max_moves=4)).warnings
     assert limit.startswith("24 of 24 random games reached the move limit")
     (names,) = verdict(broken(Nim, move_name=lambda self, move: "Tt"[move])).warnings

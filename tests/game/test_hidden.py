@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import pytest
 
 import azero
@@ -56,3 +58,44 @@ def test_openspiels_games_with_secrets_load(name):
 def test_a_simultaneous_move_is_not_seen_by_the_later_seat(name):
     start = azero.Position(f"openspiel:{name}")
     assert len({start.play(move).observation.tobytes() for move in start.legal}) == 1
+
+
+@dataclass
+class Pocket:
+    _coin: int = -1
+    call: int = -1
+
+
+class Unobserved(Guess):
+    """It has no `observe`, and the default leaves out a field that begins with an underscore."""
+
+    observe, compiled = azero.Rules.observe, False
+
+    def start(self):
+        return Pocket()
+
+    def to_play(self, state):
+        return 0 if state._coin >= 0 else azero.CHANCE
+
+    def play(self, state, move):
+        return Pocket(move) if state._coin < 0 else Pocket(state._coin, move)
+
+    def result(self, state):
+        return None if state.call < 0 else [1, -1] if state.call == state._coin else [-1, 1]
+
+
+def test_a_secret_that_the_default_observation_leaves_out_is_found():
+    assert is_hidden(azero.load_game(Unobserved))
+
+
+@pytest.mark.parametrize(
+    ("method", "wrong"),
+    [
+        ({"visible": lambda self, state, seat: None}, "`visible` gives None"),
+        ({"visible": lambda self, state, seat: state.hand}, "`visible` raise"),
+        ({"visible_move": lambda self, state, move, seat: 3}, "`visible_move` gives a wrong"),
+    ],
+)
+def test_the_check_tries_what_a_person_would_see(method, wrong):
+    (problem,) = check_rules(azero.load_game(type("Shown", (Kuhn,), method)), games=4).problems
+    assert problem.startswith(wrong)

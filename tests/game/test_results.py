@@ -9,6 +9,7 @@ import azero
 from azero.arena.match import play_match
 from azero.authoring.check.checker import check_rules, require_sound
 from azero.cli import main
+from azero.game.hidden import is_hidden
 from azero.players.registry import load_player
 from azero.search.evaluators import Leaves, rollouts
 from tests.toy_games import Nim, Toy, TwoBoxes
@@ -90,7 +91,8 @@ class Clocked(Tug):
 
 
 def test_a_clock_that_is_not_shown_is_no_reason_to_refuse():
-    assert require_sound(azero.load_game(Clocked(True))) == []
+    require_sound(game := azero.load_game(Clocked(True)))
+    assert not is_hidden(game)
 
 
 class Initiative(azero.Rules):

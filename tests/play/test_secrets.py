@@ -38,7 +38,7 @@ def test_the_terminal_shows_no_secret_until_the_end(monkeypatch, capsys):
 def test_the_rules_say_what_is_seen_and_another_seat_is_another_game(monkeypatch, capsys):
     first, second = at_the_prompt(LIARS_DICE, "seat 1", monkeypatch, capsys).split("a new one")
     assert re.search(r"X has \d \d \d\nO has \? \? \?", first)
-    assert len(re.findall(r"Chance gives \d", first)) == first.count("do not see") == 3
+    assert len(re.findall(r"Chance gives \d", first)) == first.count("Chance has moved") == 3
     assert re.search(r"X has \? \? \?\nO has \d \d \d", second)
 
 

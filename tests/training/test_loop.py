@@ -150,6 +150,10 @@ def test_no_setting_is_left_out_of_that():
         "training.holdout",
         "training.patience",
         "training.reuse_range",
+        "training.method",
+        "training.entropy",
+        "training.magnet",
+        "selfplay.rounds",
         *(key for key in keys if key.startswith("rating.")),
     }
     assert keys - CHANGES.keys() - tested_elsewhere == {

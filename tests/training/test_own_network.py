@@ -66,7 +66,8 @@ def test_it_trains_on_the_kernels_and_resumes_plays_and_exports_without_its_file
         patch.delattr(PlainPass, "backward")
         lines = []
         train("run", iterations=6, on_iteration=lines.append)
-    assert lines[-1]["policy_loss"] < lines[0]["policy_loss"]
+    shares = [line["policy_loss"] / line["uniform_policy_loss"] for line in lines]
+    assert shares[-1] < shares[0]  # as shares, since later positions may have more moves
     Path("my_net.py").unlink()
     before = answers("run")
     azero.resume("run", iterations=7)

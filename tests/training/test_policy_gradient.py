@@ -55,7 +55,7 @@ def test_a_trained_response_comes_near_the_exact_one():
     found = trained_response(config, agent, Critic(agent.game, 0), 1, Effort(50, np.inf))
     tree = build_tree(agent.game)
     exact = tree.nash_conv(tree.policy_of(agent.freeze()))
-    assert 0.85 * exact < found["response_gain"] < exact + 2 * found["response_margin"]
+    assert 0.9 * exact < found["response_gain"] < exact + 2 * found["response_margin"]
 
 
 def test_a_return_follows_the_movers_own_later_turns():
@@ -100,6 +100,24 @@ def test_a_resumed_run_and_more_workers_give_the_same_weights(tmp_path):
         *(load_agent(r).network.get_weights() for r in (whole, parts)), strict=True
     ):
         np.testing.assert_array_equal(one, other)
+
+
+def test_each_setting_of_the_gradient_changes_the_weights(tmp_path):
+    def weights(**changes):
+        out = tmp_path / "-".join(["run", *changes])
+        overrides = SHORT | {"rating.share": 0} | changes
+        azero.train(KUHN, out=out, iterations=1, workers=1, overrides=overrides)
+        return load_agent(out).network.get_weights()[0].tobytes()
+
+    changes = {"training.entropy": 0.1, "training.magnet": 2, "selfplay.rounds": 2}
+    assert len({weights(), *(weights(**{key: own}) for key, own in changes.items())}) == 4
+
+
+def test_an_open_game_may_learn_by_the_gradient_and_then_searches(tmp_path):
+    overrides = SHORT | {"training.method": "gradient"}
+    run = azero.train("tictactoe", out=tmp_path, iterations=1, workers=1, overrides=overrides)
+    assert "critic_loss" in read_metrics(run)[-1]
+    assert azero.load_player(run).analyze("a1 a2 b1 b2").moves[0].proven
 
 
 @pytest.mark.slow

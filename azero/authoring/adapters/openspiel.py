@@ -257,10 +257,12 @@ class HiddenOpenSpielRules(OpenSpielRules):
             return str(state)
         if state.state.is_chance_node():
             return ""
+        texts = []
+        if self._kind.provides_observation_string:
+            texts.append(state.state.observation_string(state.seat))
         if self._kind.provides_information_state_string:
-            return str(state.state.information_state_string(state.seat))
-        has_text = self._kind.provides_observation_string
-        return str(state.state.observation_string(state.seat)) if has_text else ""
+            texts.append(state.state.information_state_string(state.seat))
+        return "\n".join(dict.fromkeys(text.strip() for text in texts))
 
 
 def _channels_last(tensor: Floats, game: Any) -> Floats:

@@ -18,6 +18,7 @@ from azero.authoring.check.forgetting import find_forgetting
 from azero.authoring.check.lookalikes import find_lookalikes
 from azero.authoring.check.states import StateInfo, contents
 from azero.authoring.check.symmetry import TransformedGame
+from azero.authoring.display.seat_view import show_random_games
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import derive_all
 from azero.errors import RulesError
@@ -170,10 +171,10 @@ class _Checker:
                 if adapted:
                     self._deeper_warnings = list(adapted.audit(self._game, self._finished))
                 self._deeper_warnings += secret_warnings(game)
-                if is_hidden(game):
-                    forgetting = None if adapted else find_forgetting(game, seed)
-                    self._deeper_warnings += filter(None, [forgetting])
-                elif found := find_lookalikes(game, seed):
+                if is_hidden(game) and not adapted:
+                    show_random_games(game, seed)
+                    self._deeper_warnings += filter(None, [find_forgetting(game, seed)])
+                if not is_hidden(game) and (found := find_lookalikes(game, seed)):
                     error = RulesError("observe", "gives the same array", found.description)
                     if found.is_harmful and not adapted:
                         raise error

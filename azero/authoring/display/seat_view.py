@@ -11,14 +11,18 @@ import numpy as np
 
 from azero.authoring.display.move_list import MoveList
 from azero.authoring.display.scene import UNSHOWN, Option, Piece, Renderer
+from azero.core.seeds import derive_all
+from azero.errors import RulesError
 from azero.game.base import Game
-from azero.game.batch import PositionBatch
+from azero.game.batch import PositionBatch, place
 from azero.game.declaration import has_method
 from azero.game.hidden import is_hidden
-from azero.game.moves import legal_moves
+from azero.game.moves import choices, legal_moves
 from azero.game.rules import BaseRules
 
 UNSEEN = "?"
+
+_STEPS_SHOWN = 60
 
 
 class SeatRenderer(Renderer):
@@ -55,7 +59,11 @@ class SeatRenderer(Renderer):
     def _visible(self, position: PositionBatch) -> Any:
         """It gets a copy, so that it may strike the secrets out in place and return that."""
         state = deepcopy(self._true_state(position))
-        return self._call("visible", position, lambda seen: seen, state, self.seat)
+        seen = self._call("visible", position, lambda seen: seen, state, self.seat)
+        if seen is None and has_method(self.game.rules, BaseRules, "visible"):
+            wrong = "gives None (return a text, or the state without its secrets)"
+            raise RulesError("visible", wrong, place(self.game, position.histories[0]))
+        return seen
 
     def _state(self, position: PositionBatch) -> Any:
         seen = self._visible(position)
@@ -72,6 +80,22 @@ class SeatRenderer(Renderer):
 
     def _last_cells(self, record: MoveList, pieces: list[Piece | None] | None) -> list[int]:
         return []
+
+
+def show_random_games(game: Game, seed: int) -> None:
+    """Show a few to every seat, which raises any fault of the methods for that."""
+    renderers = [SeatRenderer(game, seat) for seat in range(game.spec.players)]
+    record = MoveList.start(game)
+    for step in range(_STEPS_SHOWN):
+        if not record.position.live[0]:
+            record = MoveList.start(game)
+        names = list(choices(record.position))
+        after = record.play(names[int(derive_all(seed, step)[0]) % len(names)])
+        for renderer in renderers:
+            renderer.scene(record)
+            renderer.options(record)
+            renderer.last_move(record, after)
+        record = after
 
 
 def missing_methods(game: Game) -> str | None:

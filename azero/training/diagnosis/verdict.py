@@ -98,7 +98,8 @@ def _diagnose_gradient(metrics: Sequence[Metrics]) -> Diagnosis:
     if found.is_small:
         manner = "hard to exploit" if "nash_conv" in metrics[-1] else "not easy to exploit"
         return Diagnosis(f"Healthy: the strategy is {manner}. {found.sentence}", {})
-    advice = "That is much, beside how the results vary: train longer, or raise `training.magnet`."
+    also = ", or raise `training.entropy`" * has_rivals(metrics[-1])
+    advice = f"That is much, beside how the results vary: train longer{also}."
     return Diagnosis(_ATTENTION, {"exploitable": f"{found.sentence} {advice}"})
 
 

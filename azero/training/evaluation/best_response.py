@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from azero.agent.agent import Agent
 from azero.core.seeds import derive_all
-from azero.game.spec import Floats
+from azero.game.spec import Floats, Integers
 from azero.parallel.workers import Workers
 from azero.search.evaluators import Predictor
 from azero.training.evaluation.metrics import Metrics
@@ -54,13 +54,13 @@ def trained_response(
     for rounds in count():
         if (share := progress(rounds) / _TRAINING_SHARE) >= 1:
             break
-        rivals = Rivals(fixed, free_seat=rounds % seats)
-        sampled = opponent.sampler(training_seed, share, rivals).play(
-            rounds * len(games) + games, workers
+        # All seats take part in each round, since batch norm needs alike batches.
+        ids = rounds * len(games) + games
+        sampled = opponent.sampler(training_seed, share, Rivals(fixed, ids % seats)).play(
+            ids, workers
         )
-        opponent.train(
-            sampled, share, np.random.default_rng([config.seed, rounds]), rivals.free_seat
-        )
+        is_own = sampled.games.examples.movers == sampled.games.game_ids % seats
+        opponent.train(sampled, share, np.random.default_rng([config.seed, rounds]), is_own)
 
     sampler = Sampler(model.game, fixed, config.search.scale, test_seed)
     response = partial(_sharpened, opponent.agent.freeze())
@@ -89,7 +89,7 @@ def _opponent(config: Config, model: Agent, critic: Critic) -> PolicyGradient:
 
 
 def _gains(
-    sampler: Sampler, challenger: Predictor, others: Predictor, ids: np.ndarray, workers: Workers
+    sampler: Sampler, challenger: Predictor, others: Predictor, ids: Integers, workers: Workers
 ) -> Floats:
     """For each deal, sum what the seats gain if each alone is played by the challenger."""
     spec = sampler.game.spec
@@ -103,7 +103,7 @@ def _gains(
 
     gains = -results(others, None).sum(axis=1)
     for seat in range(spec.players):
-        gains += results(challenger, Rivals(others, seat))[:, seat]
+        gains += results(challenger, Rivals(others, np.full(len(ids), seat)))[:, seat]
     return np.asarray(gains)
 
 

@@ -57,14 +57,17 @@ class PolicyGradient:
         sampled: SampledGames,
         progress: float,
         rng: np.random.Generator,
-        seat: int | None = None,
+        is_own: Mask | None = None,
     ) -> dict[str, float]:
-        """Learn from one round of games, or from that seat's moves in them. Return the losses."""
+        """Learn from one round of games, or only from its own moves in them. Return the losses."""
         examples = sampled.games.examples
+        rows = np.arange(len(examples)) if is_own is None else np.flatnonzero(is_own)
+        if not len(rows):
+            return {}
         policies, legal = examples.to_dense(self.agent.game.spec.actions)
         behaviour = exploring(policies, legal, sampled.exploration)
         rate = self.learner.rate_at(progress)
-        values, errors = self._criticize(sampled, policies, behaviour, rate, rng)
+        values, errors = self._criticize(sampled, rows, policies, behaviour, rate, rng)
 
         spread = self._spread(sampled)
         gains = values / spread - self._penalties(examples.boards, policies, legal, progress)
@@ -81,23 +84,25 @@ class PolicyGradient:
 
         targets = np.maximum(policies + _STEP_SIZE * steps, _LOWEST_TARGET)
         examples = replace(examples, shares=targets[legal].astype(np.float32))
-        if seat is not None and (examples.movers == seat).any():
-            examples = examples.take(np.flatnonzero(examples.movers == seat))
-        fresh = ReplayBuffer(len(examples))
-        fresh.add(0, examples)
-        count = self.learner.steps_for(len(examples), fresh)
+        fresh = ReplayBuffer(len(rows))
+        fresh.add(0, examples.take(rows))
+        count = self.learner.steps_for(len(rows), fresh)
         losses = self.learner.train(fresh, count, rate, rng, lambda: False)
         return losses | {"critic_loss": float(np.mean(errors**2)), "learning_rate": rate}
 
     def _criticize(
         self,
         sampled: SampledGames,
+        rows: Integers,
         policies: Floats,
         behaviour: Floats,
         rate: float,
         rng: np.random.Generator,
     ) -> tuple[Floats, Floats]:
-        """Return the critic's value of each move, and its error on those played. Then train it."""
+        """Return the critic's value of each move, and its error on those played.
+
+        Then train it on those rows.
+        """
         examples = sampled.games.examples
         inputs = self.critic.inputs(sampled)
         values = self.critic.move_values(inputs)
@@ -118,7 +123,8 @@ class PolicyGradient:
         optimizer = self.critic.network.optimizer
         optimizer.learning_rate = _CRITIC_RATE * rate
         optimizer.iterations = self.learner.network.optimizer.iterations  # which is stored
-        self.critic.train(inputs, targets, self.config.training.batch_size // 2 or 1, rng)
+        batch_size = math.ceil(self.config.training.batch_size / 2)
+        self.critic.train(inputs[rows], targets[rows], batch_size, rng)
         return values, returns - values[played]
 
     def _penalties(self, boards: Floats, policies: Floats, legal: Mask, progress: float) -> Floats:

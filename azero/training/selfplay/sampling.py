@@ -36,7 +36,7 @@ class Rivals(NamedTuple):
     """A fixed network that plays every seat but one, and does not explore."""
 
     predict: Predictor
-    free_seat: int
+    free_seats: Integers  # of each game
 
 
 class _Turns(NamedTuple):
@@ -138,7 +138,7 @@ class Sampler:
         boards = positions.observe()
         logits = self.predict(boards)[0]
         exploration = np.full((len(games), 1), self.exploration, np.float32)
-        if self.rivals and (is_rivals := movers != self.rivals.free_seat).any():
+        if self.rivals and (is_rivals := movers != self.rivals.free_seats[games]).any():
             logits[is_rivals] = self.rivals.predict(boards[is_rivals])[0]
             exploration[is_rivals] = 0
         if not np.isfinite(logits).all():
