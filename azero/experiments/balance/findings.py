@@ -48,10 +48,13 @@ def verdict(game: Game, balance: Balance) -> str:
     score = f"scores {top.as_text()} in strong play, where an equal share is {fair:.0%}"
     if top.low > fair:
         return f"With this model, the game favours {seat_name(game, seat)}. It {score}."
+    is_even = all(fair - _EVEN <= own.low and own.high <= fair + _EVEN for own in balance.scores)
+    even = f"The seats are even, within {100 * _EVEN:.0f} points."
     if strong.draws.low > 0.5:
-        return f"Strong play mostly ends in a draw: {strong.draws.as_text()} of the games."
-    if all(fair - _EVEN <= each.low and each.high <= fair + _EVEN for each in balance.scores):
-        return f"The seats are even, within {100 * _EVEN:.0f} points. The best of them {score}."
+        drawn = f"Strong play mostly ends in a draw: {strong.draws.as_text()} of the games."
+        return f"{drawn} {even}" if is_even else drawn
+    if is_even:
+        return f"{even} The best of them {score}."
     return f"There are too few games to tell if a seat is favoured. The best of them {score}."
 
 

@@ -15,6 +15,7 @@ export function measureOf({ marks, result_range: [low, high] }) {
 
 export function showMethod({ models, hidden, analysis: { sims, seconds, chart_sims } }) {
   byId("line").hidden = hidden;
+  byId("candidates").classList.toggle("unsearched", hidden);
   byId("method").textContent = hidden ?
     `By the model "${models[0]}", from the mover's view alone. It would draw its move by these priors.` :
     `By the model "${models[0]}", with ${sims.toLocaleString("en")} simulations, or ${seconds} seconds if that is less. ` +
