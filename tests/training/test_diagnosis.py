@@ -69,7 +69,7 @@ def test_a_broken_run_is_named_with_its_cure(tmp_path, kind, game, settings, cur
 
 @pytest.mark.slow
 def test_a_healthy_run_and_then_its_fall(tmp_path):
-    settings = QUICK | {"iterations": 9, "rating.share": 1, "selfplay.games": 128}
+    settings = QUICK | {"iterations": 9, "rating.share": 1, "selfplay.games": 256}
     settings |= {"selfplay.opening": 4, "training.reuse": 6}
     with start_run("xo(5,5,4)", tmp_path, settings) as run:
         for line in loop.learn(run):

@@ -38,7 +38,9 @@ def test_undecided_positions_with_unforeseen_results_are_preferred():
     values, results = np.array([0, 0.5, 0.5, 1, 0]), np.array([1, 1, -1, 0, 0])
     drawn = draw_undecided(values, results, 20_000, np.random.default_rng(0))
     shares = np.bincount(drawn, minlength=5) / len(drawn)
-    assert shares == pytest.approx(np.array([16, 3, 27, 0, 0]) / 46, abs=0.01)
+    assert shares == pytest.approx(np.array([1.02, 0.2, 1.7, 0, 0.02]) / 2.94, abs=0.01)
+    foreseen = np.array([1.0, 0, -1])
+    assert set(draw_undecided(foreseen, foreseen, 100, np.random.default_rng(0))) == {1}
     assert len(draw_undecided(np.ones(3), np.ones(3), 5, np.random.default_rng(0))) == 5
 
 

@@ -131,7 +131,7 @@ def test_damage_to_the_ratings_is_named_and_changes_no_weight(unbroken, halfway,
 
 
 def test_examples_that_both_checkpoints_need_are_left_out_if_damaged(tmp_path, caplog):
-    train(tmp_path, 9, **{"search.sims": 4})
+    train(tmp_path, 9, **{"search.sims": 4, "training.window": 0.5})
     parts = sorted(tmp_path.glob("checkpoints/replay-*"))
     flip_a_bit(parts[-2])
     assert len(metrics(azero.resume(tmp_path, iterations=10))) == 10

@@ -8,6 +8,7 @@ from azero.game.base import Game
 from azero.game.batch import History, legal_replays
 from azero.game.spec import Floats
 
+_FORESEEN = 0.02  # the weight of a foreseen draw, which still comes before a decided game
 _LEAST_WEIGHT = 1e-6
 
 
@@ -19,7 +20,7 @@ def draw_undecided(
     A game that is decided already teaches little, and so does a draw that was foreseen.
     """
     doubt = 1 - values.astype(np.float64) ** 2
-    weights = doubt * (results - values) ** 2 + _LEAST_WEIGHT
+    weights = doubt * ((results - values) ** 2 + _FORESEEN * doubt) + _LEAST_WEIGHT
     return list(rng.choice(len(values), count, p=weights / weights.sum()).tolist())
 
 
