@@ -21,6 +21,7 @@ from azero.training.evaluation.metrics import Metrics
 from azero.training.learner.critic import Critic
 from azero.training.learner.learner import Learner
 from azero.training.learner.policy_gradient import PolicyGradient
+from azero.training.selfplay.records import results_by_game
 from azero.training.selfplay.sampling import Rivals, Sampler
 from azero.training.settings.config import Config
 
@@ -96,10 +97,8 @@ def _gains(
 
     def results(predict: Predictor, rivals: Rivals | None) -> Floats:
         own = Sampler(sampler.game, predict, sampler.scale, sampler.seed, rivals=rivals)
-        by_deal = np.zeros((len(ids), spec.players))  # a deal that ends the game gains nothing
-        for ending in own.play(ids, workers).games.endings:
-            by_deal[ending.game] = ending.result
-        return np.asarray(spec.in_units(by_deal))
+        endings = own.play(ids, workers).games.endings
+        return np.asarray(spec.in_units(results_by_game(endings, len(ids), spec.players)))
 
     gains = -results(others, None).sum(axis=1)
     for seat in range(spec.players):

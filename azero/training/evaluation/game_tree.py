@@ -16,9 +16,8 @@ from azero.core.seeds import derive_all
 from azero.game.base import Game
 from azero.game.batch import PositionBatch
 from azero.game.spec import Floats, GameSpec, Integers, Mask
-from azero.nn.layers.activation import log_softmax
-from azero.nn.masking import LOWEST_LOGIT
 from azero.search.evaluators import Predictor
+from azero.training.selfplay.sampling import log_policies
 
 MOST_POSITIONS = 100_000
 
@@ -43,7 +42,7 @@ class GameTree(NamedTuple):
     def policy_of(self, predict: Predictor) -> Doubles:
         """Return the probability of each sequence's last move."""
         logits = self.spec.on_real_board(predict(self.boards)[0], self.movers)
-        logs = log_softmax(np.where(self.legal, logits.astype(np.float64), LOWEST_LOGIT))
+        logs = log_policies(logits.astype(np.float64), self.legal)
         return np.concatenate([np.ones(self.spec.players), np.exp(logs[self.legal])])
 
     def random_policy(self) -> Doubles:

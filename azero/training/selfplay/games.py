@@ -23,7 +23,7 @@ from azero.search.evaluators import NetworkEvaluator, Predictor
 from azero.search.search import Search
 from azero.search.settings import SearchSettings
 from azero.training.data.examples import Examples
-from azero.training.selfplay.records import Ending, Share, Step
+from azero.training.selfplay.records import Ending, Share, Step, results_by_game
 from azero.training.selfplay.restarts import draw_undecided
 from azero.training.selfplay.targets import with_targets
 from azero.training.settings.config import Config, Resources, SelfPlaySettings
@@ -204,8 +204,7 @@ class SelfPlay:
         movers = np.concatenate([share.examples.movers for share in shares])
         values = self.game.spec.from_mover(by_seat, movers)[:, 0]
         rng = np.random.default_rng([self.seed, ids[0]])
-        returns = np.zeros((len(ids), self.game.spec.players), np.float32)
-        returns[[ending.game for ending in endings]] = [ending.result for ending in endings]
+        returns = results_by_game(endings, len(ids), self.game.spec.players)
         results = self.search.scale.to_values(returns[games, movers])
         rows = order[draw_undecided(values[order], results[order], len(ids), rng)]
         histories = {ending.game: ending.history for ending in endings}

@@ -105,6 +105,13 @@ class Share:
         )
 
 
+def results_by_game(endings: list[Ending], games: int, players: int) -> Floats:
+    """Return [game, seat], with zeros for a game that chance ended before any move."""
+    results = np.zeros((games, players), np.float32)
+    results[[ending.game for ending in endings]] = [ending.result for ending in endings]
+    return results
+
+
 def endings_of(games: Integers, final: PositionBatch) -> list[Ending]:
     lengths = final.moves_made.tolist()
     plies = final.plies.tolist()

@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from azero.core.seeds import Seeds, derive_all, draw_all
 from azero.errors import InputError, Stopped
@@ -20,7 +21,7 @@ from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, r
 from azero.search.evaluators import Predictor
 from azero.training.data.examples import Examples
 from azero.training.selfplay.games import SelfPlayResult
-from azero.training.selfplay.records import Ending, endings_of
+from azero.training.selfplay.records import Ending, endings_of, results_by_game
 
 _LUCK = -1  # a child of a game's seed. A ply is its own.
 _MOST_IN_FLIGHT = 2048
@@ -57,7 +58,7 @@ class _Share(NamedTuple):
     endings: list[Ending]
 
 
-def log_policies(logits: Floats, legal: Mask) -> Floats:
+def log_policies(logits: NDArray[Any], legal: Mask) -> NDArray[Any]:
     return np.asarray(log_softmax(np.where(legal, logits, np.float32(LOWEST_LOGIT))))
 
 
@@ -155,8 +156,7 @@ class Sampler:
     def _with_results(self, steps: list[_Turns], endings: list[Ending], games: int) -> _Share:
         spec = self.game.spec
         turns = _Turns._make(map(np.concatenate, zip(*steps, strict=True)))
-        results = np.zeros((games, spec.players), np.float32)
-        results[[ending.game for ending in endings]] = [ending.result for ending in endings]
+        results = results_by_game(endings, games, spec.players)
         values = spec.from_mover(self.scale.to_values(results)[turns.games], turns.movers)
         examples = Examples.from_dense(
             turns.boards, turns.movers, values, turns.policies, turns.legal
