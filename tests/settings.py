@@ -18,13 +18,13 @@ def search_settings(**changes):
 
 
 def network_settings(**changes):
-    rest = {"blocks": 3, "channels": 32, "normalize_inputs": False}
+    rest = {"blocks": 3, "channels": 32, "policy_channels": 16, "normalize_inputs": False}
     return convert(_FIXED["network"] | rest | changes, NetworkSettings)
 
 
 def training_settings(**changes):
     rest = {"learning_rate": 0.015, "batch_size": 128, "reuse": 2.5, "reuse_range": 1}
-    rest |= {"method": "search"}
+    rest |= {"method": "search", "optimizer": "adam"}
     return convert(
         _FIXED["training"] | rest | {"replay_size": 1000, "foresight": 8.0} | changes,
         TrainingSettings,

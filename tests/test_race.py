@@ -1,32 +1,29 @@
-"""The arithmetic by which `scripts/bench race` turns Elo into a multiple of training time."""
+"""The arithmetic by which `scripts/bench race` compares runs."""
 
 import numpy as np
 import pytest
 
-from azero.arena.rating import Rating
 from scripts.benchmarks import race
 
 
-def around(elo, margin):
-    return Rating(elo, elo - margin, elo + margin)
+@pytest.mark.parametrize("multiple", [0.5, 1, 2, 3])
+def test_the_gain_is_the_multiple_of_time_that_gives_the_same_elo(multiple):
+    def elos(time):
+        return 120 * np.log(time) + np.array([-10, 10])
+
+    assert race.gain(elos(multiple), elos(1), elos(2)) == pytest.approx(multiple)
 
 
-@pytest.mark.parametrize("speed", [0.5, 1, 4])
-def test_a_trainer_that_is_only_faster_gains_its_speed(speed):
-    def elo(minutes):
-        return 200 * np.log2(minutes)
-
-    lead = around(elo(speed) - elo(1), 20)
-    worth = around(elo(3) - elo(1), 20)
-    gain, low, high = race.Outcome(lead, worth, None).gain
-    assert low < gain == pytest.approx(speed) and speed < high
+def test_there_is_no_gain_unless_more_time_helps():
+    assert race.gain(np.array([90, 110]), np.array([-10, 10]), np.array([-5, 45])) is None
 
 
-def test_there_is_no_gain_unless_time_is_shown_to_help():
-    assert race.Outcome(around(100, 10), around(20, 30), None).gain is None
-
-
-def test_pooled_intervals_cover_the_truth_when_seeds_differ_more_than_games():
-    elos = np.random.default_rng(0).normal(50, 40, (1000, 3))
-    pools = [race.pooled([around(elo, 10) for elo in seeds]) for seeds in elos]
-    assert np.mean([pool.low < 50 < pool.high for pool in pools]) == pytest.approx(0.95, abs=0.025)
+@pytest.mark.parametrize("spreads", [[30, 30, 30], [10, 20, 120]])
+def test_the_interval_holds_the_true_lead_nineteen_times_in_twenty(spreads):
+    rng = np.random.default_rng(0)
+    hits = 0
+    for _ in range(1000):
+        ours, theirs = ([rng.normal(mean, spread, 4) for spread in spreads] for mean in (25, 0))
+        found = race.lead(ours, theirs)
+        hits += found.low < 25 < found.high
+    assert 925 < hits < 980

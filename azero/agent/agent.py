@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from azero import nn
 from azero.agent.frozen import FrozenNetwork, FrozenOnDevice
+from azero.agent.outputs import with_outlook_in_values, without_outlook
 from azero.agent.refit import refit
 from azero.authoring.loading.registry import (
     GameLike,
@@ -58,10 +60,13 @@ class Agent:
     def search(self) -> SearchSettings:
         return convert(self.config["search"], SearchSettings, "search.")
 
-    def freeze(self, quantize: bool = False) -> Predictor:
-        """Return a snapshot of the network, which threads and processes may share."""
+    def freeze(self, quantize: bool = False, outlook: bool = False) -> Predictor:
+        """Return a snapshot of the network, which threads and processes may share.
+
+        With `outlook`, that output of the network follows its values.
+        """
         kind = FrozenNetwork if self.network.program.device == CPU else FrozenOnDevice
-        return kind(self.network, quantize)
+        return kind(with_outlook_in_values(self.network) if outlook else self.network, quantize)
 
     def copy(self) -> "Agent":
         weights = storage.weight_arrays(self.network)
@@ -69,14 +74,20 @@ class Agent:
         return replace(self, network=network.to(self.network.program.device))
 
     def save(self, path: Path) -> None:
-        weights = storage.on_host(storage.weight_arrays(self.network))
-        files.save(path, "model", weights, self.header())
+        files.save(path, "model", self.saved_weights(), self.header())
+
+    def saved_weights(self) -> files.Arrays:
+        return storage.on_host(storage.weight_arrays(self._saved_network))
+
+    @cached_property
+    def _saved_network(self) -> nn.Model:
+        return without_outlook(self.network)
 
     def header(self) -> dict[str, Any]:
         """A model is made to be published, so it names no folder of this machine."""
         header = game_header(self.game)
         header["config"] = files.without_folders_in(self.config)
-        header["network"] = storage.describe(self.network)
+        header["network"] = storage.describe(self._saved_network)
         extras = {
             "moves": list(map(as_word, self.game.spec.moves)),
             "sample_games": self.sample_games,

@@ -1,7 +1,10 @@
 """A network as search calls it: with fixed weights, and ready to be sent to workers."""
 
+import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from azero import nn
 from azero.agent.outputs import logits_and_value
@@ -10,10 +13,12 @@ from azero.core.jit import HAS_BYTE_PRODUCTS
 from azero.game.spec import Floats
 from azero.nn import storage
 from azero.nn.feeding import Batch
+from azero.nn.kernels.tape import WORDS, replay
 from azero.nn.program import Program
 from azero.nn.tuned.freezing import Frozen, InferencePlan
 from azero.parallel.pickling import SentOnce, StaysInParent
 from azero.search.batching import BatchingServer
+from azero.search.taped import REPLAY, Tape
 
 Infer = Callable[[list[Floats]], Sequence[Floats]]
 
@@ -23,20 +28,29 @@ _NUMBERS_IN_A_LAYER = 1 << 24  # on a device at once; a convolution's patches ar
 class FrozenNetwork(SentOnce):
     """A snapshot of a network's weights, as a function from boards to logits and values.
 
-    With `quantize`, its convolutions use 8-bit integers if this processor is faster that way.
+    With `quantize`, its convolutions round more: to 8 bits if this processor is faster that way.
     """
 
     def __init__(self, network: nn.Model, quantize: bool = False) -> None:
         self._infer = self._compile(logits_and_value(network), quantize)
         weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
         self._parts = storage.describe(network), weights, quantize
+        self._threads = threading.local()
 
     def _compile(self, program: Program, quantize: bool) -> Infer:
-        return InferencePlan(program.copy(), quantize and HAS_BYTE_PRODUCTS)
+        in_bytes = quantize and HAS_BYTE_PRODUCTS
+        return InferencePlan(program.copy(), in_bytes, approximate=quantize and not in_bytes)
 
     def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
         logits, values = self._infer([boards])
         return logits, values
+
+    def tape(self) -> Tape | None:
+        """Return this thread's, unless a layer needs Python or the network is on a device."""
+        if not hasattr(self._threads, "tape"):
+            is_here = isinstance(self._infer, InferencePlan)
+            self._threads.tape = _tape_of(cast(InferencePlan, self._infer)) if is_here else None
+        return cast(Tape | None, self._threads.tape)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _frozen_from, self._parts
@@ -50,6 +64,23 @@ class FrozenOnDevice(FrozenNetwork, StaysInParent):
         most_boards = max(1, _NUMBERS_IN_A_LAYER // program.widest)
         server = BatchingServer(lambda boards: frozen(Batch.whole([boards])).arrays, most_boards)
         return lambda inputs: server(*inputs)
+
+
+def _tape_of(plan: InferencePlan) -> Tape | None:
+    recording = plan.recording()
+    if recording.tape.has_python:
+        return None
+    (boards,) = recording.inputs
+    logits, values = recording.outputs
+    return Tape(
+        replay=REPLAY.address_of(replay),
+        calls=recording.tape.kernel_calls(),
+        group=recording.group,
+        words=np.empty(WORDS, np.int64),
+        boards=boards.reshape(len(boards), -1),
+        logits=logits,
+        values=values,
+    )
 
 
 def _frozen_from(

@@ -1,4 +1,4 @@
-"""The built-in networks. Each has the outputs `policy` and `value`."""
+"""The built-in networks. Each has the outputs `policy` and `value`, and training may add more."""
 
 import math
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from azero import nn
+from azero.agent.outputs import OUTLOOK
 from azero.agent.own_network import build_own
 from azero.authoring.loading.sources import Reference
 from azero.core.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
@@ -40,6 +41,7 @@ class NetworkSettings(Settings, frozen=True):
     kind: str
     blocks: Annotated[int, Meta(ge=0, le=40)]
     channels: Annotated[int, Meta(ge=1, le=512)]
+    policy_channels: Annotated[int, Meta(ge=0, le=512)]
     normalize_inputs: bool
 
     @property
@@ -120,12 +122,22 @@ def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Mo
     return nn.Model(board, [nn.Softmax(name="policy")(logits), value], name=settings.kind)
 
 
+def with_outlook(network: nn.Model) -> nn.Model:
+    """Add the output `outlook` to a `resnet`, beside its value."""
+    if network.name != "resnet":
+        return network
+    features = network.get_layer("value_hidden").output
+    outlook = nn.Dense(OUTLOOK, kernel_initializer="zeros", name="outlook")(features)
+    return nn.Model(network.input, [*network.outputs, outlook], name=network.name)
+
+
 def with_auxiliary_head(network: nn.Model) -> nn.Model:
     """Add an ownership-like head for training, which predicts how each cell will change."""
     if network.name != "resnet" or len(network.input.shape) == 2:
         return network
     planes = network.input.shape[-1]
-    cells = [layer for layer in network.layers if isinstance(layer, nn.ReLU)][-1].output
+    relus = [layer for layer in network.layers if isinstance(layer, nn.ReLU)]
+    cells = [layer for layer in relus if not layer.name.startswith("policy")][-1].output
     changes = nn.Dense(planes, kernel_initializer="zeros", name="changes")(cells)
     model = nn.Model(network.input, [*network.outputs, changes], name=network.name)
     return model.to(network.program.device)
@@ -181,12 +193,21 @@ def _resnet(
     x = _tower(parts, board, settings.blocks, convolution)
     # Uncentred, these all move the value the same way, and a high rate saturates its tanh.
     pooled = parts.norm(_pooled("pooled", x))
+    if settings.policy_channels:
+        x = _with_whole_board(parts, x, pooled, settings.policy_channels)
     layout = spec.layout
     if layout and (layout.rows, layout.columns) == spec.observation_shape[:2]:
         logits = _layout_head(parts, x, pooled, layout)
     else:
         logits = _general_head(parts, x, pooled, spec)
     return logits, parts.dense("value_hidden", pooled, _VALUE_UNITS, "relu")
+
+
+def _with_whole_board(parts: _Parts, x: Tensor, pooled: Tensor, channels: int) -> Tensor:
+    """Give each cell features that depend on the whole board too, as KataGo's policy head does."""
+    own = parts.dense("policy_cells", x, channels)
+    shared = parts.dense("policy_board", pooled, channels, gain=0.5)
+    return parts.relu(nn.Add(name="policy_sum")([own, shared]))
 
 
 def _dense_resnet(

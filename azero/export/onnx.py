@@ -60,7 +60,7 @@ def export_agent(agent: Agent, path: Path) -> dict[str, Any]:
     network = agent.network
     exporter = import_extra("azero.nn.onnx_export", "onnx")
     program = logits_and_value(network)
-    policy, value = network.output_ports
+    policy, value = network.output_ports[:2]
     outputs = [policy._replace(name="logits"), value]
     model = exporter.export_program(program, network.input_ports, outputs, network.name)
     metadata = _describe(agent.game) | {"samples": _samples(agent.game, program)}

@@ -19,8 +19,10 @@ from azero.game.base import Game
 from azero.game.hidden import is_hidden
 from azero.game.spec import Floats
 
-_NO_SCALES = {
+_BEFORE_THEY_EXISTED = {  # the values that stored weights depend on
+    "network.policy_channels": 0,
     "network.normalize_inputs": False,
+    "training.outlook": False,
     "search.result_centre": 0.0,
     "search.result_factor": 1.0,
 }
@@ -30,7 +32,7 @@ _OLD_OPENSPIEL = "openspiel-0.1:"
 
 def settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Upgrade the dotted settings of a run or a model."""
-    return config({**_NO_SCALES, **stored})
+    return config({**_BEFORE_THEY_EXISTED, **stored})
 
 
 def config(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,6 +76,11 @@ def header(stored: Mapping[str, Any]) -> dict[str, Any]:
         upgraded.setdefault("grown_at", 0)
         upgraded.setdefault("starts", [])
     return upgraded
+
+
+def replay(stored: files.Arrays) -> files.Arrays:
+    """Upgrade the arrays of a replay file. An outlook of zeros is no target."""
+    return {"outlook": np.zeros((len(stored["boards"]), 3), np.float32), **stored}
 
 
 def metrics(line: Mapping[str, Any]) -> dict[str, Any]:

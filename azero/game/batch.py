@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,14 +48,25 @@ class PositionBatch:
 
     def then(self, histories: Sequence[History]) -> "PositionBatch":
         """Return each position after some further actions."""
-        positions = self
+        game = self.game
+        states = self.states.copy()
+        plies = self.plies.copy()
         lengths = np.fromiter(map(len, histories), int)
-        for step in range(lengths.max(initial=0)):
-            rows = np.flatnonzero(lengths > step)
-            before = positions[rows]
-            actions = np.array([histories[row][step] for row in rows.tolist()])
-            positions = positions.replacing(rows, before.after(actions, before.rolling))
-        return positions
+        actions = np.fromiter(chain.from_iterable(histories), np.int64)
+        starts = np.cumsum(lengths) - lengths
+        step = 0
+
+        def history_of(row: int) -> History:
+            return *self.histories[row], *histories[row][:step]
+
+        with locating(game, lambda: states, history_of):
+            for step in range(lengths.max(initial=0)):
+                rows = np.flatnonzero(lengths > step)
+                before = states[rows]
+                plies[rows] += game.status(before).to_play != CHANCE
+                states[rows] = game.step(before, actions[starts[rows] + step])
+        pairs = zip(self.histories, histories, strict=True)
+        return PositionBatch(game, states, plies, _objects((*old, *new) for old, new in pairs))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the moves, since a user's states may not pickle."""

@@ -1,18 +1,19 @@
 """What compiled rules and rules in Python share, in terms of a game's other methods."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from azero.core.jit import kernel
+from azero.core.jit import inlined, kernel
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds, derive_all, draw_all, pick_all
 from azero.game.base import Game, Status, Wins
 from azero.game.error_location import ENDLESS_CHANCE
-from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, GameSpec, Integers, Mask, States
+from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask, States
 
 _STATES_AT_ONCE = 512
-_TOLERANCE = 1e-4  # of a sum of probabilities
+TOLERANCE = 1e-4  # of a sum of probabilities
 
 
 def in_views(game: Game, boards: Floats, states: States, to_play: Integers) -> Floats:
@@ -21,25 +22,30 @@ def in_views(game: Game, boards: Floats, states: States, to_play: Integers) -> F
         wrong = "gives a number that is not finite (write 0 for none)"
         raise game.decoder.fault("observe", wrong, states[np.argwhere(~are_finite)[0, 0]])
     if views := game.spec.views:
-        by_cell = boards.reshape(len(boards), views.cells.shape[1], boards.shape[-1])
-        is_turned = np.array(views.names) != "same"
-        _turn(views.cells, is_turned, to_play, by_cell, np.empty(by_cell.shape[1:], np.float32))
+        flat = boards.reshape(len(boards), math.prod(boards.shape[1:]))
+        real = np.empty(flat.shape[1], np.float32)
+        _turn_all(views.cells, game.spec.turned_seats, to_play, flat, real)
     return boards
 
 
+@inlined
+def turn(cells: Integers, board: Floats, real: Floats) -> None:
+    """Give each cell of a flat board the planes of that one of `cells`. `real` is room for it."""
+    planes = len(board) // len(cells)
+    for place in range(len(board)):
+        real[place] = board[place]
+    for cell in range(len(cells)):
+        for plane in range(planes):
+            board[cell * planes + plane] = real[cells[cell] * planes + plane]
+
+
 @kernel
-def _turn(
+def _turn_all(
     cells: Integers, is_turned: Mask, to_play: Integers, boards: Floats, real: Floats
 ) -> None:
     for row in range(len(boards)):
         if to_play[row] >= 0 and is_turned[to_play[row]]:
-            for cell in range(real.shape[0]):
-                for plane in range(real.shape[1]):
-                    real[cell, plane] = boards[row, cell, plane]
-            for cell in range(real.shape[0]):
-                source = cells[to_play[row], cell]
-                for plane in range(real.shape[1]):
-                    boards[row, cell, plane] = real[source, plane]
+            turn(cells[to_play[row]], boards[row], real)
 
 
 def checked_chances(game: Game, chances: Floats, states: States) -> Floats:
@@ -47,18 +53,10 @@ def checked_chances(game: Game, chances: Floats, states: States) -> Floats:
         wrong = "gives a negative probability (give 0 to 1)"
         raise game.decoder.fault("chance", wrong, states[row])
     sums = chances.sum(axis=1, dtype=np.float64)
-    for row in np.flatnonzero(~(np.abs(sums - 1) <= _TOLERANCE)):
+    for row in np.flatnonzero(~(np.abs(sums - 1) <= TOLERANCE)):
         wrong = f"gives probabilities that do not sum to 1 (but to {sums[row]:.6g}"
         raise game.decoder.fault("chance", f"{wrong}; divide each by their sum)", states[row])
     return chances
-
-
-def moves_that_may_win(spec: GameSpec, legal: Mask) -> Mask:
-    if not spec.final_moves:
-        return legal
-    tried = np.zeros_like(legal)
-    tried[:, spec.final_moves] = legal[:, spec.final_moves]
-    return tried
 
 
 def wins_by_steps(
@@ -66,7 +64,7 @@ def wins_by_steps(
 ) -> Wins:
     """`returns_of` may spare the rest of the status."""
     wins = Wins.none(status)
-    all_rows, all_actions = np.nonzero(moves_that_may_win(game.spec, status.legal))
+    all_rows, all_actions = np.nonzero(status.legal & game.spec.may_win)
     for first in range(0, len(all_rows), _STATES_AT_ONCE):
         rows = all_rows[first : first + _STATES_AT_ONCE]
         actions = all_actions[first : first + _STATES_AT_ONCE]

@@ -4,11 +4,13 @@ Search's constants and the network's learning rate suit numbers of about 1. Rand
 whether a game's are far from that.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from azero.core.jit import inlined, kernel
 from azero.game.base import Game
 from azero.game.spec import Floats
 from azero.game.survey import THOROUGH, Survey, survey
@@ -29,11 +31,9 @@ class ResultScale(NamedTuple):
     def to_values(self, results: Floats) -> Floats:
         if self == (0, 1):
             return results
-        wide = (results.astype(np.float64) - self.centre) * self.factor
-        excess = np.maximum(np.abs(wide) - _LINEAR, 0) / (1 - _LINEAR)
-        bent = np.sign(wide) * np.minimum(1 - (1 - _LINEAR) / (1 + excess), 1 - 1e-6)
-        values = np.where(np.abs(results) == 1, results, np.where(excess > 0, bent, wide))
-        return values.astype(np.float32)
+        values = np.array(results, np.float32)
+        _to_values(float(self.centre), float(self.factor), values.reshape(-1))
+        return values
 
     def to_results(self, values: Floats) -> Floats:
         if self == (0, 1):
@@ -42,6 +42,24 @@ class ResultScale(NamedTuple):
         unbent = 2 * _LINEAR - 1 + (1 - _LINEAR) ** 2 / np.maximum(1 - size, 1e-30)
         wide = np.sign(values) * np.where(size > _LINEAR, unbent, size)
         return np.asarray((self.centre + wide / self.factor).clip(-1, 1), np.float32)
+
+
+@inlined
+def to_value(centre: float, factor: float, result: float) -> float:
+    """`ResultScale.to_values`, for one result."""
+    if abs(result) == 1 or (centre == 0 and factor == 1):
+        return result
+    wide = (result - centre) * factor
+    excess = (abs(wide) - _LINEAR) / (1 - _LINEAR)
+    if excess > 0:
+        return math.copysign(min(1 - (1 - _LINEAR) / (1 + excess), 1 - 1e-6), wide)
+    return wide
+
+
+@kernel
+def _to_values(centre: float, factor: float, results: Floats) -> None:
+    for i in range(len(results)):
+        results[i] = to_value(centre, factor, results[i])
 
 
 def fit_result_scale(game: Game) -> ResultScale:

@@ -61,6 +61,24 @@ class GameSpec:
         return self.layout.planes if self.layout else []
 
     @cached_property
+    def may_win(self) -> Mask:
+        """Whether each action is worth trying for a win in one."""
+        return np.isin(np.arange(self.actions), self.final_moves or range(self.actions))
+
+    @cached_property
+    def turned_seats(self) -> Mask:
+        """Whether each seat sees the board otherwise than it is."""
+        names = self.views.names if self.views else ["same"] * self.players
+        return np.array([name != "same" for name in names])
+
+    @cached_property
+    def moves_in_view(self) -> Integers:
+        """[P, A]: the number of each move on the real board, as each seat sees it."""
+        if self.views:
+            return np.argsort(self.views.moves)
+        return np.tile(np.arange(self.actions), (self.players, 1))
+
+    @cached_property
     def moves_checksum(self) -> int:
         """Tells whether listed moves are still in the order that a network knows them in."""
         return zlib.crc32(" ".join(map(as_word, self.moves)).encode(errors="replace"))
@@ -90,13 +108,13 @@ class GameSpec:
 
     def viewed_moves(self, moves: NDArray[Any], to_play: Integers) -> NDArray[Any]:
         """Renumber moves on the real board as their movers see them."""
-        return np.argsort(self.views.moves)[to_play, moves] if self.views else moves
+        return self.moves_in_view[to_play, moves] if self.views else moves
 
     def on_real_board(self, scores: Floats, to_play: Integers) -> Floats:
         """Reorder [B, A] scores from each mover's view of the board to the real one."""
         if not self.views:
             return scores
-        return np.take_along_axis(scores, np.argsort(self.views.moves)[to_play], axis=1)
+        return np.take_along_axis(scores, self.moves_in_view[to_play], axis=1)
 
 
 _SIGNS = np.array([[1, -1], [-1, 1]], np.float32)

@@ -48,8 +48,13 @@ class Model(Network):
         metrics: Any = None,
         *,
         threads: int | None = None,
+        approximate: bool = False,
     ) -> None:
-        """`loss` is one for all outputs, a list, or a dict by name. By default all cores train."""
+        """`loss` is one for all outputs, a list, or a dict by name. By default all cores train.
+
+        With `approximate`, training's convolutions may err by 3e-4 where that is faster.
+        """
+        self._approximate = approximate
         arguments = {"loss": loss, "loss_weights": loss_weights, "metrics": metrics}
         chosen, self._threads = optimizers.resolve(optimizer), threads or core_count()
         self._objective = self._make_objective(**arguments) if self.built else None
@@ -73,7 +78,7 @@ class Model(Network):
             Head(name, losses.resolve(each), float(scales.get(name, 1)), name in measured)
             for name, each in chosen.items()
         ]
-        return Objective(self.program, self.output_ports, heads, self._threads)
+        return Objective(self.program, self.output_ports, heads, self._threads, self._approximate)
 
     def _compile_arguments(self) -> dict[str, Any]:
         if self.compiled_with is None:

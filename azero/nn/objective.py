@@ -49,7 +49,12 @@ class Examples(NamedTuple):
 
 class Objective:
     def __init__(
-        self, program: Program, ports: Sequence[Port], heads: list[Head], threads: int
+        self,
+        program: Program,
+        ports: Sequence[Port],
+        heads: list[Head],
+        threads: int,
+        approximate: bool,
     ) -> None:
         """`ports` are the program's outputs. One that has no head is not computed."""
         slots = {port.name: slot for port, slot in zip(ports, program.outputs, strict=True)}
@@ -63,7 +68,8 @@ class Objective:
         self._weights = self.program.weights
         # A plan for the usual batch, one for the last of an epoch, and some for other image sizes.
         plans = 8 if program.has_unknown_sizes else 2
-        self._plan_for = lru_cache(plans)(partial(_make_plan, self.program, self._heads, threads))
+        make_plan = partial(_make_plan, self.program, self._heads, threads, approximate)
+        self._plan_for = lru_cache(plans)(make_plan)
         self._tunes_losses = have_kernels(self._heads) and not program.has_unknown_sizes
         self._settle()
 
@@ -151,13 +157,14 @@ def _make_plan(
     program: Program,
     heads: list[Head],
     threads: int,
+    approximate: bool,
     shapes: tuple[Shape, ...],
     tunes_losses: bool,
     _frozen: object,
 ) -> TrainingPlan | GpuTrainingPlan | None:
     program, batch = program.for_shapes(shapes), shapes[0][0]
     if program.device == CPU:
-        return TrainingPlan(program, threads, batch, heads if tunes_losses else ())
+        return TrainingPlan(program, threads, batch, heads if tunes_losses else (), approximate)
     return GpuTrainingPlan(program, batch) if fits_kernels(program, batch) else None
 
 

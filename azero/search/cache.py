@@ -8,84 +8,95 @@ from numpy.typing import NDArray
 
 from azero.core.jit import inlined, kernel
 from azero.core.seeds import derive, derive_all
+from azero.game.compiled.loops import copy
 from azero.game.layout import Transforms
 from azero.game.spec import Floats, GameSpec, Integers
 
-Bits = NDArray[np.int32]  # float32 values, seen as integers
+Answers = tuple[Floats, Floats]  # logits and values
 
-_HASH, _SYMMETRY, _MISS = range(3)  # the rows of the table of queries
+_HASH, _SYMMETRY, _MISS, QUERY = range(4)  # the columns of the table of queries, and their number
 
 
-class _Table(NamedTuple):
+class Table(NamedTuple):
     cells: Integers  # the game's symmetries
     moves: Integers
     factors: Integers  # [value of the observation, symmetry]
+    sums: Integers  # room for a hash in each symmetry
     hashes: Integers  # [slot]; a new entry replaces the one in its slot
     waiting: NDArray[np.int32]  # [slot]: 1 + its place among this batch's misses, or 0
-    answers: Floats  # [slot, A + value_count]
+    answers: Floats  # [slot, logits and then values]
 
 
 class Cache:
     """The network only ever sees the canonical form of a board, so a hit changes no result.
 
-    A cache belongs to one thread and one set of weights.
+    A cache belongs to one thread and one set of weights. With no megabytes, it must not be asked.
     """
 
-    def __init__(self, spec: GameSpec, megabytes: float, symmetries: bool = True) -> None:
+    def __init__(
+        self, spec: GameSpec, megabytes: float, symmetries: bool = True, extras: int = 0
+    ) -> None:
         self._spec = spec
         self._is_incomplete = False
         cells, moves, _ = spec.symmetries if symmetries else Transforms.none(spec.actions)
-        width = spec.actions + spec.value_count
-        slots = max(1, int(megabytes * 2**20) // (4 * width + 12))
+        self._values = spec.value_count + extras
+        width = spec.actions + self._values
+        slots = math.ceil(megabytes * 2**20 / (4 * width + 12))
         keys = derive_all(0, np.arange(math.prod(spec.observation_shape))) | 1
         keys = keys.reshape(cells.shape[1], -1)
         factors = np.stack([keys[np.argsort(symmetry)].ravel() for symmetry in cells], axis=1)
-        self._table = _Table(
+        self._table = Table(
             cells=cells,
             moves=moves,
             factors=factors,
+            sums=np.empty(len(cells), np.int64),
             hashes=np.zeros(slots, np.int64),
             waiting=np.zeros(slots, np.int32),
             answers=np.empty((slots, width), np.float32),
         )
 
-    def look_up(self, boards: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the boards that it lacks, and logits and values that `store` will complete."""
+    def table(self) -> Table:
         table = self._table
-        count = len(boards)
         if self._is_incomplete:  # an interrupt has left keys without their answers
             table.hashes[table.waiting != 0] = 0
             table.waiting[:] = 0
-        bits = boards.reshape(count, table.cells.shape[1], -1).view(np.int32)
-        queries = np.empty((3, count), np.int64)
-        missed = np.empty_like(bits)
+            self._is_incomplete = False
+        return table
+
+    def look_up(self, boards: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the boards that it lacks, and logits and values that `store` will complete."""
+        table = self.table()
+        count = len(boards)
+        flat = boards.reshape(count, len(table.factors))
+        missed = np.empty_like(flat)
         logits = np.empty((count, self._spec.actions), np.float32)
-        values = np.empty((count, self._spec.value_count), np.float32)
-        sums = np.empty(len(table.cells), np.int64)
-        self._pending = (queries, logits, values)
+        values = np.empty((count, self._values), np.float32)
+        self._queries = np.empty((count, QUERY), np.int64)
+        self._answers = logits, values
         self._is_incomplete = True
-        misses = _look_up(table, bits, sums, queries, missed, logits, values)
+        misses = look_up(table, flat, self._queries, missed, self._answers)
         self._is_incomplete = misses > 0
-        return missed[:misses].view(np.float32).reshape(-1, *boards.shape[1:]), logits, values
+        return missed[:misses].reshape(-1, *boards.shape[1:]), logits, values
 
     def store(self, logits: Floats, values: Floats) -> None:
         """Take the network's answers for the boards that the last `look_up` lacked."""
-        _store(self._table, np.concatenate([logits, values], axis=1), *self._pending)
+        fresh = np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(values, np.float32)
+        store(self._table, fresh, self._queries, self._answers)
         self._is_incomplete = False
 
 
 @inlined
-def _canonical(table: _Table, board: Bits, sums: Integers) -> tuple[int, int]:
+def _canonical(table: Table, board: Floats) -> tuple[int, int]:
     """Return the smallest hash over the symmetries of the board, and that symmetry."""
+    bits = board.view(np.int32)
+    sums = table.sums
     for symmetry in range(len(sums)):
         sums[symmetry] = 0
-    for cell in range(board.shape[0]):
-        for channel in range(board.shape[1]):
-            if board[cell, channel]:
-                scrambled = derive(board[cell, channel], 0)
-                place = cell * board.shape[1] + channel
-                for symmetry in range(len(sums)):
-                    sums[symmetry] += table.factors[place, symmetry] * scrambled
+    for place in range(len(bits)):
+        if bits[place]:
+            scrambled = derive(bits[place], 0)
+            for symmetry in range(len(sums)):
+                sums[symmetry] += table.factors[place, symmetry] * scrambled
     best = 0
     for symmetry in range(len(sums)):
         best = symmetry if sums[symmetry] < sums[best] else best
@@ -93,60 +104,56 @@ def _canonical(table: _Table, board: Bits, sums: Integers) -> tuple[int, int]:
 
 
 @inlined
-def _slot(table: _Table, key: int) -> int:
+def _slot(table: Table, key: int) -> int:
     return (key & (2**63 - 1)) % len(table.hashes)
 
 
 @inlined
-def _copy_answer(answer: Floats, moves: Integers, logits: Floats, values: Floats) -> None:
+def _answer(logits: Floats, values: Floats, moves: Integers, answers: Answers, row: int) -> None:
+    """Write the answer for a canonical board into that row, for the board that was asked."""
     for move in range(len(moves)):
-        logits[moves[move]] = answer[move]
+        answers[0][row, moves[move]] = logits[move]
     for i in range(len(values)):
-        values[i] = answer[len(moves) + i]
+        answers[1][row, i] = values[i]
 
 
 @kernel
-def _look_up(
-    table: _Table,
-    boards: Bits,
-    sums: Integers,
-    queries: Integers,
-    missed: Bits,
-    logits: Floats,
-    values: Floats,
+def look_up(
+    table: Table, boards: Floats, queries: Integers, missed: Floats, answers: Answers
 ) -> int:
     """Answer the hits. Put each other board in `missed`, once, and return how many there are."""
+    actions = table.moves.shape[1]
+    planes = boards.shape[1] // table.cells.shape[1]
     misses = 0
-    for row in range(len(boards)):
-        key, symmetry = _canonical(table, boards[row], sums)
+    for row in range(len(queries)):
+        key, symmetry = _canonical(table, boards[row])
         slot = _slot(table, key)
         if table.hashes[slot] != key:
-            for cell in range(boards.shape[1]):
-                for channel in range(boards.shape[2]):
-                    missed[misses, cell, channel] = boards[
-                        row, table.cells[symmetry, cell], channel
-                    ]
+            for cell, source in enumerate(table.cells[symmetry]):
+                for plane in range(planes):
+                    missed[misses, cell * planes + plane] = boards[row, source * planes + plane]
             misses += 1
             table.hashes[slot] = key
             table.waiting[slot] = misses
         if not table.waiting[slot]:
-            _copy_answer(table.answers[slot], table.moves[symmetry], logits[row], values[row])
-        queries[_HASH, row] = key
-        queries[_SYMMETRY, row] = symmetry
-        queries[_MISS, row] = table.waiting[slot] - 1
+            known = table.answers[slot]
+            _answer(known[:actions], known[actions:], table.moves[symmetry], answers, row)
+        queries[row, _HASH] = key
+        queries[row, _SYMMETRY] = symmetry
+        queries[row, _MISS] = table.waiting[slot] - 1
     return misses
 
 
 @kernel
-def _store(table: _Table, fresh: Floats, queries: Integers, logits: Floats, values: Floats) -> None:
-    for row in range(queries.shape[1]):
-        miss = queries[_MISS, row]
-        slot = _slot(table, queries[_HASH, row])
+def store(table: Table, fresh: Answers, queries: Integers, answers: Answers) -> None:
+    """Take the network's answers for the misses, and answer the queries that wait for them."""
+    logits, values = fresh
+    for row in range(len(queries)):
+        miss = queries[row, _MISS]
+        slot = _slot(table, queries[row, _HASH])
         if miss >= 0:
-            _copy_answer(
-                fresh[miss], table.moves[queries[_SYMMETRY, row]], logits[row], values[row]
-            )
+            _answer(logits[miss], values[miss], table.moves[queries[row, _SYMMETRY]], answers, row)
             if table.waiting[slot] == miss + 1:
                 table.waiting[slot] = 0
-                for i in range(fresh.shape[1]):
-                    table.answers[slot, i] = fresh[miss, i]
+                copy(logits[miss], table.answers[slot])
+                copy(values[miss], table.answers[slot, logits.shape[1] :])

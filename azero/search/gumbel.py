@@ -78,7 +78,7 @@ def _completion(node: Record, edges: Records, params: SearchParams) -> Completio
 def _gain(edge: Record, completion: Completion) -> float:
     """Return what search has added to the move's logit."""
     unvisited, scale = completion
-    advantage = edge.value - unvisited if edge.visits else 0.0
+    advantage = edge.value + edge.bonus - unvisited if edge.visits else 0.0
     if edge.in_flight:
         advantage -= _VIRTUAL_LOSS * edge.in_flight / (edge.visits + edge.in_flight)
     return float(scale * advantage)

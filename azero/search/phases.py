@@ -7,15 +7,18 @@ import math
 
 from azero.core.jit import inlined, kernel
 from azero.core.seeds import derive
-from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
+from azero.game.scales import to_value
+from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers
 from azero.search import chance, selection, solver
-from azero.search.tree import NONE, BatchedTree, Record, SearchParams, edges_of
+from azero.search.tree import NONE, BatchedTree, Findings, Record, SearchParams, edges_of
 
 PARENT, ACTION, PLIES, SEED = range(4)  # the rows of the table of leaves
 SETTLED, EVALUATED, EXTENDED = range(3)  # where a new node gets its value: rules, evaluator, child
 EXTRA = 16  # further leaves that a single game has in flight, as its tree grows
 _SIMS_AN_EXTRA = 48
 
+_DECIDED = 0.7  # the value from which the length of a game counts
+_MOST_SAVING = 0.4
 _LOWEST_LOGIT = -60.0  # below the best: its prior stays above zero in float32
 
 
@@ -111,57 +114,58 @@ def _descend(tree: BatchedTree, params: SearchParams, root: int) -> tuple[int, i
 @kernel
 def expand(
     tree: BatchedTree,
+    params: SearchParams,
     first: int,
     used_edges: int,
-    max_moves: int,
-    moves_made: Integers,
-    to_play: Integers,
-    legal: Mask,
-    returns: Floats,
-    wins: Mask,
-    win_returns: Floats,
-    may_extend: bool,
+    found: Findings,
+    depth: int,
     fates: Integers,
 ) -> int:
     """Give the leaves their edges and `fates`, and back up those that the rules settle.
 
-    Return the edges now in use.
+    `depth` counts the extensions that have led to them. Return the edges now in use.
     """
-    for row in range(len(to_play)):
+    for row in range(len(fates)):
         node = tree.nodes[first + row]
-        if to_play[row] == CHANCE:
+        node.length = 0.0
+        mover = found.to_play[row]
+        if mover == CHANCE:
             node.mover = CHANCE
             node.proven = False
             node.distance = 0
             fates[row] = EXTENDED
             continue
-        over = to_play[row] == OVER or moves_made[row] >= max_moves
-        won = not over and win_returns[row, to_play[row]] >= BEST_RESULT
-        node.mover = to_play[row]
+        is_cut_off = mover != OVER and found.moves_made[row] >= params.max_moves
+        over = mover == OVER or is_cut_off
+        won = not over and found.win_returns[row, mover] >= BEST_RESULT
+        node.mover = mover
         node.proven = over or won
         node.distance = won
-        for seat in range(returns.shape[1]):
-            tree.values[first + row, seat] = win_returns[row, seat] if won else returns[row, seat]
+        for seat in range(tree.values.shape[1]):
+            result = found.win_returns[row, seat] if won else found.returns[row, seat]
+            result = params.at_limit if is_cut_off else result
+            value = to_value(params.result_centre, params.result_factor, result)
+            tree.values[first + row, seat] = value
         node.first_edge = used_edges
         node.edge_count = 0
         node.fallback = NONE
         if node.proven and node.parent != NONE:
-            _back_up(tree, first + row)
+            _back_up(tree, params, first + row)
             fates[row] = SETTLED
             continue
-        for action in range(legal.shape[1]):
-            if legal[row, action]:
+        for action in range(found.legal.shape[1]):
+            if found.legal[row, action]:
                 edge = tree.edges[used_edges]
                 edge.action = action
                 edge.child = NONE
                 edge.visits = 0
                 edge.in_flight = 0
-                edge.proven = won and wins[row, action]
+                edge.proven = won and found.wins[row, action]
                 edge.value = BEST_RESULT if edge.proven else 0.0
                 used_edges += 1
         node.edge_count = used_edges - node.first_edge
         fates[row] = EVALUATED
-        if may_extend and _is_forced(tree, node):
+        if depth < params.forced_moves and _is_forced(tree, node):
             fates[row] = EXTENDED
             node.estimate = 0.0
             tree.edges[node.first_edge].logit = 0.0
@@ -179,20 +183,21 @@ def _is_forced(tree: BatchedTree, node: Record) -> bool:
 
 @kernel
 def backup(
-    tree: BatchedTree, nodes: Integers, logits: Floats, values: Floats, temperature: float
+    tree: BatchedTree, params: SearchParams, nodes: Integers, logits: Floats, values: Floats
 ) -> bool:
     """Store the evaluator's priors and back up its values. Return whether all were finite."""
     for i in range(len(nodes)):
         index = nodes[i]
         node = tree.nodes[index]
         node.estimate = values[i, node.mover]
-        has_priors = _set_priors(tree, node, logits[i], 1 / temperature)
+        node.length = values[i, -1]
+        has_priors = _set_priors(tree, node, logits[i], 1 / params.temperature)
         if not (has_priors and math.isfinite(node.estimate)):
             return False
         if not node.proven:
-            for seat in range(values.shape[1]):
+            for seat in range(tree.values.shape[1]):
                 tree.values[index, seat] = values[i, seat]
-        _back_up(tree, index)
+        _back_up(tree, params, index)
     return True
 
 
@@ -219,7 +224,16 @@ def _set_priors(tree: BatchedTree, node: Record, logits: Floats, sharpness: floa
 
 
 @inlined
-def _back_up(tree: BatchedTree, leaf: int) -> None:
+def _bonus(params: SearchParams, edge: Record, saving: float) -> float:
+    """Values alone are all alike in a won position, so the winner might never make progress."""
+    if edge.proven or not params.haste or abs(edge.value) <= _DECIDED:
+        return 0.0
+    certainty = math.copysign(abs(edge.value) - _DECIDED, edge.value) / (1 - _DECIDED)
+    return params.haste * certainty * min(max(saving, -_MOST_SAVING), _MOST_SAVING)
+
+
+@inlined
+def _back_up(tree: BatchedTree, params: SearchParams, leaf: int) -> None:
     values = tree.values
     index = leaf
     child = tree.nodes[leaf]
@@ -229,6 +243,8 @@ def _back_up(tree: BatchedTree, leaf: int) -> None:
         above = child.parent
         edge = tree.edges[child.edge]
         parent = tree.nodes[above]
+        if not parent.visits:  # a roll or a forced move, which no evaluator sees
+            parent.length = child.length
         parent.visits += 1
         edge.visits += 1
         edge.in_flight -= 1
@@ -237,6 +253,7 @@ def _back_up(tree: BatchedTree, leaf: int) -> None:
             chance.average(tree, above)
         else:
             edge.value = values[index, parent.mover]
+            edge.bonus = _bonus(params, edge, parent.length - child.length)
             if child.proven and not parent.proven:
                 solver.try_to_prove(tree, above)
         if parent.proven or parent.mover == CHANCE:

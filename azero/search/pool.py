@@ -26,6 +26,7 @@ class NodePool:
         self._histories = dict(enumerate(positions.histories))  # of the nodes that have no parent
         self._origin = _origin(positions)
         self.reserve(nodes=len(positions))
+        self.states[: len(positions)] = positions.states
         nodes = self.tree.nodes[: len(positions)]
         nodes["root"] = np.arange(len(positions))
         nodes["parent"] = NONE

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from azero.core.jit import inlined, pasted
-from azero.game.spec import WORST_RESULT, Floats
+from azero.game.spec import WORST_RESULT, Floats, Integers, Mask
 
 Records = NDArray[Any]
 Record: TypeAlias = Any  # one row of such an array; writing to a field changes the array
@@ -38,6 +38,7 @@ NODE = np.dtype(
         ("plies", np.int32),  # since the start of the game
         ("visits", np.int32),  # 0 while it waits for its evaluation
         ("estimate", np.float32),  # the evaluator's value for the mover
+        ("length", np.float32),  # the evaluator's measure of the moves left, in self-play
         ("distance", np.int16),  # to the end of the game, once proven
         ("mover", np.int8),  # a seat, CHANCE or OVER
         ("proven", np.bool_),
@@ -52,6 +53,7 @@ EDGE = np.dtype(
         ("logit", np.float32),
         ("prior", np.float32),
         ("value", np.float32),  # the child's, for the player who makes this move
+        ("bonus", np.float32),  # for making a won game shorter, or a lost one longer
         ("score", np.float32),  # Gumbel noise at the root, an outcome's delay, or scratch
         ("in_flight", np.int16),  # visits that wait for the evaluator
         ("proven", np.bool_),
@@ -80,6 +82,24 @@ class SearchParams(NamedTuple):
     exploration: float
     noise: float
     single_game: bool  # batches grow with the tree
+    haste: float  # the bonus of a winning move for each unit by which it cuts `length`
+    temperature: float  # divides the evaluator's logits
+    forced_moves: int  # that one simulation follows, at most
+    max_moves: int
+    at_limit: float  # every seat's result there
+    result_centre: float
+    result_factor: float
+
+
+class Findings(NamedTuple):
+    """What the rules say of new nodes, as in `Status` and `Wins`."""
+
+    moves_made: Integers
+    to_play: Integers
+    legal: Mask
+    returns: Floats
+    wins: Mask
+    win_returns: Floats
 
 
 @pasted

@@ -7,7 +7,7 @@ import numpy as np
 
 from azero import nn
 from azero.agent.agent import Agent
-from azero.agent.networks import require_own_within_limits, untrained_network
+from azero.agent.networks import require_own_within_limits, untrained_network, with_outlook
 from azero.agent.transfer import transfer_weights
 from azero.core.files import Arrays
 from azero.game.base import Game
@@ -32,6 +32,8 @@ def new_agent(config: Config, game: Game, start: nn.Model | None = None) -> Agen
         network = storage.rebuild(storage.describe(start), storage.weight_arrays(start))
     else:
         network = untrained_network(game, config.network, config.seed)
+    if config.training.outlook:
+        network = with_outlook(network)
     if config.network.is_own:
         require_own_within_limits(network, config.training.batch_size)
     elif start is not None:

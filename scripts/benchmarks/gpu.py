@@ -38,7 +38,11 @@ CHECKED_BOARDS = 32
 
 def network(options: argparse.Namespace, device: str) -> nn.Model:
     settings = NetworkSettings(
-        kind="resnet", blocks=options.blocks, channels=options.channels, normalize_inputs=False
+        kind="resnet",
+        blocks=options.blocks,
+        channels=options.channels,
+        policy_channels=0,
+        normalize_inputs=False,
     )
     model = build_network(load_game(GAME).spec, settings, 0).to(device)
     model.compile("adam", ["categorical_crossentropy", "mse"])

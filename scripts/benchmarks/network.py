@@ -49,6 +49,7 @@ class Case(NamedTuple):
             kind="resnet" if self.blocks else "classic",
             blocks=self.blocks,
             channels=self.channels,
+            policy_channels=0,
             normalize_inputs=False,
         )
         return build_network(game.spec, settings, 0)

@@ -1,15 +1,17 @@
-"""Races two commits or sets of settings at equal training time, on a suite of unlike games.
+"""Races commits or sets of settings at equal training time, on a suite of unlike games.
 
     scripts/bench race HEAD .
-    scripts/bench race . "search.sims=16 network.blocks=5" --seeds 3
+    scripts/bench race . search.sims=16 training.average=0 --keep build/race
     scripts/bench race . tuned.toml --games go othello --minutes 3
 
 A contestant is a commit or a checkout, KEY=VALUE settings, a TOML file of settings, or several of
 these in one argument. Its code is this checkout's unless it names another.
 
-Both train in turn, for --minutes and for a third of that, and the four models play a round robin.
-The two budgets show what time is worth in Elo, which turns the challenger's lead into a multiple
-of training time. A gain of 2 means that the baseline needs twice the time to be as strong.
+All train in turn, once for each seed, and then every model of a game plays every other. Runs differ
+more than matches do, so there are many short ones, and each interval comes from how they differ.
+
+With --gain, the baseline also trains for twice the time. That shows what time is worth in Elo, and
+turns a lead into a multiple of time: at 2, the baseline needs twice the time to be as strong.
 """
 
 import argparse
@@ -24,6 +26,7 @@ from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from azero.arena.rating import Rating, student_t
 from azero.arena.tournament import play_tournament
@@ -36,17 +39,15 @@ from azero.training.settings.reading import parse_assignment
 
 from .checkouts import HERE, checkout_of, run_in
 
+Elos = NDArray[np.float64]
+
 SUITE = (
     "connect4",
     "othello",  # pieces flip
     "go",  # a big board, and long games
     "breakthrough",  # pieces move
     "dots",  # extra turns
-    "openspiel:einstein_wurfelt_nicht",  # chance
-    "openspiel:quoridor(board_size=5)",  # slow rules, called from Python
-    str(HERE / "examples" / "connect_four.py"),  # a user's own file, in plain Python
 )
-SHORTER = 3  # times, for the short runs
 
 TRAIN = """
 import json, sys, azero
@@ -104,98 +105,84 @@ class RefusedError(Exception):
     """A contestant cannot train this game, as when its commit is older than the game."""
 
 
-class Outcome(NamedTuple):
-    lead: Rating  # of the challenger, at equal time
-    worth_of_time: Rating  # the lead of the long runs over the short ones
-    short_lead: Rating  # of the challenger's short run over the baseline's long one
-
-    @property
-    def gain(self) -> tuple[float, float, float] | None:
-        """Return the multiple of time with its interval, if more time is shown to help at all."""
-        lead = self.lead
-        worth = self.worth_of_time
-        if worth.low <= 0:
-            return None
-        ends = [end / unit for end in (lead.low, lead.high) for unit in (worth.low, worth.high)]
-        powers = np.clip([lead.elo / worth.elo, min(ends), max(ends)], -6, 6)
-        return tuple((float(SHORTER) ** powers).tolist())
+def lead(ours: Sequence[Elos], theirs: Sequence[Elos]) -> Rating:
+    """Return the mean lead over the games. Each of those has the ratings of several runs."""
+    elo = float(np.mean([a.mean() - b.mean() for a, b in zip(ours, theirs, strict=True)]))
+    groups = [*ours, *theirs]
+    parts = np.array([runs.var(ddof=1) / len(runs) for runs in groups]) / len(ours) ** 2
+    # Welch and Satterthwaite's degrees of freedom.
+    freedom = parts.sum() ** 2 / np.sum(parts**2 / [len(runs) - 1 for runs in groups])
+    margin = student_t(max(1, round(freedom))) * math.sqrt(parts.sum())
+    return Rating(elo, elo - margin, elo + margin)
 
 
-def pooled(ratings: Sequence[Rating]) -> Rating:
-    """Average over seeds. The margin is that of the games or of the seeds, whichever is wider."""
-    elos = np.array([rating.elo for rating in ratings])
-    count = len(ratings)
-    margin = math.hypot(*(rating.high - rating.elo for rating in ratings)) / count
-    if count > 1:
-        margin = max(margin, student_t(count - 1) * elos.std(ddof=1) / math.sqrt(count))
-    return Rating(elos.mean(), elos.mean() - margin, elos.mean() + margin)
+def gain(ours: Elos, baseline: Elos, doubled: Elos) -> float | None:
+    """Return the multiple of time, unless the doubled runs are not all ahead of the mean."""
+    if doubled.min() <= baseline.mean():
+        return None
+    return float(2 ** ((ours.mean() - baseline.mean()) / (doubled.mean() - baseline.mean())))
 
 
 def race(
-    contestants: list[Contestant], source: str, seed: int, folder: Path, options: argparse.Namespace
-) -> Outcome:
-    runs = dict[int, Path]()  # 0 and 1 are the baseline's, and the odd ones are long
-    # A machine that slows down or speeds up treats both alike.
-    for index in (2, 1, 3, 0) if seed % 2 else (0, 3, 1, 2):
-        minutes = options.minutes / (1 if index % 2 else SHORTER)
-        own_seed = 4 * seed + index  # so that a race of equals shows the luck of a run
-        runs[index] = contestants[index // 2].train(source, minutes, own_seed, folder)
+    entries: list[tuple[Contestant, float]], source: str, folder: Path, options: argparse.Namespace
+) -> Elos:
+    """Each entry has its minutes. Return the ratings as [entry, seed]."""
+    runs = dict[tuple[int, int], Path]()
+    for seed in range(options.seeds):
+        # A machine that slows down or speeds up treats all alike.
+        for index in range(len(entries))[:: -1 if seed % 2 else 1]:
+            contestant, minutes = entries[index]
+            runs[index, seed] = contestant.train(source, minutes, seed, folder)
     game = load_game(source)
-    players = [load_player(f"{runs[index]}@{options.sims}", game) for index in range(4)]
-    result = play_tournament(game, players, options.match, workers=core_count(), seed=seed)
-    return Outcome(
-        lead=result.ratings.lead([2, 3], [0, 1]),
-        worth_of_time=result.ratings.lead([1, 3], [0, 2]),
-        short_lead=result.ratings.lead([2], [1]),
-    )
-
-
-def describe(outcome: Outcome) -> str:
-    gain = "gain {:.2f} ({:.2f} to {:.2f})".format(*outcome.gain) if outcome.gain else None
-    return (
-        f"{gain or 'no gain can be given, as more time is not shown to help'}\n"
-        f"  Elo at equal time                      {outcome.lead}\n"
-        f"  Elo for {SHORTER} times the training           {outcome.worth_of_time}\n"
-        f"  Elo with 1/{SHORTER} of the baseline's time    {outcome.short_lead}"
-    )
+    players = [load_player(f"{runs[key]}@{options.sims}", game) for key in sorted(runs)]
+    games = 2 * math.ceil(options.match / (len(players) - 1) / 2)
+    result = play_tournament(game, players, games, workers=core_count())
+    return result.ratings.elos.reshape(len(entries), options.seeds)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("baseline")
-    add("challenger")
+    add("challengers", nargs="+")
     add("--games", nargs="+", default=SUITE, help="default: the suite")
-    add("--minutes", type=float, default=1, help="for each long run")
-    add("--seeds", type=int, default=1)
-    add("--match", type=int, default=100, help="games for each pair of models")
-    add("--sims", type=int, default=50, help="for a move in those games")
+    add("--minutes", type=float, default=0.4, help="for each run")
+    add("--seeds", type=int, default=4, choices=range(2, 100), metavar="N")
+    add("--gain", action="store_true", help="also give the lead as a multiple of time")
+    add("--match", type=int, default=600, help="games for each model")
+    add("--sims", type=int, default=16, help="for a move in those games")
     add("--keep", type=Path, help="a folder for the runs, which later races reuse")
 
 
 def run(options: argparse.Namespace) -> None:
-    gains = list[float]()
-    contestants = [Contestant.parse(text) for text in (options.baseline, options.challenger)]
+    texts = options.baseline, *options.challengers
+    entries = [(Contestant.parse(text), options.minutes) for text in texts]
+    if options.gain:
+        entries.append((entries[0][0], 2 * options.minutes))
+    by_game = list[Elos]()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         for source in options.games:
             try:
-                by_seed = [
-                    race(contestants, source, s, folder, options) for s in range(options.seeds)
-                ]
+                by_game.append(race(entries, source, folder, options))
             except RefusedError as error:
                 print(f"{source}: not raced. {error}", flush=True)
-                continue
-            outcome = Outcome(
-                lead=pooled([each.lead for each in by_seed]),
-                worth_of_time=pooled([each.worth_of_time for each in by_seed]),
-                short_lead=pooled([each.short_lead for each in by_seed]),
-            )
-            print(f"{source}: {describe(outcome)}", flush=True)
-            if outcome.gain:
-                gains.append(outcome.gain[0])
-    if gains:
-        counted = f"{len(gains)} of {len(options.games)} games"
-        print(f"The geometric mean of the gain is {geometric_mean(gains):.2f}, over {counted}.")
-    if options.seeds == 1:
-        print("With one seed, the intervals leave out how much runs differ. Use --seeds 3 or more.")
+            else:
+                report(source, by_game[-1:], options)
+    if len(by_game) > 1:
+        report(f"The mean of {len(by_game)} games", by_game, options)
+
+
+def report(title: str, by_game: list[Elos], options: argparse.Namespace) -> None:
+    print(f"{title}, in Elo above the baseline:")
+    baseline = [elos[0] for elos in by_game]
+    for index, name in enumerate(options.challengers, 1):
+        line = f"  {name}: {lead([elos[index] for elos in by_game], baseline)}"
+        if options.gain:
+            gains = [gain(elos[index], elos[0], elos[-1]) for elos in by_game]
+            known = [each for each in gains if each]
+            is_known = len(known) == len(gains)
+            line += f", gain {geometric_mean(known):.2f}" if is_known else ", gain unknown"
+        print(line, flush=True)
+    if options.gain:
+        print(f"  twice the time: {lead([elos[-1] for elos in by_game], baseline)}", flush=True)

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from azero.authoring.loading.registry import load_game
-from azero.game.spec import Floats
+from azero.game.spec import Floats, Integers
 from azero.training.selfplay.games import SelfPlay
 from azero.training.settings.request import load_config
 from azero.training.state import new_agent
@@ -60,25 +60,31 @@ def untrained(game: str, overrides: dict[str, Any]) -> SelfPlay:
 def measure(channels: int, workers: int, games: int) -> Speed:
     overrides = {"network.blocks": BLOCKS, "network.channels": channels, "search.sims": SIMS}
     selfplay = untrained("connect4", overrides | AS_THE_PEER)
-    predict = selfplay.predict
-    calls = []
-
-    def timed(boards: Floats) -> tuple[Floats, Floats]:
-        started = time.perf_counter()
-        answer = predict(boards)
-        calls.append((len(boards), time.perf_counter() - started))
-        return answer
-
-    selfplay = replace(selfplay, predict=timed)
+    ids = np.arange(workers * games)
     started = time.perf_counter()
-    played = selfplay.play(np.arange(workers * games), workers)
+    played = selfplay.play(ids, workers)
     seconds = time.perf_counter() - started
-    evaluations, busy = np.sum(calls, axis=0)
+    evaluations, busy = network_work(selfplay, ids, workers)
     return Speed(
         sims=played.simulations / seconds,
         evaluations=evaluations / seconds,
         overhead=1 - busy / workers / seconds,
     )
+
+
+def network_work(selfplay: SelfPlay, ids: Integers, workers: int) -> tuple[float, float]:
+    """Play the same games from Python, where the network's boards and seconds can be counted."""
+    calls = []
+
+    def timed(boards: Floats) -> tuple[Floats, Floats]:
+        started = time.thread_time()
+        answer = selfplay.predict(boards)
+        calls.append((len(boards), time.thread_time() - started))
+        return answer
+
+    replace(selfplay, predict=timed).play(ids, workers)
+    evaluations, seconds = np.sum(calls, axis=0)
+    return evaluations, seconds
 
 
 def measure_peer(command: str, channels: int) -> float:

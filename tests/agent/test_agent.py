@@ -62,7 +62,7 @@ def test_a_saved_model_plays_as_the_plain_path_does(preset, tmp_path):
     agent.save(tmp_path / "model")
     boards = random_openings(agent.game, np.arange(30), np.arange(30)).observe()
     logits, values = load_agent(tmp_path / "model").freeze()(boards)
-    policy, expected_values = in_float64(agent.network)(boards)
+    policy, expected_values = in_float64(agent.network)(boards)[:2]
     assert policy.shape == (30, agent.game.spec.actions)
     assert_close(np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True), policy, 2e-4)
     assert_close(values, expected_values, 2e-4)

@@ -72,13 +72,14 @@ def test_a_limit_in_time_follows_the_clock(kind, monkeypatch, trained_run, ticta
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     player = load_player(f"{'mcts' if kind == 'mcts' else trained_run}@60ms", tictactoe)
     search = player.new_search()
-    evaluate = search._evaluator
+    evaluate = search._stepwise._evaluator
 
     def timed(leaves):
         now[0] += 1e-3 * len(leaves.states)
         return evaluate(leaves)
 
-    search._evaluator, starts = timed, PositionBatch.initial(tictactoe, 20)
+    search._fused, search._stepwise._evaluator = None, timed
+    starts = PositionBatch.initial(tictactoe, 20)
     search(starts, np.arange(20))
     before = now[0]
     assert search(starts, np.arange(20)).simulations.min() > 40

@@ -253,3 +253,20 @@ def test_other_vector_widths(lanes):
     assert result.returncode == 0, result.stdout
     probe = [sys.executable, "-c", "from azero.nn.kernels import matmul; print(matmul.PANEL)"]
     assert int(subprocess.check_output(probe, env=environment)) == 2 * lanes
+
+
+@pytest.mark.parametrize("side", [8, 9])
+def test_approximate_convolutions_stay_within_their_stated_error(side):
+    rng = np.random.default_rng(0)
+    board = nn.Input((side, side, 16))
+    model = randomize(nn.Model(board, nn.Conv2D(16, 3, padding="same")(board)), rng)
+    x, y = random_batch(model.inputs, 9, rng), random_batch(model.outputs, 9, rng)
+    reference = in_float64(model)
+    reference.compile("adam", "mse")
+    expected = reference.compute_gradients(x, y)[1][reference.weights[0]]
+    errors = []
+    for approximate in False, True:
+        model.compile("adam", "mse", threads=1, approximate=approximate)
+        gradient = model.compute_gradients(x, y)[1][model.weights[0]]
+        errors.append(abs(gradient - expected).max() / abs(expected).max())
+    assert errors[0] < errors[1] < 1e-3

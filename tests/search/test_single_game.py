@@ -125,6 +125,6 @@ def test_a_search_that_was_cut_off_leaves_no_tree(monkeypatch):
     (search, _), start = single(connect4, 300), PositionBatch.initial(connect4, 1)
     after = start.after(search(start, SEED).actions)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(search, "_evaluator", lambda leaves: 1 / 0)
+        patch.setattr(search._stepwise, "_evaluator", lambda leaves: 1 / 0)
         search(after, SEED)
     assert (search(after, SEED).policy == single(connect4, 300)[0](after, SEED).policy).all()

@@ -74,7 +74,8 @@ def test_batches_turn_the_board_and_the_policy_together():
     example = play(game, [0], opening=0).take(np.array([9]))
     learner = Learner(agent, training_settings(batch_size=100), threads=1)
     (batch,) = learner.batches.draw(replay_of(example), 1, np.random.default_rng(0))
-    boards, (pi, values, changes), _ = batch
+    boards = batch.boards
+    pi, values, changes = map(batch.targets.get, ["policy", "value", "changes"])
     assert changes.any()
     assert np.isin(boards + changes, [0, 1]).all()
     assert len({board.tobytes() for board in boards}) == 8
@@ -101,10 +102,8 @@ def test_the_replay_is_bounded_and_drops_the_oldest():
 
 
 def test_batches_from_several_parts_and_blocks_hold_whole_examples(monkeypatch):
-    def contents(boards, pi, values, changes, has_changes):
-        columns = [
-            each.reshape(len(each), -1) for each in (boards, pi, values, changes, has_changes)
-        ]
+    def contents(*arrays):
+        columns = [each.reshape(len(each), -1) for each in arrays]
         return set(map(tuple, np.hstack(columns).tolist()))
 
     game, replay, drawn = load_game("tictactoe"), ReplayBuffer(10**6), set()
@@ -112,13 +111,13 @@ def test_batches_from_several_parts_and_blocks_hold_whole_examples(monkeypatch):
         part = play(game, range(3 * number, 3 * number + 3))
         replay.add(number, replace(part, boards=part.boards / 2) if number == 1 else part)
     monkeypatch.setattr("azero.training.learner.batches._NUMBERS_AT_ONCE", 2000)
-    batches = Batches(game.spec, 16, symmetries=False, with_changes=True)
+    batches = Batches(game.spec, 16, symmetries=False, auxiliary=["changes", "outlook"])
     for boards, targets, weights in batches.draw(replay, 100, np.random.default_rng(0)):
-        drawn |= contents(boards, *targets, weights["changes"])
+        drawn |= contents(boards, *targets.values(), *weights.values())
     every = Examples.join(list(replay.parts.values()))
     pi, legal = every.to_dense(9)
-    targets = np.where(legal, pi, ILLEGAL), every.values, every.changes, every.has_changes
-    assert drawn == contents(every.boards, *targets)
+    targets = np.where(legal, pi, ILLEGAL), every.values, every.changes, every.outlook
+    assert drawn == contents(every.boards, *targets, every.has_changes, every.has_outlook)
 
 
 def test_merging_examples_is_joining_them_and_taking_rows():

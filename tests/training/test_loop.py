@@ -11,8 +11,8 @@ import pytest
 import azero
 from azero.agent.agent import load_agent
 from azero.arena.scoring import Labelled, accuracy
-from azero.nn.kernels import tape
 from azero.players.search import model_player
+from azero.search import fused
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.run import open_run
@@ -66,15 +66,15 @@ def test_the_classic_preset_runs_and_its_losses_fall(tmp_path):
 
 
 def test_a_move_is_at_most_twelve_frames_from_the_loop_to_a_kernel(tmp_path, monkeypatch):
-    stacks, replay = [], tape.replay
+    stacks, advance = [], fused._advance
 
     def watched(*arguments):
         names = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
         if "_search" in names and "_work" in names and "learn" in names:
             stacks.append(names[: names.index("learn") + 1])
-        replay(*arguments)
+        return advance(*arguments)
 
-    monkeypatch.setattr(tape, "replay", watched)
+    monkeypatch.setattr(fused, "_advance", watched)
     train(tmp_path, 1)
     assert max(map(len, stacks)) <= 12
 
@@ -91,6 +91,7 @@ CHANGES = {
     "network.kind": "classic",
     "network.blocks": 1,
     "network.channels": 9,
+    "network.policy_channels": 0,
     "search.kind": "puct",
     "search.sims": 25,
     "search.candidates": 3,
@@ -117,6 +118,7 @@ CHANGES = {
     "training.reuse": 9.0,
     "training.symmetries": False,
     "training.foresight": 0,
+    "training.outlook": False,
     "training.average": 0,
 }
 FOR_PUCT = "search.leaves", "search.exploration", "search.noise", "search.sampled_moves"
@@ -176,31 +178,28 @@ def test_a_budget_in_minutes_follows_the_clock(tmp_path, monkeypatch):
 
 
 def traced_bytes():
-    """pathlib interns names, and Python's rebuilt table of them would count as megabytes gained."""
-    by_file = tracemalloc.take_snapshot().statistics("filename")
-    return sum(each.size for each in by_file if "pathlib" not in each.traceback[0].filename)
+    gc.collect()
+    sys._clear_type_cache()  # which keeps thousands of the names that C code looks up
+    return tracemalloc.get_traced_memory()[0]
 
 
 @pytest.mark.slow
 def test_memory_and_disk_stop_growing_once_the_replay_is_full(tmp_path):
+    """A leak shows in every stretch of a run, and a table that Python rebuilds in only one."""
     overrides = SMALL | {
-        "iterations": 45,
+        "iterations": 48,
         "workers": 2,
         "search.sims": 4,
         "rating.share": 0,
         "training.replay_size": 200,
     }
-    used = []
     tracemalloc.start()
     try:
         with start_run("tictactoe", tmp_path, overrides) as run:
-            for line in loop.learn(run):
-                if line["iteration"] in (10, 45):
-                    gc.collect()
-                    used.append(traced_bytes())
+            used = [traced_bytes() for line in loop.learn(run) if line["iteration"] % 12 == 0]
     finally:
         tracemalloc.stop()
-    assert used[-1] < 1.05 * used[0]
+    assert np.diff(used).min() < 12 * 1000  # an iteration's examples take about 7,000 bytes
     assert len(list((tmp_path / "checkpoints").iterdir())) < 12
 
 

@@ -138,6 +138,7 @@ def test_the_example_is_the_classic_network():
 
 def test_a_run_opens_in_nn_and_starts_from_what_nn_has_saved(trained_run):
     model = nn.load_model(trained_run)
+    assert [output.name for output in model.outputs] == ["policy", "value"]
     for same in trained_run / "model.safetensors", max(trained_run.glob("*/iteration-*")):
         assert all(map(np.array_equal, nn.load_model(same).get_weights(), model.get_weights()))
     model.save("saved.safetensors")

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from azero.authoring.loading.registry import load_game
+from azero.game.batch import PositionBatch
 from azero.game.openings import random_openings
+from azero.search.search import Search
 from azero.training.selfplay.games import SelfPlay
+from azero.training.selfplay.targets import LOG_MOVES_UNIT
 from azero.training.settings.request import load_config
 from tests.settings import search_settings, selfplay_of, untrained_agent
 from tests.toy_games import best_moves, fake_network, key_of, nim, solve, sparse, two_boxes
@@ -100,6 +103,35 @@ def test_changes_lead_to_the_last_board_that_the_mover_saw():
         assert (own.boards + own.changes == own.boards[-1]).all()
 
 
+def test_the_outlook_has_two_short_returns_and_the_moves_left():
+    game = load_game("connect4")
+    examples = play(game, [4], opening=0)
+    for column, weight in enumerate([0.5, 0.8]):
+        returns = play(game, [4], opening=0, result_weight=weight).values[:, 0]
+        np.testing.assert_allclose(examples.outlook[:, column], returns, atol=1e-6)
+    moves_left = np.exp(LOG_MOVES_UNIT * (examples.outlook[:, 2] - examples.outlook[-1, 2]))
+    np.testing.assert_allclose(moves_left, np.arange(len(examples), 0, -1), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("first_seat_value", "column"), [(0.9, 1), (-0.9, 5)])
+def test_a_winner_cuts_the_game_short_and_a_loser_draws_it_out(first_seat_value, column):
+    game = load_game("connect4")
+
+    def evaluate(leaves):
+        """All moves are as good as each other. One shortens the game, and one lengthens it."""
+        stones = game.observe(leaves.states, leaves.to_play)[..., :2].sum(axis=(1, 3))
+        values = np.tile(np.float32([first_seat_value, -first_seat_value, 0]), (len(stones), 1))
+        values[:, 2] = 0.2 * (stones[:, 5] - stones[:, 1])
+        return np.zeros((len(stones), 7), np.float32), values
+
+    def policy(haste):
+        search = Search(game, evaluate, search_settings(sims=7, candidates=7), haste=haste)
+        return search(PositionBatch.initial(game, 1), np.arange(1)).policy.ravel()
+
+    np.testing.assert_allclose(policy(0.0), 1 / 7, rtol=1e-4)
+    assert policy(0.3)[column] > 0.5
+
+
 def test_a_game_that_reaches_the_move_limit_is_a_draw():
     examples = play(load_game("xo7-slide(max_moves=6)"), range(3), opening=0, result_weight=1.0)
     assert examples.values.tolist() == [[0]] * 18
@@ -118,7 +150,7 @@ def test_8_bit_arithmetic_changes_the_network_a_little_and_only_if_asked(quantiz
     agent = untrained_agent(config)
     boards = random_openings(agent.game, seeds % 7, seeds).observe()
     sent = pickle.loads(pickle.dumps(SelfPlay.of(config, agent).predict))
-    for used, exact in zip(sent(boards), agent.freeze()(boards), strict=True):
+    for used, exact in zip(sent(boards), agent.freeze(outlook=True)(boards), strict=True):
         assert np.array_equal(used, exact) != quantize
         np.testing.assert_allclose(used, exact, atol=0.02 * np.abs(exact).max())
 

@@ -1,10 +1,11 @@
 """Compiled rules in batched form."""
 
 import math
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from azero.errors import InputError, RulesError
 from azero.game import common
 from azero.game.base import Game, Status, Wins
 from azero.game.compiled import loops
+from azero.game.compiled.context import BATCH_LOOPS, Context, View
 from azero.game.compiled.program import Program
 from azero.game.decoder import Decoder
 from azero.game.plain.game import PlainGame
@@ -30,12 +32,15 @@ class CompiledGame(Game):
 
     is_compiled = True
     gave_up: Exception | None = None  # the last failure that was no fault of the rules
+    _loops: Any = loops
+    _header = 0
 
     def __init__(
         self, rules: BaseRules, spec: GameSpec, program: Program, plain: Callable[[], PlainGame]
     ) -> None:
         self.program = program
         self._make_plain = plain
+        self._threads = threading.local()
         super().__init__(rules, spec, CompiledDecoder(self, spec))
         self.decoder: CompiledDecoder
 
@@ -51,21 +56,36 @@ class CompiledGame(Game):
             len(states), self.program.record, positions, strides=positions.strides[:1]
         )
 
+    def context(self) -> Context:
+        """Return the one for this thread."""
+        if not hasattr(self._threads, "context"):
+            self._threads.context = Context.of(self.program, self.spec, self._header)
+        return cast(Context, self._threads.context)
+
+    def view(self) -> View:
+        """Return the one for this thread."""
+        if not hasattr(self._threads, "view"):
+            self._threads.view = View.of(self.program, self.spec)
+        return cast(View, self._threads.view)
+
+    @cached_property
+    def batch_loops(self) -> Integers:
+        """The address of each of `BATCH_LOOPS`."""
+        pairs = BATCH_LOOPS.items()
+        return np.array([own.address_of(getattr(self._loops, name)) for name, own in pairs])
+
     def initial(self, count: int) -> Numbers:
         return self.decoder.rows(np.tile(self.program.start, (count, 1)))
 
     def step(self, states: Numbers, actions: Integers) -> Numbers:
-        code = self.program.code
+        context = self.context()
         after = states.copy()
         actions = np.ascontiguousarray(actions, np.int64)
         try:
-            self._step(code, after, actions)
+            self._loops.step_all(context, after, actions)
         except Exception as error:
             return self._in_python(error, self._step_in_python, states, actions)
         return after
-
-    def _step(self, code: Integers, states: Numbers, actions: Integers) -> None:
-        loops.step_all(code, self.program.options(), states, actions)
 
     def _step_in_python(self, states: States, actions: Integers) -> Numbers:
         after = self.plain.step(states, actions)
@@ -76,106 +96,65 @@ class CompiledGame(Game):
             raise RulesError("play", wrong, "") from None
 
     def status(self, states: Numbers) -> Status:
-        code = self.program.code
-        status = Status(
-            to_play=np.empty(len(states), np.int64),
-            legal=np.zeros((len(states), self.spec.actions), np.bool_),
-            returns=np.zeros((len(states), self.spec.players), np.float32),
-        )
+        context = self.context()
+        to_play = np.empty(len(states), np.int64)
+        legal = np.empty((len(states), self.spec.actions), np.bool_)
+        returns = np.empty((len(states), self.spec.players), np.float32)
         try:
-            self._status(code, states, status)
+            self._loops.status_all(context, states, to_play, legal, returns)
         except Exception as error:
             return self._in_python(error, self.plain.status, states)
-        return status
-
-    def _status(self, code: Integers, states: Numbers, status: Status) -> None:
-        options = self.program.options()
-        loops.status_all(code, options, states, status.to_play, status.legal, status.returns)
+        return Status(to_play=to_play, legal=legal, returns=returns)
 
     def wins(self, states: Numbers, status: Status) -> Wins:
-        code = self.program.code
+        context = self.context()
         wins = Wins.none(status)
         try:
-            self._wins(code, states, status, wins)
+            self._loops.wins_all(
+                context, states, status.to_play, status.legal, wins.moves, wins.returns
+            )
         except Exception as error:
             wins = common.wins_by_steps(self, states, status)
             self.gave_up = error
         return wins
 
-    def _wins(self, code: Integers, states: Numbers, status: Status, wins: Wins) -> None:
-        loops.wins_all(
-            code,
-            self.program.options(),
-            states,
-            to_play=status.to_play,
-            legal=common.moves_that_may_win(self.spec, status.legal),
-            after=self.program.start.copy(),
-            result=np.zeros(self.spec.players, np.float32),
-            moves=wins.moves,
-            returns=wins.returns,
-        )
-
     def playouts(self, states: Numbers, plies: Integers, seeds: Seeds) -> Floats:
-        code = self.program.code
+        context = self.context()
         moves_left = self.spec.max_moves - self.moves_made(states, plies)
+        chances = np.zeros(self.program.outcomes, np.float32)
         returns = np.zeros((len(states), self.spec.players), np.float32)
         try:
-            self._play_out(code, states.copy(), moves_left, seeds, returns)
+            self._loops.play_out(context, states.copy(), moves_left, seeds, chances, returns)
         except Exception as error:
             returns = common.playouts_by_steps(self, states, plies, seeds)
             self.gave_up = error
         return returns
 
-    def _play_out(
-        self, code: Integers, states: Numbers, moves_left: Integers, seeds: Seeds, returns: Floats
-    ) -> None:
-        loops.play_out(
-            code,
-            self.program.options(),
-            states,
-            moves_left,
-            seeds,
-            legal=np.zeros(self.spec.actions, np.bool_),
-            chances=np.zeros(self.program.outcomes, np.float32),
-            returns=returns,
-        )
-
     def observe(self, states: Numbers, to_play: Integers) -> Floats:
-        code = self.program.code
+        context = self.context()
+        shape = self.spec.observation_shape
+        boards = np.empty((len(states), math.prod(shape)), np.float32)
         try:
-            boards = self._boards(code, states, to_play)
+            self._loops.observe_all(context, self.view(), states, to_play, boards)
         except Exception as error:
             return self._in_python(error, self.plain.observe, states, to_play)
-        return common.in_views(self, boards, states, to_play)
-
-    def _boards(self, code: Integers, states: Numbers, to_play: Integers) -> Floats:
-        """Return what the rules show, without any planes that azero adds."""
-        program = self.program
-        if program.view:
-            return program.view(self.records(states), to_play)
-        positions = self.decoder.positions(states)
-        *board, planes = self.spec.observation_shape
-        shape = (*board, planes - len(self.spec.added_planes))
-        boards = np.zeros((len(states), math.prod(shape)), np.float32)
-        loops.fill_all(code[loops.OBSERVE], program.options(), positions, boards)
         return boards.reshape(-1, *shape)
 
     def chances(self, states: Numbers) -> Floats:
         program = self.program
-        code = program.code
+        context = self.context()
         if not program.outcomes:
             raise self.decoder.fault("to_play", program.without_chance, states[0])
-        chances = np.zeros((len(states), program.outcomes), np.float32)
+        chances = np.empty((len(states), program.outcomes), np.float32)
         try:
-            positions = self.decoder.positions(states)
-            loops.fill_all(code[loops.CHANCES], program.options(), positions, chances)
+            loops.chances_all(context, states, chances)
         except Exception as error:
             gave_up = self.gave_up
             chances = self._in_python(error, self.plain.chances, states)
             if chances.shape[1] > program.outcomes:
                 program.outcomes = chances.shape[1]
                 self.gave_up = gave_up
-        return common.checked_chances(self, chances, states)
+        return chances
 
     def _in_python(
         self, failure: Exception, method: Callable[..., Answer], states: Numbers, *others: Integers

@@ -4,25 +4,27 @@ A row of the states is a header, and then the position. `paths` is room for the 
 position, as `list_paths` writes them.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from azero.core.jit import inlined, kernel, pasted
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds, derive, uniform
 from azero.game import layout as planes
+from azero.game.compiled.context import Context, View
 from azero.game.compiled.loops import (
     CALLBACKS,
     LIST_PATHS,
     PLAY_PATH,
     copy,
     fill,
+    has_won,
     is_sound,
     mover_of,
+    observe,
     roll,
+    turn_to,
 )
-from azero.game.rules import Numbers, Options
+from azero.game.rules import Numbers
 from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
 
 # The header: the whole moves made, in two halves; the parts of the move under way; whether the
@@ -33,14 +35,6 @@ _FORK, _ILLEGAL = -1, -2
 
 _list_paths = CALLBACKS["list_paths"].call
 _play_path = CALLBACKS["play_path"].call
-
-
-class Context(NamedTuple):
-    code: Integers
-    options: Options
-    paths: Integers
-    actions: int  # the last of them ends a move
-    header: int  # its length
 
 
 @pasted
@@ -135,15 +129,15 @@ def _follow(context: Context, row: Numbers, action: int, used: int) -> tuple[int
 
 @inlined
 def _mover(context: Context, row: Numbers, result: Floats) -> int:
-    return mover_of(context.code, context.options, _position(context, row), result)
+    return mover_of(context, _position(context, row), result)
 
 
 @kernel
-def step_all(context: Context, states: Numbers, actions: Integers, result: Floats) -> None:
-    """`result` has room for one, unless the game has no chance."""
+def step_all(context: Context, states: Numbers, actions: Integers) -> None:
     for number in range(len(states)):
         row = states[number]
-        if len(result) and not row[IS_KNOWN] and _mover(context, row, result) == CHANCE:
+        may_roll = context.has_chance and not row[IS_KNOWN]
+        if may_roll and _mover(context, row, context.result) == CHANCE:
             _play_outcome(context, _position(context, row), actions[number])
             continue
         used = _list(context, row)
@@ -169,6 +163,8 @@ def status_all(
 ) -> None:
     for number in range(len(states)):
         row = states[number]
+        fill(legal[number], 0)
+        fill(returns[number], 0)
         to_play[number] = _mover(context, row, returns[number])
         if to_play[number] >= 0:
             if not row[IS_KNOWN]:
@@ -178,35 +174,52 @@ def status_all(
             raise ValueError
 
 
+@inlined
+def moves_made(context: Context, row: Numbers, plies: int) -> int:
+    return int(row[MADE] + HALF * row[MADE_HIGH]) if context.header else plies
+
+
 @kernel
-def add_planes(context: Context, states: Numbers, own: Floats, boards: Floats) -> None:
-    """Copy the rules' own planes, and add those that show the move under way: [B, cell, plane]."""
-    cells = own.shape[1]
-    added = own.shape[2]
+def observe_all(
+    context: Context, view: View, states: Numbers, to_play: Integers, boards: Floats
+) -> None:
+    cells = view.cells.shape[1]
     for number in range(len(states)):
         row = states[number]
-        board = boards[number]
+        observe(context, view, _position(context, row), to_play[number], view.own)
         if not row[IS_KNOWN]:
             _note_next_parts(context, row, _list(context, row))
-        for cell in range(cells):
-            copy(own[number, cell], board[cell])
-            board[cell, added + planes.NEXT_CELLS] = row[NEXT + cell]
-            board[cell, added + planes.PART_COUNT] = row[DEPTH]
-        last = -1
-        for action in _parts(context, row)[: row[DEPTH]]:
-            if action < cells:
-                board[action, added + planes.FIRST_CELL] += last < 0
-                board[action, added + planes.ALL_CELLS] = 1
-                last = action
-            else:
-                fill(board[:, added + planes.FIRST_WORD + action - cells], 1)
-        if last >= 0:
-            board[last, added + planes.LAST_CELL] = 1
+        _add_planes(context, row, cells, view.own, boards[number])
+        turn_to(view, to_play[number], boards[number])
 
 
 @inlined
-def _find_ends(context: Context, row: Numbers, ends: Integers) -> None:
-    """For each action, note the move that it completes, or `_FORK`, or `_ILLEGAL`."""
+def _add_planes(context: Context, row: Numbers, cells: int, own: Floats, board: Floats) -> None:
+    """Copy the rules' own planes, and add those that show the move under way. Both are flat."""
+    added = len(own) // cells
+    pitch = len(board) // cells
+    fill(board, 0)
+    for cell in range(cells):
+        for plane in range(added):
+            board[cell * pitch + plane] = own[cell * added + plane]
+        board[cell * pitch + added + planes.NEXT_CELLS] = row[NEXT + cell]
+        board[cell * pitch + added + planes.PART_COUNT] = row[DEPTH]
+    last = -1
+    for action in _parts(context, row)[: row[DEPTH]]:
+        if action < cells:
+            board[action * pitch + added + planes.FIRST_CELL] += last < 0
+            board[action * pitch + added + planes.ALL_CELLS] = 1
+            last = action
+        else:
+            fill(board[added + planes.FIRST_WORD + action - cells :: pitch], 1)
+    if last >= 0:
+        board[last * pitch + added + planes.LAST_CELL] = 1
+
+
+@inlined
+def _find_ends(context: Context, row: Numbers) -> None:
+    """For each action, note in `ends` the move that it completes, or `_FORK`, or `_ILLEGAL`."""
+    ends = context.ends
     used = _list(context, row)
     fill(ends, _ILLEGAL)
     start = _following(context, row, 0, used)
@@ -220,41 +233,30 @@ def _find_ends(context: Context, row: Numbers, ends: Integers) -> None:
 
 
 @kernel
-def forks_all(context: Context, states: Numbers, ends: Integers, forks: Mask) -> None:
+def forks_all(context: Context, states: Numbers, forks: Mask) -> None:
     for number in range(len(states)):
-        _find_ends(context, states[number], ends)
-        for action in range(len(ends)):
-            forks[number, action] = ends[action] == _FORK
+        _find_ends(context, states[number])
+        for action in range(context.actions):
+            forks[number, action] = context.ends[action] == _FORK
 
 
 @kernel
 def wins_all(
-    context: Context,
-    states: Numbers,
-    to_play: Integers,
-    after: Numbers,
-    result: Floats,
-    ends: Integers,
-    moves: Mask,
-    returns: Floats,
+    context: Context, states: Numbers, to_play: Integers, _legal: Mask, moves: Mask, returns: Floats
 ) -> None:
-    """Only a part that leaves no further choice can win. `ends` has room for a move per action."""
+    """Only a part that leaves no further choice can win."""
     for number in range(len(states)):
         row = states[number]
+        fill(moves[number], 0)
+        fill(returns[number], 0)
         if to_play[number] < 0:
             continue
-        _find_ends(context, row, ends)
-        for action in range(len(ends)):
-            if ends[action] >= 0:
-                copy(_position(context, row), after)
-                _play(context, after, ends[action])
-                if mover_of(context.code, context.options, after, result) == OVER:
-                    if not is_sound(OVER, moves[number], result):
-                        raise ValueError
-                    if result[to_play[number]] == BEST_RESULT:
-                        moves[number, action] = True
-                        copy(result, returns[number])
-                    fill(result, 0)
+        _find_ends(context, row)
+        for action in range(context.actions):
+            if context.ends[action] >= 0:
+                copy(_position(context, row), context.after)
+                _play(context, context.after, context.ends[action])
+                moves[number, action] = has_won(context, to_play[number], returns[number])
 
 
 @inlined
@@ -294,9 +296,7 @@ def play_out(
             seed = derive(seeds[number], made)
             if mover == CHANCE and len(chances) and rolls < MAX_ROLLS:
                 rolls += 1
-                outcome = roll(
-                    context.code, context.options, position, chances, derive(seed, rolls)
-                )
+                outcome = roll(context, position, chances, derive(seed, rolls))
                 _play_outcome(context, position, outcome)
             elif not 0 <= mover < returns.shape[1]:
                 raise ValueError

@@ -14,7 +14,7 @@ class Program(ABC):
     without_chance: str  # what is wrong with azero.CHANCE where there are no outcomes
     longest_path: int  # so far, in parts
     view: DefaultView | None = None  # in place of `observe`
-    record: Any = None  # the numpy type of a position, for that view
+    record: Any = None  # the numpy type of a position of `Rules`
 
     @property
     @abstractmethod

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
-from azero.core.jit import kernel
+from azero.core.jit import inlined, kernel
 from azero.game.layout import Layout
 from azero.game.spec import Floats, Integers
 from azero.game.state.samples import Step
@@ -32,9 +32,12 @@ _CLEAR_LEAD = 1.5  # of the changes that a seat makes in its own slice, over any
 # A feature is 1 where a number is `low`, or how far the number lies above `low`, or how far outside
 # the range from `low` to `high`, or `low` itself.
 _EQUAL, _SCALED, _OUTSIDE, _CONSTANT = range(4)
-_FEATURE = np.dtype(
+FEATURE = np.dtype(
     [("kind", "i4"), ("source", "i4"), ("low", "f8"), ("high", "f8"), ("factor", "f8")], align=True
 )
+# Where a number lies in a record, in units of its size, and its `dtype.kind` as a character code.
+SOURCE = np.dtype([("index", "i4"), ("bytes", "i2"), ("kind", "i2")])
+_FLOAT, _SIGNED = b"fi"
 
 
 class _Leaf(NamedTuple):
@@ -72,11 +75,12 @@ class DefaultView:
         planes += self._mover_planes()
         self.planes = [name for name, _ in planes]
         self.shape = (*self._board, len(planes))
-        self._features = np.stack([features for _, features in planes], -1).reshape(players, -1)
+        self.features = np.stack([features for _, features in planes], -1).reshape(players, -1)
+        self.sources = np.array(list(_sources(schema.dtype, 0)), SOURCE)
 
     def __call__(self, records: NDArray[np.void], to_play: Integers) -> Floats:
-        boards = np.empty((len(records), self._features.shape[1]), np.float32)
-        _fill(self._features, _numbers(records), to_play, boards)
+        boards = np.empty((len(records), self.features.shape[1]), np.float32)
+        _show_all(self.features, _numbers(records), to_play, boards)
         return boards.reshape(-1, *self.shape)
 
     def _guess_board(self, leaves: list[_Leaf]) -> tuple[int, ...]:
@@ -108,7 +112,7 @@ class DefaultView:
                 yield f"{name} {coding.name}", self._features_of(coding, sources[:, index])
 
     def _features_of(self, coding: _Coding, sources: Integers) -> NDArray[np.void]:
-        features = np.zeros((self._players, *self._board), _FEATURE)
+        features = np.zeros((self._players, *self._board), FEATURE)
         features["kind"] = coding.kind
         features["source"] = sources
         features["low"].T[...] = coding.lows
@@ -235,18 +239,62 @@ def _size(node: Node) -> int:
     return _numbers(np.zeros(1, [("all", node.dtype)])).size
 
 
+def _sources(kind: np.dtype, offset: int) -> Iterator[tuple[int, int, int]]:
+    """Yield a row of `SOURCE` for each number, in the order of `_numbers`."""
+    if kind.fields is not None:
+        for field, start, *_ in kind.fields.values():
+            yield from _sources(field, offset + start)
+    elif kind.shape:
+        for index in range(math.prod(kind.shape)):
+            yield from _sources(kind.base, offset + index * kind.base.itemsize)
+    else:
+        yield offset // kind.itemsize, kind.itemsize, ord(kind.kind)
+
+
+@inlined
+def read_numbers(sources: NDArray[np.void], position: NDArray[np.int16], numbers: Doubles) -> None:
+    """Do for the position of compiled rules what `_numbers` does for its record."""
+    bytes_1 = position.view(np.int8)
+    bytes_4 = position.view(np.int32)
+    bytes_8 = position.view(np.int64)
+    for i in range(len(sources)):
+        source = sources[i]
+        if source.bytes == 8:
+            bits = bytes_8[source.index]
+        elif source.bytes == 4:
+            bits = bytes_4[source.index]
+        else:
+            bits = position[source.index] if source.bytes == 2 else bytes_1[source.index]
+        if source.kind == _FLOAT and source.bytes == 8:
+            numbers[i] = np.int64(bits).view(np.float64)
+        elif source.kind == _FLOAT:
+            numbers[i] = np.int32(bits).view(np.float32)
+        elif source.kind == _SIGNED or bits >= 0:
+            numbers[i] = bits
+        else:
+            numbers[i] = bits + 256.0**source.bytes
+
+
+@inlined
+def show(features: NDArray[np.void], numbers: Doubles, board: Floats) -> None:
+    """Fill in one board, by its mover's features."""
+    for place in range(len(features)):
+        feature = features[place]
+        number = numbers[feature.source]
+        if feature.kind == _EQUAL:
+            board[place] = number == feature.low
+        elif feature.kind == _SCALED:
+            board[place] = (number - feature.low) * feature.factor
+        elif feature.kind == _OUTSIDE:
+            inside = min(max(number, feature.low), feature.high)
+            board[place] = (number - inside) * feature.factor
+        else:
+            board[place] = feature.low
+
+
 @kernel
-def _fill(features: NDArray[np.void], numbers: Doubles, to_play: Integers, boards: Floats) -> None:
+def _show_all(
+    features: NDArray[np.void], numbers: Doubles, to_play: Integers, boards: Floats
+) -> None:
     for row in range(len(numbers)):
-        for place in range(boards.shape[1]):
-            feature = features[to_play[row], place]
-            number = numbers[row, feature.source]
-            if feature.kind == _EQUAL:
-                boards[row, place] = number == feature.low
-            elif feature.kind == _SCALED:
-                boards[row, place] = (number - feature.low) * feature.factor
-            elif feature.kind == _OUTSIDE:
-                inside = min(max(number, feature.low), feature.high)
-                boards[row, place] = (number - inside) * feature.factor
-            else:
-                boards[row, place] = feature.low
+        show(features[to_play[row]], numbers[row], boards[row])

@@ -12,6 +12,7 @@ from azero.nn.kernels.matmul import PANEL, matrix, multiply, pack
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.simd import Pointer
 from azero.nn.kernels.transforms import FILTER, GATHER, LONE, SPREAD, gather_kernel, spread_kernel
+from azero.nn.kernels.winograd import Tiling
 
 LARGEST_SIDE = 32  # the transforms keep a whole line of the board in flight
 
@@ -39,21 +40,19 @@ class Geometry(NamedTuple):
 
 
 @cache
-def geometry(shape: tuple[int, ...], filters: int, padding: int) -> Geometry:
-    """Return the sizes of a convolution on boards of shape [height, width, channels]."""
-    height, width, channels = shape
-    rows, columns = winograd.axes(height, width, padding)
+def geometry(tiling: Tiling, channels: int, filters: int) -> Geometry:
+    rows, columns = winograd.axes(tiling)
     pitch_in, pitch_out = memory.round_up(channels), memory.round_up(filters)
     tiles, points = rows.tiles * columns.tiles, rows.points * columns.points
     slot = max(pitch_in, pitch_out)
     return Geometry(
-        spread=SPREAD.address_of(spread_kernel(height, width, padding, "inputs")),
-        gather=GATHER.address_of(gather_kernel(height, width, padding, "outputs")),
+        spread=SPREAD.address_of(spread_kernel(tiling, "inputs")),
+        gather=GATHER.address_of(gather_kernel(tiling, "outputs")),
         channels_in=channels,
         channels_out=filters,
         pitch_in=pitch_in,
         pitch_out=pitch_out,
-        size_in=height * width * pitch_in,
+        size_in=tiling.height * tiling.width * pitch_in,
         size_out=rows.outputs.shape[1] * columns.outputs.shape[1] * pitch_out,
         tiles=tiles,
         points=points,
@@ -64,17 +63,17 @@ def geometry(shape: tuple[int, ...], filters: int, padding: int) -> Geometry:
 
 
 @cache
-def backward_transforms(height: int, width: int, padding: int) -> tuple[int, int]:
+def backward_transforms(tiling: Tiling) -> tuple[int, int]:
     return (
-        SPREAD.address_of(spread_kernel(height, width, padding, "outputs")),
-        GATHER.address_of(gather_kernel(height, width, padding, "inputs")),
+        SPREAD.address_of(spread_kernel(tiling, "outputs")),
+        GATHER.address_of(gather_kernel(tiling, "inputs")),
     )
 
 
 @cache
-def taps_to_points(height: int, width: int, padding: int) -> Floats:
+def taps_to_points(tiling: Tiling) -> Floats:
     """Return the [point, tap] matrix that takes a 3x3 filter to its Winograd points."""
-    rows, columns = winograd.axes(height, width, padding)
+    rows, columns = winograd.axes(tiling)
     return np.kron(rows.filters, columns.filters).astype(np.float32)
 
 

@@ -129,14 +129,19 @@ def matmul(a: Matrix, b: Matrix, out: Pointer, pitch: int, shape: tuple[int, int
     """out = a @ b. Here the second step of `b` too leads to the next column, so any view works."""
     rows, depth, columns = shape
     packed = on_stack(_PANEL_VECTORS)
+    is_as_good_as_packed = b[2] == 1 and b[1] <= 4 * PANEL and columns % LANES == 0
     for first in range(0, depth, DEPTH):
         span = min(DEPTH, depth - first)
         left = matrix(a[0] + first * a[2], a[1], a[2])
         for column in range(0, columns, PANEL):
             width = min(PANEL, columns - column)
-            pack(matrix(b[0] + first * b[1] + column * b[2], b[1], b[2]), span, width, packed)
+            start = b[0] + first * b[1] + column * b[2]
+            right = matrix(start, b[1], 0)
+            if not is_as_good_as_packed:
+                pack(matrix(start, b[1], b[2]), span, width, packed)
+                right = matrix(packed, PANEL, 0)
             target = matrix(out + column, pitch, PANEL)
-            multiply(left, matrix(packed, PANEL, 0), target, (rows, span, width), first > 0)
+            multiply(left, right, target, (rows, span, width), first > 0)
 
 
 @kernel

@@ -15,6 +15,7 @@ from azero.nn.kernels import unrolled, winograd
 from azero.nn.kernels.channelwise import Epilogue, floor_for
 from azero.nn.kernels.simd import Pointer, load, on_stack, pointer
 from azero.nn.kernels.unrolled import combine, load_vectors, recipe_of, store_vectors
+from azero.nn.kernels.winograd import Tiling
 
 Side = Literal["inputs", "outputs"]
 Steps = tuple[int, int, int]  # channels, slot, tile_step
@@ -28,9 +29,9 @@ LONE = Callback(types.none, pointer, pointer, pointer, pointer, _steps)
 
 
 @cache
-def spread_kernel(height: int, width: int, padding: int, side: Side) -> Callable[..., None]:
+def spread_kernel(tiling: Tiling, side: Side) -> Callable[..., None]:
     """Return the kernel that transforms a board into its Winograd points."""
-    rows, columns = winograd.axes(height, width, padding)
+    rows, columns = winograd.axes(tiling)
     down, across = _recipe(rows, side), _recipe(columns, side)
     lines, cells_down = getattr(rows, side).shape
     cells_across = getattr(columns, side).shape[1]
@@ -54,13 +55,13 @@ def spread_kernel(height: int, width: int, padding: int, side: Side) -> Callable
                     points + at + c, combine(line, across), slot, points_across, tile_step
                 )
 
-    return specialized(spread, height, width, padding, side)
+    return specialized(spread, *tiling, side)
 
 
 @cache
-def gather_kernel(height: int, width: int, padding: int, side: Side) -> Callable[..., None]:
+def gather_kernel(tiling: Tiling, side: Side) -> Callable[..., None]:
     """The transpose of `spread_kernel`. It applies an epilogue as it stores the board."""
-    rows, columns = winograd.axes(height, width, padding)
+    rows, columns = winograd.axes(tiling)
     down, across = _recipe(rows, side, transpose=True), _recipe(columns, side, transpose=True)
     lines, cells_down = getattr(rows, side).shape
     line_length, cells_across = getattr(columns, side).shape
@@ -95,13 +96,13 @@ def gather_kernel(height: int, width: int, padding: int, side: Side) -> Callable
                     0,
                 )
 
-    return specialized(gather, height, width, padding, side)
+    return specialized(gather, *tiling, side)
 
 
 @cache
-def filter_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
+def filter_kernel(tiling: Tiling) -> Callable[..., None]:
     """Return the kernel that transforms [tap, size] into [point, size], `point_step` apart."""
-    rows, columns = winograd.axes(height, width, padding)
+    rows, columns = winograd.axes(tiling)
     across = recipe_of(columns.filter_stages())
     points_down, points_across = rows.points, columns.points
 
@@ -111,17 +112,17 @@ def filter_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
                 line = combine(_mix_rows(taps + at, size, down + 3 * i), across)
                 store_vectors(out + i * points_across * point_step + at, line, point_step, 0, 0)
 
-    return specialized(filters, height, width, padding)
+    return specialized(filters, *tiling)
 
 
 @cache
-def lone_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
+def lone_kernel(tiling: Tiling) -> Callable[..., None]:
     """The products of one tile, from taps laid out as [vector of outputs, in, tap, lane].
 
     For a lone tile, making each filter anew beats fetching nine times the bytes from memory. The
     operations are those of `filter_kernel` and `multiply`, so the result is the same to the bit.
     """
-    rows, columns = winograd.axes(height, width, padding)
+    rows, columns = winograd.axes(tiling)
     across = recipe_of(columns.filter_stages())
     points_down, points_across = rows.points, columns.points
 
@@ -136,7 +137,7 @@ def lone_kernel(height: int, width: int, padding: int) -> Callable[..., None]:
                     sums = unrolled.add_products(sums, line, points + at + k, slot)
                 store_vectors(out + at + c, sums, slot, 0, 0)
 
-    return specialized(lone, height, width, padding)
+    return specialized(lone, *tiling)
 
 
 @inlined

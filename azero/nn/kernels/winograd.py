@@ -4,8 +4,10 @@ A tile of m outputs is a product of polynomials, evaluated at m + 2 points: m + 
 in place of 3m. Tiles fit the board, so 7x7 takes 81 products for a pair of channels, not 441.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,8 @@ Matrix = NDArray[np.float64]
 # Tiles of 7x7 cells err by up to 3e-5 of the largest output in float32, and 8x8 by over 1e-4.
 _LARGEST_TILE = 7
 _LONG_TILE, _BESIDE_LONG_TILE = 8, 4  # 8x4 is as exact as 7x7
+_APPROXIMATE_TILE = 9  # which errs by up to 3e-4, and saves 38% of the products on 9x9
+_ROUNDING = 1e-9  # a smaller factor is truly zero, and must cost nothing
 
 # Points are 0, these with both signs, and infinity when the count is even. The values minimise the
 # sum over points of the squared norms of the three transforms, which is how rounding errors grow.
@@ -27,7 +31,17 @@ _POINTS = {
     8: [0.506, 1.0, 1.978],
     9: [0.459, 0.888, 1.479, 4.303],
     10: [0.421, 0.809, 1.236, 2.378],
+    11: [0.388, 0.748, 1.094, 1.745, 5.108],
 }
+
+
+class Tiling(NamedTuple):
+    """All that decides how an input is cut into tiles."""
+
+    height: int
+    width: int
+    padding: int  # zeros on each side
+    is_approximate: bool
 
 
 @dataclass(frozen=True)
@@ -49,7 +63,8 @@ class Axis:
         for row in range(1, self.points - 1, 2):
             butterfly[row : row + 2, row : row + 2] = [[1, 1], [1, -1]]
         butterflies = np.kron(np.eye(self.tiles), butterfly)
-        return [np.linalg.solve(butterflies, matrix).round(12), butterflies]
+        parts = np.linalg.solve(butterflies, matrix).round(12)
+        return [np.where(np.abs(parts) < _ROUNDING, 0, parts), butterflies]
 
     def filter_stages(self) -> list[Matrix]:
         """`filters` likewise: the even part once for each pair, and then the middle tap."""
@@ -57,9 +72,19 @@ class Axis:
         return [np.vstack([evens, [0, 1, 0]]), np.c_[np.eye(len(evens))[which], self.filters[:, 1]]]
 
 
+def tiling(height: int, width: int, padding: int, may_approximate: bool) -> Tiling:
+    """It is approximate only where that saves products, so that fewer kernels are compiled."""
+    exact = Tiling(height=height, width=width, padding=padding, is_approximate=False)
+    choices = [exact, exact._replace(is_approximate=may_approximate)]
+    return min(choices, key=lambda own: math.prod(len(axis.inputs) for axis in axes(own)))
+
+
 @cache
-def axes(height: int, width: int, padding: int) -> tuple[Axis, Axis]:
-    """Return the matrices for an input of that size, with `padding` zeros on each side."""
+def axes(tiling: Tiling) -> tuple[Axis, Axis]:
+    """Return the matrices for the rows and for the columns."""
+    height, width, padding, is_approximate = tiling
+    if is_approximate:
+        return _axis(height, padding, _APPROXIMATE_TILE), _axis(width, padding, _APPROXIMATE_TILE)
     columns = _axis(width, padding, _LARGEST_TILE)
     narrow = columns.points - 2 <= _BESIDE_LONG_TILE
     return _axis(height, padding, _LONG_TILE if narrow else _LARGEST_TILE), columns

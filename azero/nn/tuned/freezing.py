@@ -2,6 +2,7 @@
 
 import threading
 from functools import lru_cache
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -49,13 +50,24 @@ def _are_equal(one: Array, other: Array) -> bool:
     return device_of(one) == device_of(other) and bool(namespace(one).all(one == other))
 
 
+class Recording(NamedTuple):
+    """One thread's tape, with the arrays that it reads and writes."""
+
+    tape: Tape
+    group: int  # boards that go through all layers together
+    inputs: list[Floats]
+    outputs: list[Floats]
+
+
 class InferencePlan:
     """The packed weights are shared. Each thread that calls gets its own tape and buffers."""
 
-    def __init__(self, program: Program, quantize: bool = False) -> None:
-        self._program, self._team, self._lock = program, Team(quantize=quantize), threading.Lock()
+    def __init__(self, program: Program, quantize: bool = False, approximate: bool = False) -> None:
+        self._program = program
+        self._team = Team(quantize=quantize, approximate=approximate)
+        self._lock = threading.Lock()
         wishes = [
-            linear.group_size(step.layer, program.shapes[step.inputs[0]][1:])
+            linear.group_size(step.layer, program.shapes[step.inputs[0]][1:], approximate)
             for step in program.steps
             if isinstance(step.layer, Linear)
         ]
@@ -64,7 +76,7 @@ class InferencePlan:
         self._local = threading.local()
         self._local.recording = self._record()
 
-    def _record(self) -> tuple[Tape, list[Floats], list[Floats]]:
+    def _record(self) -> Recording:
         program, recorder = self._program, Recorder(self._group, False, self._team)
         inputs, outputs = (
             [memory.zeros(self._capacity, *program.shapes[slot][1:]) for slot in slots]
@@ -72,19 +84,22 @@ class InferencePlan:
         )
         with self._lock:
             record_forward(recorder, program, inputs, outputs)
-        return recorder.tape, inputs, outputs
+        return Recording(tape=recorder.tape, group=self._group, inputs=inputs, outputs=outputs)
 
-    def __call__(self, arrays: list[Array]) -> list[Array]:
+    def recording(self) -> Recording:
         if not hasattr(self._local, "recording"):
             self._local.recording = self._record()
-        tape, inputs, outputs = self._local.recording
+        return cast(Recording, self._local.recording)
+
+    def __call__(self, arrays: list[Array]) -> list[Array]:
+        tape, group, inputs, outputs = self.recording()
         batch = len(arrays[0])
         results = [np.empty((batch, *output.shape[1:]), np.float32) for output in outputs]
         for first in range(0, batch, self._capacity):
             count = min(self._capacity, batch - first)
             for staged, array in zip(inputs, arrays, strict=True):
                 staged[:count] = array[first : first + count]
-            tape.run(count, self._group)
+            tape.run(count, group)
             for result, staged in zip(results, outputs, strict=True):
                 result[first : first + count] = staged[:count]
         return results

@@ -22,7 +22,7 @@ Packed = tuple[Floats, ...]  # a kernel, in the forms that its product reads
 def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Buffer) -> Backward:
     layer = step.layer
     assert isinstance(layer, Linear)
-    product = _product_for(layer, x.shape)
+    product = _product_for(layer, x.shape, recorder.team.approximate)
     assert product
     if not recorder.training:
         frozen = _Quantized() if recorder.team.quantize and _suits_bytes(product, x, y) else product
@@ -66,25 +66,35 @@ def gate_and_sum(
 
 
 def has_kernel(layer: Linear, shape: tuple[int, ...]) -> bool:
-    return _product_for(layer, shape) is not None
+    return not isinstance(layer, Conv2D) or _is_pointwise(layer) or _suits_winograd(layer, shape)
 
 
-def group_size(layer: Linear, shape: tuple[int, ...]) -> int:
+def _is_pointwise(layer: Conv2D) -> bool:
+    return layer.window.size == layer.window.strides == (1, 1)
+
+
+def _suits_winograd(layer: Conv2D, shape: tuple[int, ...]) -> bool:
+    window = layer.window
+    is_ordinary = window.size == (3, 3) and window.strides == window.dilation == (1, 1)
+    return is_ordinary and max(shape[:2]) <= convolution.LARGEST_SIDE
+
+
+def group_size(layer: Linear, shape: tuple[int, ...], approximate: bool) -> int:
     """Return how many boards the layer is fastest on at once, or 0 if that does not matter."""
-    product = _product_for(layer, shape)
+    product = _product_for(layer, shape, approximate)
     return product.sizes.group if isinstance(product, _Winograd) else 0
 
 
-def _product_for(layer: Linear, shape: tuple[int, ...]) -> "_Pointwise | _Winograd | None":
-    if not isinstance(layer, Conv2D):
+def _product_for(
+    layer: Linear, shape: tuple[int, ...], approximate: bool
+) -> "_Pointwise | _Winograd | None":
+    if not isinstance(layer, Conv2D) or _is_pointwise(layer):
         return _Pointwise()
-    window = layer.window
-    if window.size == window.strides == (1, 1):
-        return _Pointwise()
-    ordinary = window.size == (3, 3) and window.strides == window.dilation == (1, 1)
-    if ordinary and max(shape[:2]) <= convolution.LARGEST_SIDE:
-        return _Winograd(shape, layer.filters, int(window.same))
-    return None
+    if not _suits_winograd(layer, shape):
+        return None
+    height, width, channels = shape
+    tiling = winograd.tiling(height, width, int(layer.window.same), approximate)
+    return _Winograd(tiling, channels, layer.filters)
 
 
 def _suits_bytes(product: "_Pointwise | _Winograd", x: Buffer, y: Buffer) -> bool:
@@ -135,7 +145,7 @@ class _Pointwise:
     ) -> None:
         depth, columns = kernel.shape[-2:]
         right = dy, dy.pitch, 1
-        shape = depth, x.rows, columns
+        shape = depth, x.rows, dy.pitch  # with the padding, which spares packing
         recorder.call(matmul.matmul, (x, 1, x.pitch), right, dkernel, dy.pitch, shape)
         if x.needs_gradient:
             dx = recorder.buffer(x.shape)
@@ -145,10 +155,10 @@ class _Pointwise:
 
 
 class _Winograd:
-    def __init__(self, shape: tuple[int, ...], filters: int, padding: int) -> None:
-        self.sizes = convolution.geometry(shape, filters, padding)
-        self._board = shape[0], shape[1], padding
-        self._row_weights = winograd.axes(*self._board)[0].filters.astype(np.float32)
+    def __init__(self, tiling: winograd.Tiling, channels: int, filters: int) -> None:
+        self.sizes = convolution.geometry(tiling, channels, filters)
+        self._tiling = tiling
+        self._row_weights = winograd.axes(self._tiling)[0].filters.astype(np.float32)
 
     def pack(self, kernel: Floats) -> Packed:
         tape = Tape()
@@ -173,7 +183,7 @@ class _Winograd:
             depth, columns, steps = columns, depth, (1, columns)
         point_step = memory.odd_lines(depth * memory.round_up(columns, PANEL))
         filters, scratch = allocate(self.sizes.points, point_step), allocate(9, depth, PANEL)
-        transform = FILTER.address_of(filter_kernel(*self._board)), self._row_weights
+        transform = FILTER.address_of(filter_kernel(self._tiling)), self._row_weights
         arguments = kernel, steps, (depth, columns), scratch, filters, point_step
         call(convolution.transform_filters, transform, *arguments)
         return filters
@@ -187,7 +197,7 @@ class _Winograd:
         self, recorder: Recorder, x: Buffer, packed: Packed, end: tuple[Any, ...], y: Buffer
     ) -> None:
         filters, taps = packed[0], packed[-1]
-        address = 0 if recorder.training else LONE.address_of(lone_kernel(*self._board))
+        address = 0 if recorder.training else LONE.address_of(lone_kernel(self._tiling))
         lone = address, self._row_weights, taps
         arguments = x, filters, filters.shape[1], lone, end, self._points(recorder), y
         recorder.call(convolution.convolve, PerBoard(1), self.sizes, *arguments)
@@ -201,11 +211,11 @@ class _Winograd:
         dx = recorder.buffer(x.shape)
         recorder.call(
             convolution.convolve_backward,
-            *(PerBoard(1), sizes, convolution.backward_transforms(*self._board), x, dy),
+            *(PerBoard(1), sizes, convolution.backward_transforms(self._tiling), x, dy),
             *(filters, filters.shape[1], recorder.epilogue(x, skip=x.gradient)),
             *(self._points(recorder), sums, sums.shape[1], dx, x.needs_gradient),
         )
         x.gradient = dx
-        to_taps = convolution.taps_to_points(*self._board), 1, 9
+        to_taps = convolution.taps_to_points(self._tiling), 1, 9
         shape = 9, sizes.points, size
         recorder.call(matmul.matmul, to_taps, (sums, sums.shape[1], 1), dkernel, size, shape)

@@ -22,11 +22,15 @@ Differentiate = Callable[[list[Array]], list[Array]]  # from the outputs to thei
 class TrainingPlan:
     """Threads pool their batch statistics, so their number changes nothing but rounding."""
 
-    def __init__(self, program: Program, threads: int, batch: int, heads: Sequence[Head]) -> None:
+    def __init__(
+        self, program: Program, threads: int, batch: int, heads: Sequence[Head], approximate: bool
+    ) -> None:
         """With `heads`, whose losses must have kernels, a pass needs no `Differentiate`."""
         if not all(can_share_batch(step, program) for step in program.steps):
             threads = 1
-        self._team = Team(max(1, min(threads, batch // SMALLEST_SHARD)), batch)
+        self._team = Team(
+            max(1, min(threads, batch // SMALLEST_SHARD)), batch, approximate=approximate
+        )
         self._inputs, self._outputs, self._doutputs = (
             [memory.zeros(batch, *program.shapes[slot][1:]) for slot in slots]
             for slots in (program.inputs, program.outputs, program.outputs)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from azero.agent.outputs import OUTLOOK
 from azero.core.jit import kernel
 from azero.game.spec import Floats, Integers, Mask
 
@@ -22,7 +23,9 @@ class Examples:
     move_counts: Integers  # [N]: how many of the rows below belong to each example
     moves: NDArray[np.int32]  # the legal moves
     shares: Floats  # the policy target of each
-    changes: NDArray[np.int8]  # the auxiliary target: each number's direction until the end
+    # The auxiliary targets, which are all zero where there are none.
+    changes: NDArray[np.int8]  # each number's direction until the end
+    outlook: Floats  # [N, OUTLOOK]: the targets of that head
 
     def __len__(self) -> int:
         return len(self.boards)
@@ -73,6 +76,7 @@ class Examples:
             moves=moves.astype(np.int32),
             shares=shares,
             changes=np.zeros(boards.shape, np.int8),
+            outlook=np.zeros((len(boards), OUTLOOK), np.float32),
         )
 
     @classmethod
@@ -98,8 +102,12 @@ class Examples:
 
     @cached_property
     def has_changes(self) -> Mask:
-        """Whether each example has an auxiliary target."""
+        """Whether each example has that target."""
         return np.asarray(self.changes.reshape(len(self), -1).any(axis=1))
+
+    @cached_property
+    def has_outlook(self) -> Mask:
+        return np.asarray(self.outlook.any(axis=1))
 
     def take(self, rows: Integers) -> "Examples":
         counts = self.move_counts[rows]
@@ -113,6 +121,7 @@ class Examples:
             moves=self.moves[entries],
             shares=self.shares[entries],
             changes=self.changes[rows],
+            outlook=self.outlook[rows],
         )
 
 

@@ -77,6 +77,7 @@ def _baselines(examples: Examples) -> Metrics:
 def _losses(predict: Predictor, examples: Examples) -> tuple[float, float, float]:
     """Return the policy loss, the value loss, and the entropy as a share of the most possible."""
     logits, values = predict(examples.boards.astype(np.float32))
+    values = values[:, : examples.values.shape[1]]  # without any outlook
     rows = np.repeat(np.arange(len(examples)), examples.move_counts)
     legal = logits[rows, examples.moves].astype(np.float64)
     log_priors = legal - np.logaddexp.reduceat(legal, examples.starts)[rows]

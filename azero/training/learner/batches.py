@@ -1,7 +1,7 @@
 """Training batches from the replay buffer, with a random symmetry for data augmentation."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from azero.agent.outputs import OUTLOOK
 from azero.core.jit import short_kernel
 from azero.game.spec import Floats, GameSpec, Integers
 from azero.training.data.replay_buffer import ReplayBuffer
@@ -21,12 +22,15 @@ Placement = tuple[Integers, Integers, Integers]  # of each example: its row, pla
 
 class Batch(NamedTuple):
     boards: Floats
-    targets: list[Floats]  # the policy, the value, and maybe the changes
-    sample_weights: dict[str, Any] | None
+    targets: dict[str, Floats]  # by the name of the output
+    sample_weights: dict[str, Floats]  # 0 where an example lacks an auxiliary target
 
     def rows(self, rows: slice) -> "Batch":
-        weights = self.sample_weights and {k: each[rows] for k, each in self.sample_weights.items()}
-        return Batch(self.boards[rows], [target[rows] for target in self.targets], weights)
+        return Batch(
+            boards=self.boards[rows],
+            targets={name: each[rows] for name, each in self.targets.items()},
+            sample_weights={name: each[rows] for name, each in self.sample_weights.items()},
+        )
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Batches:
     spec: GameSpec
     size: int
     symmetries: bool
-    with_changes: bool
+    auxiliary: Sequence[str]  # the outputs beside the policy and the value
 
     @cached_property
     def _destinations(self) -> Integers:
@@ -60,28 +64,39 @@ class Batches:
             yield block.rows(slice(first, first + self.size))
 
     def _empty(self, count: int) -> Batch:
-        boards = np.empty((count, *self.spec.observation_shape), np.float32)
-        widths = self.spec.actions, self.spec.value_count
-        targets = [np.empty((count, width), np.float32) for width in widths]
-        if not self.with_changes:
-            return Batch(boards, targets, None)
-        return Batch(boards, [*targets, np.empty_like(boards)], {"changes": np.empty(count)})
+        shapes = {
+            "policy": (self.spec.actions,),
+            "value": (self.spec.value_count,),
+            "outlook": (OUTLOOK,),
+            "changes": self.spec.observation_shape,
+        }
+        names = "policy", "value", *self.auxiliary
+        return Batch(
+            boards=np.empty((count, *self.spec.observation_shape), np.float32),
+            targets={name: np.empty((count, *shapes[name]), np.float32) for name in names},
+            sample_weights={name: np.empty(count, np.float32) for name in self.auxiliary},
+        )
 
     def _fill(self, block: Batch, replay: ReplayBuffer, rng: np.random.Generator) -> None:
-        boards, (pi, values, *changes), weights = block
+        boards, targets, weights = block
         choices = len(self.spec.symmetries.moves) if self.symmetries else 1
         symmetries = rng.integers(choices, size=len(boards))
         for part, rows, places in replay.sample(len(boards), rng):
             placement = rows, places, symmetries[places]
             sparse = part.starts, part.move_counts, part.moves, part.shares
-            _transform_policies(placement, sparse, self._destinations, pi)
-            for own, out in zip([part.boards, part.changes], [boards, *changes], strict=False):
-                flat = own.reshape(len(own), -1)
-                flat_out = out.reshape(len(out), -1)
-                _transform_boards(placement, flat, self._sources, flat_out)
-            values[places] = part.values[rows]
-            if weights:
+            _transform_policies(placement, sparse, self._destinations, targets["policy"])
+            self._transform(placement, part.boards, boards)
+            targets["value"][places] = part.values[rows]
+            if "outlook" in targets:
+                targets["outlook"][places] = part.outlook[rows]
+                weights["outlook"][places] = part.has_outlook[rows]
+            if "changes" in targets:
+                self._transform(placement, part.changes, targets["changes"])
                 weights["changes"][places] = part.has_changes[rows]
+
+    def _transform(self, placement: Placement, boards: NDArray[Any], out: Floats) -> None:
+        flat = boards.reshape(len(boards), -1)
+        _transform_boards(placement, flat, self._sources, out.reshape(len(out), -1))
 
 
 @short_kernel

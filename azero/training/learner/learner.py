@@ -1,6 +1,7 @@
 """The learner: gradient steps on the replay buffer, and a moving average of the weights."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from azero.nn.optimizers import BY_NAME, MovingAverage
 from azero.parallel.workers import ShouldStop
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.learner.batches import Batches
+from azero.training.learner.muon import Muon
 from azero.training.learner.policy_loss import MaskedCrossentropy
 from azero.training.settings.config import TrainingSettings
 
+_OPTIMIZERS = BY_NAME | {"muon": Muon}
 _LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
 _WARM_UP_STEPS = 50
 _USUAL_VALUE_LOSS = 0.12
 _SMALL_VALUE_LOSS = 0.03
+_OUTLOOK_WEIGHT = 0.8
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100
 _STEPS_BETWEEN_AVERAGES = 4
 # Of the steps so far, at most, so that a young average keeps up. A magnet must lag further behind.
@@ -33,15 +37,20 @@ class Learner:
         self._average = MovingAverage()
         self._averaged = list(zip(own.weights, agent.network.weights, strict=True))
         self.network = with_auxiliary_head(own) if settings.foresight else own
-        has_head = self.network is not own
-        self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, has_head)
-        losses = {"policy": MaskedCrossentropy(from_logits=gives_logits(own)), "value": "mse"}
-        weights = {"value": settings.value_weight}
-        if has_head:
-            losses["changes"] = "mse"
-            weights["changes"] = settings.foresight
-        optimizer = BY_NAME[settings.optimizer](weight_decay=settings.weight_decay)
-        self.network.compile(optimizer, loss=losses, loss_weights=weights, threads=threads)
+        scales = {
+            "value": settings.value_weight,
+            "outlook": _OUTLOOK_WEIGHT,
+            "changes": settings.foresight,
+        }
+        auxiliary = [port.name for port in self.network.output_ports[2:]]
+        self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, auxiliary)
+        weights = {name: scales[name] for name in ("value", *auxiliary)}
+        losses: dict[str, Any] = dict.fromkeys(weights, "mse")
+        losses["policy"] = MaskedCrossentropy(from_logits=gives_logits(own))
+        optimizer = _OPTIMIZERS[settings.optimizer](weight_decay=settings.weight_decay)
+        self.network.compile(
+            optimizer, loss=losses, loss_weights=weights, threads=threads, approximate=True
+        )
 
     def rate_at(self, progress: float) -> float:
         """A decaying rate holds for a third of the run, and then falls in a straight line."""
@@ -75,7 +84,7 @@ class Learner:
         warm_up = _WARM_UP_STEPS if self._settings.schedule == "decay" else 1
         for batch in self.batches.draw(replay, steps, rng):
             optimizer.learning_rate = rate * min(1, (1 + optimizer.iterations) / warm_up)
-            weights = (batch.sample_weights or {}) | value_weights
+            weights = batch.sample_weights | value_weights
             reports.append(
                 self.network.train_on_batch(batch.boards, batch.targets, weights, return_dict=True)
             )

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from azero.agent.agent import Agent
+from azero.agent.outputs import OUTLOOK, has_outlook
 from azero.core.seeds import Seeds, derive_all
 from azero.errors import InputError
 from azero.game.base import Game
@@ -18,6 +19,7 @@ from azero.game.fingerprint import SampleGame
 from azero.game.openings import random_openings
 from azero.game.plain.remembering import RememberingGame
 from azero.game.spec import Integers
+from azero.game.survey import survey
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.search.evaluators import NetworkEvaluator, Predictor
 from azero.search.search import Search
@@ -25,7 +27,7 @@ from azero.search.settings import SearchSettings
 from azero.training.data.examples import Examples
 from azero.training.selfplay.records import Ending, Share, Step, results_by_game
 from azero.training.selfplay.restarts import draw_undecided
-from azero.training.selfplay.targets import with_targets
+from azero.training.selfplay.targets import LOG_MOVES_UNIT, with_targets
 from azero.training.settings.config import Config, Resources, SelfPlaySettings
 
 # Children of a game's seed. A ply is its own.
@@ -33,6 +35,7 @@ _OPENING_LENGTH = -1
 _OPENING_MOVES = -2
 _LUCK = -3
 _RESTART = -4
+_HASTE = 0.25  # what a won position gains in value when the log of its moves left falls by 1
 _MOST_THREADS = 3  # more spend their time waiting for the GIL
 _EFFICIENT_BATCH = 64  # games in flight
 _SAMPLE_GAMES = 32
@@ -74,18 +77,21 @@ class SelfPlay:
     seed: int
     symmetries: bool  # whether symmetric positions share an entry of the cache
     starts: Sequence[History] = ()
+    outlook: int = 0  # the numbers that `predict` gives after the values
 
     @classmethod
     def of(cls, config: Config, agent: Agent, starts: Sequence[History] = ()) -> "SelfPlay":
+        hurries = has_outlook(agent.network) and _is_won_or_lost(agent.game)
         return cls(
             game=agent.game,
-            predict=agent.freeze(config.selfplay.quantize),
+            predict=agent.freeze(config.selfplay.quantize, outlook=hurries),
             search=config.search,
             settings=config.selfplay,
             resources=config.resources,
             seed=config.seed,
             symmetries=config.training.symmetries,
             starts=starts,
+            outlook=OUTLOOK if hurries else 0,
         )
 
     def play(
@@ -144,17 +150,23 @@ class SelfPlay:
         rules_seconds = game.seconds.copy()
         search = Search(
             game,
-            NetworkEvaluator(game, self.predict, self.settings.cache_mb, self.symmetries),
+            NetworkEvaluator(
+                game, self.predict, self.settings.cache_mb, self.symmetries, self.outlook
+            ),
             self._widened_search(),
             queue.should_stop,
             explore=True,
             proofs=self.settings.proofs,
+            haste=_HASTE * LOG_MOVES_UNIT if self.outlook else 0.0,
         )
         positions = PositionBatch.initial(game, 0)
         games = np.arange(0)
         steps = list[Step]()
         while True:
-            while len(joining := queue.take(in_flight - len(games))):
+            # Openings are cheap only in bulk, so games join once half of the places are free.
+            while 2 * len(games) <= in_flight and len(
+                joining := queue.take(in_flight - len(games))
+            ):
                 openings = self._openings(game, joining, seeds[joining])
                 positions = PositionBatch.join([positions, openings[openings.live]])
                 games = np.concatenate([games, joining[openings.live]])
@@ -210,6 +222,11 @@ class SelfPlay:
         histories = {ending.game: ending.history for ending in endings}
         places = zip(games[rows].tolist(), depths[rows].tolist(), strict=True)
         return [histories[game][:depth] for game, depth in places]
+
+
+def _is_won_or_lost(game: Game) -> bool:
+    """In a game for points, a quicker end could cost some of them."""
+    return game.spec.zero_sum and bool(np.isin(survey(game).results, (-1, 0, 1)).all())
 
 
 def _rules_shares(shares: list[Share]) -> dict[str, float]:

@@ -29,13 +29,13 @@ class SelfPlaySettings(Settings, frozen=True):
     result_weight: Annotated[float, Meta(ge=0, le=1)]  # the lambda of TD(lambda)
     proofs: Annotated[int, Meta(ge=0, le=1000)]  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)]  # with 0, boards are not made canonical
-    quantize: bool  # 8-bit convolutions, where the processor is faster with them
+    quantize: bool  # convolutions that round more, where that is faster
     overlap: Annotated[int, Meta(ge=0, le=8)]  # iterations by which the weights may be old
 
 
 class TrainingSettings(Settings, frozen=True):
     method: Literal["search", "gradient"]
-    optimizer: Literal["adam", "rmsprop"]
+    optimizer: Literal["muon", "adam", "rmsprop"]
     learning_rate: Annotated[float, Meta(gt=0, le=1)]
     schedule: Literal["decay", "constant"]
     batch_size: Annotated[int, Meta(ge=1, le=8192)]
@@ -47,6 +47,7 @@ class TrainingSettings(Settings, frozen=True):
     window: Annotated[float, Meta(gt=0, le=1)]  # the share of all examples that is kept
     symmetries: bool
     foresight: Annotated[float, Meta(ge=0, le=100)]  # the auxiliary head's loss weight
+    outlook: bool
     average: Annotated[int, Meta(ge=0, le=10**6)]  # steps in the moving average
     # With the policy gradient, in standard deviations of the results:
     entropy: Annotated[float, Meta(ge=0, le=100)]  # at the end of the run

@@ -42,12 +42,12 @@ FIXED: Values = {
     "selfplay.restarts": 0.5,
     "selfplay.cache_mb": 32.0,
     "selfplay.quantize": True,
-    "training.optimizer": "adam",
     "training.schedule": "decay",
     "training.weight_decay": 0.03,
     "training.value_weight": 1.0,
     "training.window": 0.15,
     "training.symmetries": True,
+    "training.outlook": True,
     "training.average": 400,
     "training.entropy": 0.015,
     "training.magnet": 0.3,
@@ -123,6 +123,7 @@ def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Valu
         "selfplay.rounds": 16,
         "selfplay.result_weight": 0.9,
         "selfplay.overlap": 0,
+        "training.optimizer": "adam",
         "training.learning_rate": 0.002,
         "training.batch_size": 512,
         "training.weight_decay": 0.0,
@@ -130,6 +131,7 @@ def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Valu
         "training.reuse": 1.0,
         "training.reuse_range": 1.0,
         "training.foresight": 0.0,
+        "training.outlook": False,
         "training.average": 10**6,
         "rating.anchor": "random",
         "growth": (),
@@ -139,7 +141,13 @@ def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Valu
 def _by_the_game(game: GameFacts, values: Values) -> Values:
     numbers_an_example = math.prod(game.shape) + 2 * game.branching
     has_many_planes = len(game.shape) == 3 and game.shape[-1] > 32
+    is_resnet = values["network.kind"] == "resnet"
+    moves_a_cell = game.actions / math.prod(game.shape[:-1])
+    policy_channels = int(np.clip(16 * round(moves_a_cell / 16), 16, 64))
     return {
+        "network.policy_channels": policy_channels if is_resnet and len(game.shape) == 3 else 0,
+        # Large dense layers would make Muon's step costly, and on a GPU it fits in no graph.
+        "training.optimizer": "muon" if is_resnet and values["device"] == "cpu" else "adam",
         "network.normalize_inputs": game.has_odd_inputs and values["network.kind"] in BUILT_IN,
         # These spread the results of random games out, if they lie close together.
         "search.result_centre": game.result_scale.centre,
@@ -257,6 +265,7 @@ def _stages(
             kind="resnet",
             blocks=max(values["network.blocks"], fields.get("blocks", 0)),
             channels=max(values["network.channels"], fields.get("channels", 0)),
+            policy_channels=values["network.policy_channels"],
             normalize_inputs=False,
         )
         try:

@@ -73,6 +73,8 @@ def _require_workable(config: Config, game: GameFacts) -> None:
         raise InputError("Only a 'resnet' can grow. Set 'growth' to [].")
     if config.network.is_own and config.network.normalize_inputs:
         raise InputError("'network.normalize_inputs' adds no layer to a network of your own.")
+    if config.network.policy_channels and config.network.kind != "resnet":
+        raise InputError("'network.policy_channels' is for a 'resnet' alone, so leave it out.")
     for path in map(config.values().__getitem__, FILE_KEYS):
         if path != files.readable(path):
             raise InputError(

@@ -129,4 +129,4 @@ class Checkpoints:
         arrays, header = files.unpack(kind, path.read_bytes(), path)
         header = upgrade.header(header)
         require_same_game(path, header, self._game)
-        return arrays, header
+        return upgrade.replay(arrays) if kind == "replay" else arrays, header

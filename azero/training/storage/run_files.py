@@ -74,7 +74,7 @@ class RunFiles:
         """Make the metrics and the model agree with the checkpoint, unless they already do."""
         self.metrics.rewind(state.iteration)
         path = self.folder / MODEL_NAME
-        weights = storage.on_host(storage.weight_arrays(state.networks.best.network))
+        weights = state.networks.best.saved_weights()
         with suppress(InputError):
             saved, _ = files.load(path, "model")
             if all(np.array_equal(saved.get(name, ()), weights[name]) for name in weights):
