@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from array_api_compat import is_cupy_array
@@ -26,7 +26,6 @@ class Optimizer:
     clipnorm: float | None = None
     clipvalue: float | None = None
     global_clipnorm: float | None = None
-    _is_elementwise: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         limits = [limit for limit in self._limits if limit is not None]
@@ -90,7 +89,7 @@ class Optimizer:
         ]
         for arrays in calls:
             self._update(*arrays, *factors)
-        if is_repeated and self._is_elementwise and _suit_a_graph(self._plain_pairs):
+        if is_repeated and _suit_a_graph(self._plain_pairs):
             self._graph = GpuUpdatePlan(self._update, calls, len(factors))
 
     def _clip(self, pairs: Pairs) -> Pairs:
@@ -118,15 +117,11 @@ class Optimizer:
             is_here = device_of(value) == device_of(gradient) == CPU
             is_single = is_here and value.dtype == gradient.dtype == np.float32
             if is_single and gradient.flags.c_contiguous:
-                self._record_update(tape, value, gradient, self.state_of(weight))
+                arrays = value, gradient, *self.state_of(weight)
+                tape.call(self._kernel(), value.size, *arrays, self._taped_factors)
             else:
                 plain_pairs.append((gradient, weight))
         self._tape, self._plain_pairs = tape, plain_pairs
-
-    def _record_update(
-        self, tape: Tape, weight: Array, gradient: Array, state: list[Array]
-    ) -> None:
-        tape.call(self._kernel(), weight.size, weight, gradient, *state, self._taped_factors)
 
     def _kernel(self) -> Callable[..., None]:
         """Return the kernel that does what `_update` does."""

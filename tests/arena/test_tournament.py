@@ -68,9 +68,9 @@ def test_alphabeta_averages_chance_and_wins_as_soon_as_it_can(tictactoe):
 @pytest.mark.parametrize("kind", ["mcts", "model"])
 def test_a_limit_in_time_follows_the_clock(kind, monkeypatch, trained_run, tictactoe):
     """On a clock that moves 1 ms for each evaluated position."""
+    player = load_player(f"{'mcts' if kind == 'mcts' else trained_run}@60ms", tictactoe)
     now = [0.0]
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
-    player = load_player(f"{'mcts' if kind == 'mcts' else trained_run}@60ms", tictactoe)
     search = player.new_search()
     evaluate = search._stepwise._evaluator
 

@@ -18,7 +18,7 @@ def _flushed(value: float) -> float:
 
 
 @inlined
-def moving_average(old: float, new: float, step: float) -> float:
+def _moving_average(old: float, new: float, step: float) -> float:
     return _flushed(old + (new - old) * step)
 
 
@@ -29,8 +29,8 @@ def adam(
     keep, rate, epsilon = factors[0], factors[1], factors[4]
     mean_step, square_step = factors[2], factors[3]
     for i in range(size):
-        mean[i] = first = moving_average(mean[i], gradient[i], mean_step)
-        square[i] = second = moving_average(square[i], gradient[i] * gradient[i], square_step)
+        mean[i] = first = _moving_average(mean[i], gradient[i], mean_step)
+        square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], square_step)
         weight[i] = keep * weight[i] - rate * first / (np.sqrt(second) + epsilon)
 
 
@@ -40,7 +40,7 @@ def rmsprop(
 ) -> None:
     keep, rate, square_step, epsilon = factors[0], factors[1], factors[2], factors[3]
     for i in range(size):
-        square[i] = second = moving_average(square[i], gradient[i] * gradient[i], square_step)
+        square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], square_step)
         weight[i] = keep * weight[i] - rate * gradient[i] / np.sqrt(second + epsilon)
 
 
@@ -57,8 +57,8 @@ def rmsprop_with_extras(
     keep, rate, average_step, epsilon = factors[0], factors[1], factors[2], factors[3]
     momentum, mean_step = factors[4], average_step * factors[5]
     for i in range(size):
-        square[i] = second = moving_average(square[i], gradient[i] * gradient[i], average_step)
-        mean[i] = first = moving_average(mean[i], gradient[i], mean_step)
+        square[i] = second = _moving_average(square[i], gradient[i] * gradient[i], average_step)
+        mean[i] = first = _moving_average(mean[i], gradient[i], mean_step)
         push = rate * gradient[i] / np.sqrt(abs(second - first * first) + epsilon)
         drift[i] = step = _flushed(momentum * drift[i] + push)
         weight[i] = keep * weight[i] - step

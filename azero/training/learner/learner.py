@@ -12,11 +12,9 @@ from azero.nn.optimizers import BY_NAME, MovingAverage
 from azero.parallel.workers import ShouldStop
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.learner.batches import Batches
-from azero.training.learner.muon import Muon
 from azero.training.learner.policy_loss import MaskedCrossentropy
 from azero.training.settings.config import TrainingSettings
 
-_OPTIMIZERS = BY_NAME | {"muon": Muon}
 _LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
 _WARM_UP_STEPS = 50
 _USUAL_VALUE_LOSS = 0.12
@@ -47,7 +45,7 @@ class Learner:
         weights = {name: scales[name] for name in ("value", *auxiliary)}
         losses: dict[str, Any] = dict.fromkeys(weights, "mse")
         losses["policy"] = MaskedCrossentropy(from_logits=gives_logits(own))
-        optimizer = _OPTIMIZERS[settings.optimizer](weight_decay=settings.weight_decay)
+        optimizer = BY_NAME[settings.optimizer](weight_decay=settings.weight_decay)
         self.network.compile(
             optimizer, loss=losses, loss_weights=weights, threads=threads, approximate=True
         )

@@ -35,7 +35,7 @@ class SelfPlaySettings(Settings, frozen=True):
 
 class TrainingSettings(Settings, frozen=True):
     method: Literal["search", "gradient"]
-    optimizer: Literal["muon", "adam", "rmsprop"]
+    optimizer: Literal["adam", "rmsprop"]
     learning_rate: Annotated[float, Meta(gt=0, le=1)]
     schedule: Literal["decay", "constant"]
     batch_size: Annotated[int, Meta(ge=1, le=8192)]

@@ -42,10 +42,11 @@ FIXED: Values = {
     "selfplay.restarts": 0.5,
     "selfplay.cache_mb": 32.0,
     "selfplay.quantize": True,
+    "training.optimizer": "adam",
     "training.schedule": "decay",
     "training.weight_decay": 0.03,
     "training.value_weight": 1.0,
-    "training.window": 0.15,
+    "training.window": 0.1,
     "training.symmetries": True,
     "training.outlook": True,
     "training.average": 400,
@@ -72,10 +73,10 @@ class _Size(NamedTuple):
 
 # A larger network learns more slowly and gets further, and it needs better targets to do so.
 _SIZES = (
-    _Size(examples=0, blocks=3, channels=16, sims=8, learning_rate=0.01),
-    _Size(examples=600_000, blocks=3, channels=32, sims=8, learning_rate=0.01),
-    _Size(examples=2_500_000, blocks=5, channels=32, sims=16, learning_rate=0.01),
-    _Size(examples=12_000_000, blocks=6, channels=48, sims=24, learning_rate=0.005),
+    _Size(examples=0, blocks=3, channels=16, sims=16, learning_rate=0.01),
+    _Size(examples=300_000, blocks=3, channels=32, sims=16, learning_rate=0.01),
+    _Size(examples=1_500_000, blocks=5, channels=32, sims=24, learning_rate=0.01),
+    _Size(examples=10_000_000, blocks=6, channels=48, sims=32, learning_rate=0.005),
     _Size(examples=50_000_000, blocks=8, channels=64, sims=32, learning_rate=0.003),
 )
 GROWING = {
@@ -123,7 +124,6 @@ def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Valu
         "selfplay.rounds": 16,
         "selfplay.result_weight": 0.9,
         "selfplay.overlap": 0,
-        "training.optimizer": "adam",
         "training.learning_rate": 0.002,
         "training.batch_size": 512,
         "training.weight_decay": 0.0,
@@ -141,13 +141,8 @@ def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Valu
 def _by_the_game(game: GameFacts, values: Values) -> Values:
     numbers_an_example = math.prod(game.shape) + 2 * game.branching
     has_many_planes = len(game.shape) == 3 and game.shape[-1] > 32
-    is_resnet = values["network.kind"] == "resnet"
-    moves_a_cell = game.actions / math.prod(game.shape[:-1])
-    policy_channels = int(np.clip(16 * round(moves_a_cell / 16), 16, 64))
     return {
-        "network.policy_channels": policy_channels if is_resnet and len(game.shape) == 3 else 0,
-        # Large dense layers would make Muon's step costly, and on a GPU it fits in no graph.
-        "training.optimizer": "muon" if is_resnet and values["device"] == "cpu" else "adam",
+        "network.policy_channels": _policy_channels(game, values),
         "network.normalize_inputs": game.has_odd_inputs and values["network.kind"] in BUILT_IN,
         # These spread the results of random games out, if they lie close together.
         "search.result_centre": game.result_scale.centre,
@@ -167,6 +162,14 @@ def _by_the_game(game: GameFacts, values: Values) -> Values:
         "training.reuse": 3.0 if game.is_compiled else 4.0,
         "training.replay_size": min(300_000, int(10**8 / numbers_an_example)),
     }
+
+
+def _policy_channels(game: GameFacts, values: Values) -> int:
+    """With far fewer moves than cells, the policy head pools the board anyway."""
+    moves_a_cell = game.actions / math.prod(game.shape[:-1])
+    if values["network.kind"] != "resnet" or len(game.shape) == 1 or moves_a_cell < 0.5:
+        return 0
+    return int(np.clip(16 * round(moves_a_cell / 16), 16, 64))
 
 
 def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | None) -> Values:
@@ -233,7 +236,7 @@ def _sizes(game: GameFacts, values: Values, cores: int) -> list[_Size]:
         core_minutes = values["iterations"] * MINUTES_AN_ITERATION
     else:
         core_minutes = values["minutes"] * cores
-    examples = max(sizes[1].examples, core_minutes * 3_000_000 / _cells(game))
+    examples = max(sizes[1].examples, core_minutes * 1_800_000 / _cells(game))
     return [max(size for size in sizes if size.examples <= examples)]
 
 
@@ -279,7 +282,7 @@ def _stages(
 
 def _fewest_sims(game: GameFacts) -> int:
     """Cheap positions teach the most in many short searches. Luck takes more to average out."""
-    return 8 if game.is_compiled and not game.outcomes else 24
+    return 16 if game.is_compiled and not game.outcomes else 24
 
 
 def _cells(game: GameFacts) -> float:
