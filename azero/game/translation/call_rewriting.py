@@ -243,6 +243,10 @@ class CallRewriter(Rewriter):
         has_axis = len(node.args) + len(node.keywords) == (3 if function in _WITH_AN_AXIS else 2)
         if function is tuple and node.args:
             return self.call(primitives.as_tuple, node, *node.args)
+        if function is float and node.args:
+            if self._is_constant(node.args[0]):  # such as "inf"
+                return self.known.node(float(self._constant(node.args[0])), node)
+            return expression("NUMBER * 1.0", node, NUMBER=node.args[0])  # it may be a flag
         if function is isinstance and self._is_constant(node.args[1]):
             test = primitives.instance_test(self._constant(node.args[1]))
             return self.call(test, node, node.args[0])

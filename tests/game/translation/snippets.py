@@ -446,3 +446,8 @@ def operators_of_a_class(n):
     board[point] = 7
     point += (0, 1)
     return [*point, board[point], GRID[point], Point(n, 0) in board, board.cells.sum()]
+
+
+def flags_as_numbers(n):
+    flag, cell = n > 1, GRID[0, n % 3] > 0
+    return [float(flag), float(cell), float(n), min(n, float("inf")), flag / 2, -flag, abs(flag)]
