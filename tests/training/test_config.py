@@ -67,10 +67,10 @@ def test_mistakes_are_named(assignment, message):
 def test_defaults_follow_the_size_of_the_game_unless_they_are_set():
     small, large, flat = map(load_config, ["hex(3)", "hex(19)", "tests.toy_games:Nim"])
     assert (small.network.blocks, small.selfplay.games, small.selfplay.opening) == (3, 512, 7)
-    assert (large.network.blocks, large.selfplay.games, large.selfplay.opening) == (5, 8, 24)
+    assert (large.network.blocks, large.selfplay.games, large.selfplay.opening) == (5, 4, 24)
     assert large.training.replay_size < small.training.replay_size == 300_000
     assert (flat.network.blocks, flat.network.channels) == (2, 64)
-    assert (small.search.sims, small.selfplay.proofs) == (8, 0)
+    assert (small.search.sims, small.selfplay.proofs) == (16, 0)
     assert (flat.search.sims, flat.selfplay.proofs) == (24, 8)  # its rules are in Python
     assert load_config("hex(19)", {"selfplay.games": 99}).selfplay.games == 99
 
@@ -102,7 +102,7 @@ def test_a_run_from_a_large_model_starts_at_that_models_stage():
     facts = GameFacts.of(azero.load_game("connect4"))
     sizes = {"network.blocks": 6, "network.channels": 48}
     config = resolve({"game": "connect4"}, facts, Machine(2), from_model=sizes)
-    assert (config.search.sims, config.training.learning_rate) == (24, 0.005)
+    assert (config.search.sims, config.training.learning_rate) == (32, 0.005)
     assert [stage.channels for stage in config.growth] == [64]
 
 
@@ -138,12 +138,12 @@ def test_a_run_starts_small_and_grows_in_all_that_is_not_set():
         config = load_config(game, overrides)
         return [sizes(config.grown(examples)) for examples in (0, 10**6, 10**9)]
 
-    assert course(minutes=1) == course(minutes=600) == [(3, 16, 8), (3, 32, 8), (8, 64, 32)]
+    assert course(minutes=1) == course(minutes=600) == [(3, 16, 16), (3, 32, 16), (8, 64, 32)]
     assert course(**{"search.sims": 5}) == [(3, 16, 5), (3, 32, 5), (8, 64, 5)]
     assert course("tests.toy_games:Nim") == [(2, 64, 24), (2, 64, 24), (7, 128, 32)]
-    assert course(**{"network.blocks": 2}) == [(2, 16, 8), (2, 32, 8), (2, 64, 32)]
-    assert course(growth=[]) == [(3, 16, 8)] * 3
-    assert course(**{"selfplay.games": 0}) == [(3, 32, 8)] * 3
+    assert course(**{"network.blocks": 2}) == [(2, 16, 16), (2, 32, 16), (2, 64, 32)]
+    assert course(growth=[]) == [(3, 16, 16)] * 3
+    assert course(**{"selfplay.games": 0}) == [(3, 32, 16)] * 3
     assert load_config("xo7").grown(10**9).training.learning_rate == 0.003
     own_rate = load_config("xo7", {"training.learning_rate": 0.02})
     assert own_rate.grown(10**9).training.learning_rate == 0.02
@@ -154,11 +154,11 @@ def test_a_size_that_cannot_grow_follows_the_budget():
         return sizes(load_config(game, {"workers": 2, "selfplay.games": 0} | overrides))
 
     by_minutes = [size(minutes=minutes) for minutes in (10, 60, 120, 600)]
-    assert by_minutes == [(3, 32, 8), (5, 32, 16), (6, 48, 24), (8, 64, 32)]
+    assert by_minutes == [(3, 32, 16), (5, 32, 24), (6, 48, 32), (8, 64, 32)]
     assert size(minutes=75, workers=16) == size(minutes=600)
-    assert size("hex(19)", minutes=200) == (5, 32, 16)  # a large board learns less in that time
-    assert size(iterations=400, workers=1) == size(iterations=400, workers=4) == (5, 32, 16)
-    assert size(iterations=5, minutes=600) == (3, 32, 8)
+    assert size("hex(19)", minutes=200) == (5, 32, 24)  # a large board learns less in that time
+    assert size(iterations=400, workers=1) == size(iterations=400, workers=4) == (5, 32, 24)
+    assert size(iterations=5, minutes=600) == (3, 32, 16)
 
 
 def test_only_a_timed_run_overlaps_by_default():
