@@ -196,24 +196,24 @@ def observe_all(
 @inlined
 def _add_planes(context: Context, row: Numbers, cells: int, own: Floats, board: Floats) -> None:
     """Copy the rules' own planes, and add those that show the move under way. Both are flat."""
-    added = len(own) // cells
+    own_planes = len(own) // cells
     pitch = len(board) // cells
     fill(board, 0)
     for cell in range(cells):
-        for plane in range(added):
-            board[cell * pitch + plane] = own[cell * added + plane]
-        board[cell * pitch + added + planes.NEXT_CELLS] = row[NEXT + cell]
-        board[cell * pitch + added + planes.PART_COUNT] = row[DEPTH]
+        for plane in range(own_planes):
+            board[cell * pitch + plane] = own[cell * own_planes + plane]
+        board[cell * pitch + own_planes + planes.NEXT_CELLS] = row[NEXT + cell]
+        board[cell * pitch + own_planes + planes.PART_COUNT] = row[DEPTH]
     last = -1
     for action in _parts(context, row)[: row[DEPTH]]:
         if action < cells:
-            board[action * pitch + added + planes.FIRST_CELL] += last < 0
-            board[action * pitch + added + planes.ALL_CELLS] = 1
+            board[action * pitch + own_planes + planes.FIRST_CELL] += last < 0
+            board[action * pitch + own_planes + planes.ALL_CELLS] = 1
             last = action
         else:
-            fill(board[added + planes.FIRST_WORD + action - cells :: pitch], 1)
+            fill(board[own_planes + planes.FIRST_WORD + action - cells :: pitch], 1)
     if last >= 0:
-        board[last * pitch + added + planes.LAST_CELL] = 1
+        board[last * pitch + own_planes + planes.LAST_CELL] = 1
 
 
 @inlined
