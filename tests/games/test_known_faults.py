@@ -1,6 +1,5 @@
 """Faults that these games have had in other trainers."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ import pytest
 import azero
 from azero.arena.match import play_match
 from azero.authoring.loading.registry import load_game
+from azero.game.base import starting_from
 from azero.game.batch import PositionBatch
 from azero.game.moves import choices
 from azero.game.openings import random_openings
@@ -18,26 +18,22 @@ from tests.toy_games import Toy, best_moves
 from tests.training.test_selfplay import play
 
 
-def othello_with(cells, seat):
-    position = PositionBatch.initial(load_game("othello"), 1)
-    states = position.states.copy()
-    states[0, :64], states[0, -1] = cells, seat
-    return replace(position, states=states)
+def othello_with(owners, seat):
+    game = load_game("othello")
+    return PositionBatch.initial(starting_from(game, game.rules.set_up(owners, seat)), 1)
 
 
 @pytest.mark.parametrize("seat", [0, 1])
 def test_32_stones_each_is_a_draw(seat):
-    own, other = 1 + seat, 2 - seat
-    cells = [0, other, *[own] * 30, *[other] * 32]
-    after = othello_with(cells, seat).after(np.array([0]))
-    assert np.bincount(after.states[0, :64]).tolist() == [0, 32, 32]
+    after = othello_with([None, 1 - seat, *[seat] * 30, *[1 - seat] * 32], seat).play(0)
+    assert after.observe().sum(axis=(0, 1, 2)).tolist() == [32, 32, 0]
     assert not after.live[0]
     assert after.status.returns.tolist() == [[0, 0]]
 
 
 @pytest.mark.parametrize("seat", [0, 1])
 def test_a_stuck_side_in_othello_passes(seat):
-    stuck = othello_with([2 - seat, 1 + seat, *[0] * 62], seat)
+    stuck = othello_with([1 - seat, seat, *[None] * 62], seat)
     assert choices(stuck) == {"pass": (64,)}
     after = stuck.after(search(stuck).actions)
     assert (after.status.to_play[0], choices(after)) == (1 - seat, {"c1": (2,)})

@@ -63,8 +63,8 @@ def test_the_mover_wins_exactly_when_it_makes_a_line(name, line):
     assert wins > 3
 
 
-# What Hex and Go keep beside their cells does not turn. The checker tests their symmetries.
-@pytest.mark.parametrize("name", [name for name in GAMES if name not in ("hex7", "go")])
+# The states of these are more than a row of cells. The checker tests their symmetries.
+@pytest.mark.parametrize("name", sorted(set(GAMES) - {"hex7", "go", "othello", "othello6"}))
 def test_turning_then_moving_equals_moving_then_turning(name):
     game = load_game(name)
     positions = varied_positions(game)
