@@ -12,8 +12,9 @@ from azero.core import files
 from azero.core.jit import HAS_BYTE_PRODUCTS
 from azero.game.spec import Floats
 from azero.nn import storage
+from azero.nn.cuda.inference import GpuInferencePlan
 from azero.nn.feeding import Batch
-from azero.nn.kernels.tape import WORDS, replay
+from azero.nn.kernels.tape import WORDS, Recording, replay
 from azero.nn.program import Program
 from azero.nn.tuned.freezing import Frozen, InferencePlan
 from azero.parallel.pickling import SentOnce, StaysInParent
@@ -32,6 +33,7 @@ class FrozenNetwork(SentOnce):
     """
 
     def __init__(self, network: nn.Model, quantize: bool = False) -> None:
+        self._plan: InferencePlan | GpuInferencePlan | None
         self._infer = self._compile(logits_and_value(network), quantize)
         weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
         self._parts = storage.describe(network), weights, quantize
@@ -39,17 +41,21 @@ class FrozenNetwork(SentOnce):
 
     def _compile(self, program: Program, quantize: bool) -> Infer:
         in_bytes = quantize and HAS_BYTE_PRODUCTS
-        return InferencePlan(program.copy(), in_bytes, approximate=quantize and not in_bytes)
+        self._plan = InferencePlan(program.copy(), in_bytes, approximate=quantize and not in_bytes)
+        return self._plan
 
     def __call__(self, boards: Floats) -> tuple[Floats, Floats]:
         logits, values = self._infer([boards])
         return logits, values
 
     def tape(self) -> Tape | None:
-        """Return this thread's, unless a layer needs Python or the network is on a device."""
-        if not hasattr(self._threads, "tape"):
-            is_here = isinstance(self._infer, InferencePlan)
-            self._threads.tape = _tape_of(cast(InferencePlan, self._infer)) if is_here else None
+        """Return this thread's, unless a layer needs Python. Ask again before each use."""
+        if not self._plan:
+            return None
+        recording = self._plan.recording()
+        if getattr(self._threads, "recording", None) is not recording:
+            self._threads.tape = _tape_of(recording)
+            self._threads.recording = recording
         return cast(Tape | None, self._threads.tape)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -57,17 +63,17 @@ class FrozenNetwork(SentOnce):
 
 
 class FrozenOnDevice(FrozenNetwork, StaysInParent):
-    """All local workers share it through a batching server. A cluster gets a copy for its CPUs."""
+    """Workers in Python share it through a batching server. A cluster gets a copy for its CPUs."""
 
     def _compile(self, program: Program, quantize: bool) -> Infer:
         frozen = Frozen(program)
+        self._plan = frozen.plan
         most_boards = max(1, _NUMBERS_IN_A_LAYER // program.widest)
         server = BatchingServer(lambda boards: frozen(Batch.whole([boards])).arrays, most_boards)
         return lambda inputs: server(*inputs)
 
 
-def _tape_of(plan: InferencePlan) -> Tape | None:
-    recording = plan.recording()
+def _tape_of(recording: Recording) -> Tape | None:
     if recording.tape.has_python:
         return None
     (boards,) = recording.inputs

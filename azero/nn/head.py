@@ -12,7 +12,9 @@ Padded = tuple[Array, Array | None]  # an array, and its mask if it was ragged
 
 
 class Measure(NamedTuple):
-    sums: tuple[float, float, int]  # of the losses, of the right answers, and of the real rows
+    loss: Array  # summed over the rows, and still on the output's device
+    right: Array  # the number of right answers
+    rows: int  # the real ones
     gradient: Array  # of the mean loss, times the scale
 
 
@@ -42,11 +44,11 @@ class Head:
             factors = self._per_row(sample_weights, terms) * (1.0 if factors is None else factors)
         if factors is not None:
             terms, gradient = terms * factors, gradient * factors[..., None]
-        right = 0.0
+        right: Array = 0.0
         if self.has_accuracy:
             hits = losses.accuracy(target, fill(output, mask, LOWEST_LOGIT), self.loss)
-            right = float(xp.sum(hits * real_rows))
-        return Measure((float(xp.sum(terms)), right, count), gradient / count * self.scale)
+            right = xp.sum(hits * real_rows)
+        return Measure(xp.sum(terms), right, count, gradient * (self.scale / count))
 
     def _checked_target(self, padded: Padded, given: Padded) -> Array:
         (output, mask), (target, target_mask) = padded, given

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from azero.nn import feeding
 from azero.nn.arrays import CPU, Array, Device, Shape
-from azero.nn.cuda.plans import GpuTrainingPlan, fits_kernels
 from azero.nn.cuda.steps import suits_graphs
+from azero.nn.cuda.training import GpuTrainingPlan, fits_kernels, losses_suit_graphs
 from azero.nn.feeding import Batch, Port
 from azero.nn.head import Head
 from azero.nn.layer import Weight
@@ -25,7 +25,7 @@ from azero.nn.tuned.steps import suits_kernels
 from azero.nn.tuned.training import TrainingPlan
 
 Report = dict[str, float]
-Tally = NDArray[np.float64]  # [head, `Measure.sums`]; those of several batches add up
+Tally = NDArray[np.float64]  # [head, (loss, right answers, rows)]; those of batches add up
 
 
 class Examples(NamedTuple):
@@ -70,7 +70,6 @@ class Objective:
         plans = 8 if program.has_unknown_sizes else 2
         make_plan = partial(_make_plan, self.program, self._heads, threads, approximate)
         self._plan_for = lru_cache(plans)(make_plan)
-        self._tunes_losses = have_kernels(self._heads) and not program.has_unknown_sizes
         self._settle()
 
     def _settle(self) -> None:
@@ -78,6 +77,8 @@ class Objective:
         self._arrays = [weight.value for weight in self._weights]
         self._device = self.program.device
         self._suits_kernels = suits_kernels(self.program) or suits_graphs(self.program)
+        are_tuned = have_kernels if self._device == CPU else losses_suit_graphs
+        self._tunes_losses = are_tuned(self._heads) and not self.program.has_unknown_sizes
         self._plan_for.cache_clear()
 
     def examples(self, inputs: Batch, y: Any, sample_weight: Any) -> Examples:
@@ -108,7 +109,7 @@ class Objective:
         gradients: dict[Any, Array]
 
         def differentiate(outputs: Batch) -> list[Array]:
-            tally[:], doutputs = self.measure(examples, outputs)
+            tally[:], doutputs = self.measure(examples.with_targets_on(self._device), outputs)
             return doutputs
 
         if any(w.value is not a for w, a in zip(self._weights, self._arrays, strict=True)):
@@ -120,8 +121,7 @@ class Objective:
             plan = self._plan_for(
                 shapes, self._tunes_losses and examples.have_plain_targets, frozen
             )
-        examples = examples.with_targets_on(self._device)
-        if isinstance(plan, TrainingPlan) and plan.losses:
+        if plan and plan.losses:
             plan.losses.set_targets(examples.targets.arrays, examples.sample_weights)
             gradients, tally = plan(inputs.arrays), plan.losses.tally()
         elif plan:
@@ -136,9 +136,9 @@ class Objective:
         sums, doutputs = [], []
         padded = (zip(*batch, strict=True) for batch in (outputs, examples.targets))
         for head, *arrays in zip(self._heads, *padded, examples.sample_weights, strict=True):
-            own, gradient = head.measure(*arrays)
-            sums.append(own)
-            doutputs.append(gradient)
+            measure = head.measure(*arrays)
+            sums.append((float(measure.loss), float(measure.right), measure.rows))
+            doutputs.append(measure.gradient)
         return np.array(sums), doutputs
 
     def report(self, tally: Tally) -> Report:
@@ -163,9 +163,10 @@ def _make_plan(
     _frozen: object,
 ) -> TrainingPlan | GpuTrainingPlan | None:
     program, batch = program.for_shapes(shapes), shapes[0][0]
+    tuned = heads if tunes_losses else []
     if program.device == CPU:
-        return TrainingPlan(program, threads, batch, heads if tunes_losses else (), approximate)
-    return GpuTrainingPlan(program, batch) if fits_kernels(program, batch) else None
+        return TrainingPlan(program, threads, batch, tuned, approximate)
+    return GpuTrainingPlan(program, batch, tuned) if fits_kernels(program, batch) else None
 
 
 def _is_list_of_arrays(value: Any) -> bool:

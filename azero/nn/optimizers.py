@@ -10,7 +10,7 @@ from array_api_compat import is_cupy_array
 
 from azero.errors import look_up
 from azero.nn.arrays import CPU, Array, device_of, matching, namespace, overwrite
-from azero.nn.cuda.plans import GpuUpdatePlan
+from azero.nn.cuda.training import GpuUpdatePlan
 from azero.nn.kernels import updates
 from azero.nn.kernels.tape import Tape
 from azero.nn.layer import Weight
@@ -137,7 +137,10 @@ class Optimizer:
 
 def _suit_a_graph(pairs: Pairs) -> bool:
     arrays = [array for gradient, weight in pairs for array in (gradient, weight.value)]
-    return bool(arrays) and all(is_cupy_array(a) and a.dtype == np.float32 for a in arrays)
+    is_distinct = len({weight for _, weight in pairs}) == len(pairs) > 0
+    return is_distinct and all(
+        is_cupy_array(a) and a.dtype == np.float32 and a.flags.c_contiguous for a in arrays
+    )
 
 
 @dataclass(eq=False)

@@ -13,7 +13,7 @@ import pytest
 
 from azero import nn
 from azero.nn.arrays import to_numpy
-from azero.nn.cuda import kernels
+from azero.nn.cuda import launching, three_by_three
 from azero.nn.cuda.steps import suits_graphs, with_kernels
 from azero.nn.feeding import Batch
 from azero.nn.plain import PlainPass
@@ -31,6 +31,7 @@ def kernel_on_the_cpu(folder):
             "-std=c++17",
             "-O1",
             "-w",
+            "-fno-strict-aliasing",
             "-shared",
             "-fPIC",
             "-o",
@@ -42,7 +43,7 @@ def kernel_on_the_cpu(folder):
         subprocess.run(command, input=header + source + LAUNCHER % name, text=True, check=True)
 
         def launch(grid, block, arguments):
-            sizes = np.array([(*grid, 1)[:3], (*block, 1, 1)[:3]], np.uint32)
+            sizes = np.array([(*grid, 1, 1)[:3], (*block, 1, 1)[:3]], np.uint32)
             words = [np.array(a.ctypes.data if a.ndim else a) for a in arguments]
             places = np.array([word.ctypes.data for word in words])
             ctypes.CDLL(library).launch(sizes.ctypes, places.ctypes)
@@ -63,9 +64,10 @@ def emulator(tmp_path_factory):
 def device(request, monkeypatch):
     if request.param == "gpu":
         return request.getfixturevalue("gpu")
-    monkeypatch.setattr(kernels, "_compile", request.getfixturevalue("emulator"))
-    monkeypatch.setattr(kernels, "_packed", lambda a: a if a is None else np.ascontiguousarray(a))
-    monkeypatch.setattr(kernels, "_empty", lambda _, *shape: np.full(shape, np.nan, np.float32))
+    monkeypatch.setattr(launching, "compiled", request.getfixturevalue("emulator"))
+    monkeypatch.setattr(launching, "card", lambda: launching.Card(9, multiprocessors=1))
+    monkeypatch.setattr(launching, "aligned", lambda a: a if a is None else np.ascontiguousarray(a))
+    monkeypatch.setattr(launching, "empty", lambda _, *shape: np.full(shape, np.nan, np.float32))
     return "cpu"
 
 
@@ -85,14 +87,25 @@ def passes(make, device, x, dy, training):
 CONVOLUTIONS = [  # channels, filters, window, padding
     (3, 5, 3, "same"),
     (8, 36, (2, 4), "same"),
-    (24, 136, (3, 2), "valid"),  # this one and the next use tensor cores
-    (16, 64, 3, "same"),
+    (24, 136, (3, 2), "valid"),  # in TF32
+    (16, 64, 3, "same"),  # from here on, in 16-bit floats
+    (48, 32, 3, "same"),
 ]
 
 
 @pytest.mark.parametrize(("channels", "filters", "window", "padding"), CONVOLUTIONS)
 @pytest.mark.slow
 def test_a_convolution_of_small_integers_is_exact(device, channels, filters, window, padding):
+    assert_exact_on_integers(device, channels, filters, window, padding)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("sizes", [(48, 48), (128, 128), (96, 80), (256, 192), (16, 512)])
+def test_a_wide_convolution_of_small_integers_is_exact(gpu, sizes):
+    assert_exact_on_integers(gpu, *sizes, 3, "same")
+
+
+def assert_exact_on_integers(device, channels, filters, window, padding):
     """These lose nothing in TF32. The first layer shows the gradient of the second's input."""
 
     def integers(shape):
@@ -106,6 +119,27 @@ def test_a_convolution_of_small_integers_is_exact(device, channels, filters, win
     x, dy = integers((11, 6, 5, 3)), integers((11, *make().output.shape[1:]))
     for expected, found in zip(*passes(make, device, x, dy, True), strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_16_bit_floats_lose_no_range(device, unit):
+    """The boards grow along the batch, so that each tile needs a scale of its own."""
+    rng = np.random.default_rng(0)
+    growth = unit * 4.0 ** np.arange(12).reshape(-1, 1, 1, 1)
+    x = (growth * rng.normal(size=(12, 9, 7, 16))).astype("f")
+    dy = (rng.normal(size=x.shape) / growth**0.5).astype("f")
+
+    def make():
+        nn.set_random_seed(0)
+        layers = [nn.Conv2D(16, 3, padding="same", use_bias=False) for _ in range(2)]
+        model = nn.Sequential([nn.Input(x.shape[1:]), *layers])
+        layers[0].kernel.value[...] /= unit
+        assert three_by_three.suits(layers[0], x.shape)
+        return model
+
+    (expected, *others), (found, *found_others) = passes(make, device, x, dy, True)
+    for pair in [*zip(found, expected, strict=True), *zip(found_others, others, strict=True)]:
+        assert np.abs(pair[0] - pair[1]).max() < 2e-3 * np.abs(pair[1]).max()
 
 
 def residual(channels=5):
@@ -139,6 +173,41 @@ def test_threads_share_a_frozen_network_at_any_batch_size(gpu):
             assert_close(found, here(x), 5e-3)
     np.testing.assert_array_equal(there(batches[4])[:3], there(batches[4][:3]))
     assert there(batches[0][:0]).shape == (0, 512)
+
+
+@pytest.mark.gpu
+def test_frozen_networks_of_one_shape_keep_their_own_weights(gpu):
+    models = [randomize(residual(16), np.random.default_rng(seed)) for seed in range(3)]
+    models[2].layers[-1].epsilon = 10.0
+    x = np.random.default_rng(0).normal(size=(5, 4, 3, 3))
+    expected = [model.predict(x) for model in models]
+    frozen = [model.to(gpu).freeze() for model in models]
+    frozen[0](np.full((9, 4, 3, 3), 1e30))  # which must not spoil the next batch
+    for number in 0, 1, 0, 2, 1:
+        assert_close(frozen[number](x), expected[number], 5e-3)
+
+
+@pytest.mark.gpu
+def test_recorded_losses_and_a_shared_layer_agree_with_the_cpu(gpu):
+    def make():
+        nn.set_random_seed(0)
+        board = nn.Input((4, 3, 16))
+        shared = nn.Conv2D(16, 3, padding="same", activation="tanh")
+        features = nn.Flatten()(shared(shared(board)))
+        model = nn.Model(board, [nn.Dense(5, "softmax")(features), nn.Dense(2)(features)])
+        model.compile("sgd", ["categorical_crossentropy", "mse"], [1, 3], ["accuracy", None])
+        return model
+
+    here, there = make(), make().to(gpu)
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        x = rng.normal(size=(64, 4, 3, 16))
+        y = [rng.dirichlet(np.ones(5), 64), rng.normal(size=(64, 2))]
+        weights = [None, rng.random(64)]
+        expected = here.train_on_batch(x, y, weights)
+        assert there.train_on_batch(x, y, weights) == pytest.approx(expected, rel=2e-3)
+    for pair in zip(there.get_weights(), here.get_weights(), strict=True):
+        assert_close(*pair, 2e-3)
 
 
 @pytest.mark.gpu

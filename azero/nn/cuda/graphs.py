@@ -2,15 +2,18 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-_BRANCHES = 16
+_BRANCHES = 4
 _capturing = threading.Lock()
+_Tasks = list[tuple[Callable[[], Any], Any]]  # each with the event of its end
+_aside = ContextVar[_Tasks | None]("aside", default=None)  # those of this thread's capture
 
 
 @cache
@@ -30,33 +33,45 @@ class Graphs:
             blocks.append(cupy.get_default_memory_pool().malloc(size))
             return blocks[-1]
 
+        def free() -> None:
+            """A pool that is dropped does not let go of its blocks."""
+            cupy.cuda.Stream.null.synchronize()  # a replay may still be using them
+            for block in blocks:
+                block.mem.free()
+
         self._pool = cupy.cuda.MemoryPool(allocate)
-        # A pool that is dropped does not let go of its blocks.
-        weakref.finalize(self, lambda: [block.mem.free() for block in blocks]).atexit = False
+        weakref.finalize(self, free).atexit = False
 
-    def capture(self, function: Callable[[], Result]) -> tuple[Callable[[], None], Result]:
-        """Record the function's work without doing it. Return what does it, and the result.
+    def capture(self, function: Callable[[], Result]) -> tuple[Any, Result]:
+        """Record the function's work without doing it. Return the graph, and the result.
 
-        The arrays of the result have their values after each replay.
+        The arrays of the result have their values after each launch of the graph.
         """
-        with _capturing, _stream() as stream, self._cupy.cuda.using_allocator(self._pool.malloc):
-            stream.begin_capture()
+        tasks = _Tasks()
+        with _capturing, _stream() as trunk, self._cupy.cuda.using_allocator(self._pool.malloc):
+            trunk.begin_capture()
+            token = _aside.set(tasks)
             try:
                 result = function()
             finally:
-                graph = stream.end_capture()
-        return graph.launch, result
+                _aside.reset(token)
+                for _, end in tasks:
+                    trunk.wait_event(end)
+                graph = trunk.end_capture()
+        return graph, result
 
 
-def side_by_side(tasks: Sequence[Callable[[], None]]) -> None:
-    """Within a capture, record independent tasks so that their small kernels can run at once."""
-    trunk = _stream()
-    fork = trunk.record()
-    for number in range(min(_BRANCHES, len(tasks))):
-        with _stream(1 + number) as branch:
-            branch.wait_event(fork)
-            try:
-                for task in tasks[number::_BRANCHES]:
-                    task()
-            finally:
-                trunk.wait_event(branch.record())
+def aside(task: Callable[[], Result]) -> Result:
+    """Within a capture, let a task run beside all that follows, which must not read its result.
+
+    The task is kept until the capture ends, and with it the arrays that it reads.
+    """
+    if (tasks := _aside.get()) is None:
+        return task()
+    fork = _stream().record()
+    with _stream(1 + len(tasks) % _BRANCHES) as branch:
+        branch.wait_event(fork)
+        try:
+            return task()
+        finally:
+            tasks.append((task, branch.record()))

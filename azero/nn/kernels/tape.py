@@ -10,6 +10,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from azero.core.jit import Callback, intrinsic, kernel
+from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.simd import pointer
 
 # Each argument is a machine word. Every kernel is called with this many, and ignores the rest.
@@ -91,6 +92,28 @@ class Tape:
                 yield from self._words(part)
         else:
             yield int(value), 0, 0
+
+
+class Recording(NamedTuple):
+    """One thread's tape of a network, with the arrays that it reads and writes."""
+
+    tape: Tape
+    group: int  # boards that go through all layers together
+    inputs: list[Floats]
+    outputs: list[Floats]
+
+    def run(self, arrays: list[NDArray[Any]]) -> list[Floats]:
+        batch = len(arrays[0])
+        capacity = len(self.inputs[0])
+        results = [np.empty((batch, *output.shape[1:]), np.float32) for output in self.outputs]
+        for first in range(0, batch, capacity):
+            count = min(capacity, batch - first)
+            for staged, array in zip(self.inputs, arrays, strict=True):
+                staged[:count] = array[first : first + count]
+            self.tape.run(count, self.group)
+            for result, staged in zip(results, self.outputs, strict=True):
+                result[first : first + count] = staged[:count]
+        return results
 
 
 def _type_of(value: Any) -> Any:

@@ -2,17 +2,14 @@
 
 import threading
 from functools import lru_cache
-from typing import NamedTuple, cast
-
-import numpy as np
+from typing import cast
 
 from azero.nn.arrays import CPU, Array, device_of, namespace
-from azero.nn.cuda.plans import GpuInferencePlan
+from azero.nn.cuda.inference import GpuInferencePlan
 from azero.nn.cuda.steps import suits_graphs
 from azero.nn.feeding import Batch
 from azero.nn.kernels import memory
-from azero.nn.kernels.memory import Floats
-from azero.nn.kernels.tape import Tape
+from azero.nn.kernels.tape import Recording
 from azero.nn.layers.linear import Linear
 from azero.nn.plain import PlainPass
 from azero.nn.program import Program
@@ -32,8 +29,9 @@ class Frozen:
         plan = InferencePlan if private.device == CPU else GpuInferencePlan
         self._plan_for = lru_cache(8)(lambda shapes: plan(private.for_shapes(shapes)))
         self._suits_kernels = suits_kernels(private) or suits_graphs(private)
+        self.plan: InferencePlan | GpuInferencePlan | None = None
         if self._suits_kernels and not private.has_unknown_sizes:  # now, so that threads share one
-            self._plan_for(tuple(private.shapes[slot] for slot in private.inputs))
+            self.plan = self._plan_for(tuple(private.shapes[slot] for slot in private.inputs))
 
     def __call__(self, batch: Batch) -> Batch:
         if self._suits_kernels and batch.is_dense:
@@ -48,15 +46,6 @@ class Frozen:
 
 def _are_equal(one: Array, other: Array) -> bool:
     return device_of(one) == device_of(other) and bool(namespace(one).all(one == other))
-
-
-class Recording(NamedTuple):
-    """One thread's tape, with the arrays that it reads and writes."""
-
-    tape: Tape
-    group: int  # boards that go through all layers together
-    inputs: list[Floats]
-    outputs: list[Floats]
 
 
 class InferencePlan:
@@ -92,14 +81,4 @@ class InferencePlan:
         return cast(Recording, self._local.recording)
 
     def __call__(self, arrays: list[Array]) -> list[Array]:
-        tape, group, inputs, outputs = self.recording()
-        batch = len(arrays[0])
-        results = [np.empty((batch, *output.shape[1:]), np.float32) for output in outputs]
-        for first in range(0, batch, self._capacity):
-            count = min(self._capacity, batch - first)
-            for staged, array in zip(inputs, arrays, strict=True):
-                staged[:count] = array[first : first + count]
-            tape.run(count, group)
-            for result, staged in zip(results, outputs, strict=True):
-                result[first : first + count] = staged[:count]
-        return results
+        return self.recording().run(arrays)

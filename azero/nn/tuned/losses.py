@@ -41,6 +41,6 @@ class TunedLosses:
             self._sample_weights[index] = 1 if weights is None else weights
 
     def tally(self) -> NDArray[np.float64]:
-        """Return each head's `Measure.sums` for the last pass."""
+        """Return each head's loss, right answers and rows in the last pass."""
         self._tally[:, 0] = self._sums.sum(axis=(1, 2))
         return self._tally.copy()
