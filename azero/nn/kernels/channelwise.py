@@ -43,27 +43,32 @@ def affine(rows: int, pitch: int, x: Pointer, scale: Pointer, end: Epilogue, out
 
 @kernel
 def gate_and_sum(
+    board: int,
     rows: int,
     pitch: int,
     dy: Pointer,
-    gate: tuple[Pointer, int, Pointer],  # a ReLU's output, whether there is one, where to write
+    gate: tuple[int, Pointer, Pointer, Pointer, Pointer],
     x: Pointer,
     centre: Pointer,
     sums: Pointer,
 ) -> None:
-    """Take `dy` back through a ReLU, then sum it and its product with `x - centre`."""
-    y, relu, gated = gate
+    """Take `dy` back through any ReLU, then sum it and its product with `x - centre`.
+
+    The ReLU was open where `y * scale + shift` is positive. After board 0, the sums go on.
+    """
+    relu, y, scale, shift, gated = gate
     zero = splat(0.0)
-    for c in range(0, 2 * pitch, LANES):
+    for c in range(0, 0 if board else 2 * pitch, LANES):
         store(sums + c, zero)
     for first in range(0, rows, RUN):
         for c in range(0, pitch, LANES):
             plain, weighted, middle = zero, zero, load(centre + c)
+            factor, offset = load(scale + c), load(shift + c)
             for row in range(first, min(rows, first + RUN)):
                 at = row * pitch + c
                 gradient = load(dy + at)
                 if relu:
-                    gradient = if_greater(load(y + at), zero, gradient)
+                    gradient = if_greater(load(y + at) * factor + offset, zero, gradient)
                     store(gated + at, gradient)
                 plain = plain + gradient
                 weighted = weighted + gradient * (load(x + at) - middle)

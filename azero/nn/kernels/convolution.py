@@ -5,18 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from azero.core.jit import kernel
+from azero.core.jit import inlined, kernel
 from azero.nn.kernels import memory, winograd
 from azero.nn.kernels.channelwise import Epilogue
 from azero.nn.kernels.matmul import PANEL, matrix, multiply, pack
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.simd import Pointer
+from azero.nn.kernels.tape import run_hook
 from azero.nn.kernels.transforms import FILTER, GATHER, LONE, SPREAD, gather_kernel, spread_kernel
 from azero.nn.kernels.winograd import Tiling
 
 LARGEST_SIDE = 32  # the transforms keep a whole line of the board in flight
 
 LONE_TILES = 2  # up to this many, filters are made on the fly
+
+# A hook that may first compute a board, where the boards are, and the step from one to the next.
+Source = tuple[Pointer, Pointer, int]
 
 _spread, _gather, _filter, _lone = SPREAD.call, GATHER.call, FILTER.call, LONE.call
 
@@ -98,17 +102,25 @@ def transform_filters(
         _filter(transform[0], (scratch, transform[1], out + panel * size, size, point_step))
 
 
+@inlined
+def _read(source: Source, board: int) -> Pointer:
+    hook, boards, step = source
+    run_hook(hook, board)
+    return boards + board * step
+
+
 @kernel
 def convolve(
     batch: int,
     sizes: Geometry,
-    x: Pointer,
+    x: Source,
     filters: Pointer,
     point_step: int,
     lone: tuple[int, Pointer, Pointer],  # `lone_kernel`'s address or 0, row weights, and taps
     finish: Epilogue,
     scratch: Pointer,
     out: Pointer,
+    after: Pointer,  # a hook
 ) -> None:
     """Each product goes where the input of the point before it was, which is still in cache."""
     slot, tile_step, board_step = sizes.slot, sizes.tile_step, sizes.tiles * sizes.tile_step
@@ -117,7 +129,7 @@ def convolve(
     for first in range(0, batch, sizes.group):
         count = min(sizes.group, batch - first)
         for board in range(count):
-            source = x + (first + board) * sizes.size_in
+            source = _read(x, first + board)
             _spread(sizes.spread, (source, scratch + board * board_step + slot, steps_in))
         tiles = count * sizes.tiles
         few = lone[0] != 0 and tiles <= LONE_TILES
@@ -137,6 +149,7 @@ def convolve(
             at = (first + board) * sizes.size_out
             end = (bias, skip + at, has_skip, relu)
             _gather(sizes.gather, (products + board * board_step, out + at, steps_out, end))
+            run_hook(after, first + board)
 
 
 @kernel
@@ -144,8 +157,8 @@ def convolve_backward(
     batch: int,
     sizes: Geometry,
     transforms: tuple[int, int],
-    x: Pointer,
-    dy: Pointer,
+    x: Source,
+    dy: Source,
     transposed_filters: Pointer,
     point_step: int,
     finish: Epilogue,
@@ -154,6 +167,7 @@ def convolve_backward(
     sum_step: int,
     dx: Pointer,
     wants_dx: int,
+    after: Pointer,  # a hook
 ) -> None:
     """The transpose of each forward step. Spreading `x` again is cheaper than keeping it."""
     spread_dy, gather_dx = transforms
@@ -166,8 +180,8 @@ def convolve_backward(
         rows = count * sizes.tiles
         for board in range(count):
             at, number = board * board_step, first + board
-            _spread(sizes.spread, (x + number * sizes.size_in, x_points + at, steps_in))
-            _spread(spread_dy, (dy + number * sizes.size_out, dy_points + at, steps_out))
+            _spread(sizes.spread, (_read(x, number), x_points + at, steps_in))
+            _spread(spread_dy, (_read(dy, number), dy_points + at, steps_out))
         for point in range(sizes.points):
             inputs, gradients = x_points + point * slot, dy_points + point * slot
             multiply(
@@ -190,3 +204,4 @@ def convolve_backward(
             at = (first + board) * sizes.size_in
             end = (bias, skip + at, has_skip, relu)
             _gather(gather_dx, (x_points + board * board_step, dx + at, steps_in, end))
+            run_hook(after, first + board)

@@ -10,17 +10,19 @@ Sizes = tuple[int, int, int]  # threads, pitch, channels
 
 
 @kernel
-def moments(rows: int, pitch: int, x: Pointer, out: Pointer) -> None:
+def moments(board: int, rows: int, pitch: int, x: Pointer, out: Pointer) -> None:
     """Writes four rows: a sample of `x`, the sums of `x - sample` and its square, and `rows`.
 
     Summing around a sample keeps the variance exact in float32, however large the mean.
+    Rows that start after board 0 are added to those before them.
     """
-    sample, sums, squares = out, out + pitch, out + 2 * pitch
+    sample, sums, squares, count = out, out + pitch, out + 2 * pitch, out + 3 * pitch
     for c in range(0, pitch, LANES):
-        store(sample + c, load(x + rows // 2 * pitch + c))
-        store(sums + c, splat(0.0))
-        store(squares + c, splat(0.0))
-        store(out + 3 * pitch + c, splat(rows))
+        if not board:
+            store(sample + c, load(x + rows // 2 * pitch + c))
+            store(sums + c, splat(0.0))
+            store(squares + c, splat(0.0))
+        store(count + c, load(count + c) + splat(rows) if board else splat(rows))
     for first in range(0, rows, RUN):
         for c in range(0, pitch, LANES):
             total, square, centre = splat(0.0), splat(0.0), load(sample + c)

@@ -9,13 +9,15 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from azero.core.jit import Callback, intrinsic, kernel
+from azero.core.jit import Callback, inlined, intrinsic, kernel
 from azero.nn.kernels.memory import Floats
-from azero.nn.kernels.simd import pointer
+from azero.nn.kernels.simd import Pointer, pointer
 
 # Each argument is a machine word. Every kernel is called with this many, and ignores the rest.
-WORDS = 32
+WORDS = 36
+_HOOK_WORDS = 12
 _call = Callback(types.none, *[types.intp] * WORDS).call
+_call_hook = Callback(types.none, *[types.intp] * _HOOK_WORDS).call
 _BASE, _PER_FIRST, _PER_COUNT = range(3)
 
 
@@ -23,6 +25,10 @@ class PerBoard(NamedTuple):
     """An integer argument: `amount` times the number of boards in the group."""
 
     amount: int
+
+
+class FirstBoard:
+    """An integer argument: the number of the group's first board."""
 
 
 class Advancing(NamedTuple):
@@ -35,7 +41,7 @@ class Tape:
     def __init__(self) -> None:
         self._calls: list[NDArray[np.int64]] = []  # since the last Python step
         self._segments: list[NDArray[np.int64] | Callable[[int], None]] = []
-        self._arrays: list[NDArray[Any]] = []  # kept alive for their addresses
+        self._arrays: list[NDArray[Any] | Hook] = []  # kept alive for their addresses
 
     def call(self, function: Callable[..., None], *arguments: Any) -> None:
         """Arguments are integers, contiguous arrays (passed as pointers) and tuples of those."""
@@ -81,6 +87,11 @@ class Tape:
     def _words(self, value: Any) -> Iterator[tuple[int, int, int]]:
         if isinstance(value, PerBoard):
             yield 0, 0, value.amount
+        elif isinstance(value, FirstBoard):
+            yield 0, 1, 0
+        elif isinstance(value, Hook):
+            self._arrays.append(value)
+            yield value.words.ctypes.data, 0, 0
         elif isinstance(value, Advancing):
             self._arrays.append(value.array)
             yield value.array.ctypes.data, value.array.strides[0], 0
@@ -92,6 +103,24 @@ class Tape:
                 yield from self._words(part)
         else:
             yield int(value), 0, 0
+
+
+class Hook:
+    """An argument: a call that the kernel makes for each board, while that board is in the cache.
+
+    It does nothing until it is set, which may be after the kernel has been recorded.
+    """
+
+    def __init__(self) -> None:
+        self.words = np.zeros((1 + _HOOK_WORDS, 2), np.int64)  # for board 0, and each one's step
+        self._tape = Tape()
+
+    def set(self, function: Callable[..., None], *arguments: Any) -> None:
+        self._tape.call(function, *arguments)
+        (call,) = self._tape.kernel_calls()
+        assert not call[:, len(self.words) :].any()
+        self.words[:, 0] = (call[_BASE] + call[_PER_COUNT])[: len(self.words)]
+        self.words[:, 1] = call[_PER_FIRST, : len(self.words)]
 
 
 class Recording(NamedTuple):
@@ -117,8 +146,8 @@ class Recording(NamedTuple):
 
 
 def _type_of(value: Any) -> Any:
-    if isinstance(value, Advancing):
-        value = value.array
+    if isinstance(value, Advancing | Hook):
+        value = value.words if isinstance(value, Hook) else value.array
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous
         return (
@@ -144,6 +173,27 @@ def _as_tuple(_: Any, words: Any) -> Any:
         return builder.load(builder.bitcast(start, context.get_value_type(result).as_pointer()))
 
     return result(words), emit
+
+
+@intrinsic
+def _hook_arguments(_: Any, words: Any, board: Any) -> Any:
+    result = types.UniTuple(types.intp, _HOOK_WORDS)
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        def word(place: int) -> Any:
+            return builder.load(builder.gep(values[0], [values[1].type(place)]))
+
+        places = range(2, 2 + 2 * _HOOK_WORDS, 2)
+        items = [builder.add(word(at), builder.mul(values[1], word(at + 1))) for at in places]
+        return context.make_tuple(builder, result, items)
+
+    return result(words, types.intp), emit
+
+
+@inlined
+def run_hook(words: Pointer, board: int) -> None:
+    if words[0]:
+        _call_hook(words[0], _hook_arguments(words, board))
 
 
 @kernel

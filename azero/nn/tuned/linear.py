@@ -9,7 +9,7 @@ from azero.core.jit import LANES
 from azero.nn.kernels import channelwise, convolution, matmul, memory, quantized, winograd
 from azero.nn.kernels.matmul import PANEL
 from azero.nn.kernels.memory import Floats
-from azero.nn.kernels.tape import PerBoard, Tape
+from azero.nn.kernels.tape import FirstBoard, Hook, PerBoard, Tape
 from azero.nn.kernels.transforms import FILTER, LONE, filter_kernel, lone_kernel
 from azero.nn.layers.linear import Conv2D, Linear
 from azero.nn.program import Step
@@ -40,7 +40,7 @@ def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Bu
     def backward(dy: Buffer) -> None:
         if layer.use_bias or step.relu:
             sums = recorder.scratch(2, y.pitch)
-            dy = gate_and_sum(recorder, dy, y if step.relu else None, dy, bias, sums)
+            dy = gate_and_sum(recorder, dy, y if step.relu else None, sums)
             if layer.use_bias:
                 recorder.crop(sums[0], recorder.gradient_of(layer.bias))
         if skip:
@@ -55,13 +55,13 @@ def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Bu
     return backward
 
 
-def gate_and_sum(
-    recorder: Recorder, dy: Buffer, relu: Buffer | None, x: Buffer, centre: Floats, sums: Floats
-) -> Buffer:
-    """Returns the gradient before the ReLU whose output is `relu`."""
+def gate_and_sum(recorder: Recorder, dy: Buffer, relu: Buffer | None, sums: Floats) -> Buffer:
+    """Return the gradient before the ReLU whose output is `relu`, and sum it by channel."""
     gated = recorder.buffer(dy.shape) if relu else dy
-    gate = relu or dy, relu is not None, gated
-    recorder.call(channelwise.gate_and_sum, dy.rows, dy.pitch, dy, gate, x, centre, sums)
+    zeros = memory.zeros(dy.pitch)
+    gate = relu is not None, relu or dy, memory.padded(np.ones(dy.pitch)), zeros, gated
+    arguments = dy.rows, dy.pitch, dy, gate, dy, zeros, sums
+    recorder.call(channelwise.gate_and_sum, FirstBoard(), *arguments)
     return gated
 
 
@@ -199,8 +199,9 @@ class _Winograd:
         filters, taps = packed[0], packed[-1]
         address = 0 if recorder.training else LONE.address_of(lone_kernel(self._tiling))
         lone = address, self._row_weights, taps
-        arguments = x, filters, filters.shape[1], lone, end, self._points(recorder), y
-        recorder.call(convolution.convolve, PerBoard(1), self.sizes, *arguments)
+        y.hook = Hook()
+        arguments = recorder.source(x), filters, filters.shape[1], lone, end, self._points(recorder)
+        recorder.call(convolution.convolve, PerBoard(1), self.sizes, *arguments, y, y.hook)
 
     def backward(
         self, recorder: Recorder, x: Buffer, kernel: Floats, dy: Buffer, dkernel: Floats
@@ -209,11 +210,13 @@ class _Winograd:
         sums = recorder.scratch(sizes.points, memory.odd_lines(size))
         filters = self._transform(recorder.call, recorder.scratch, kernel, transpose=True)
         dx = recorder.buffer(x.shape)
+        dx.hook = Hook()
         recorder.call(
             convolution.convolve_backward,
-            *(PerBoard(1), sizes, convolution.backward_transforms(self._tiling), x, dy),
+            *(PerBoard(1), sizes, convolution.backward_transforms(self._tiling)),
+            *(recorder.source(x), recorder.source(dy)),
             *(filters, filters.shape[1], recorder.epilogue(x, skip=x.gradient)),
-            *(self._points(recorder), sums, sums.shape[1], dx, x.needs_gradient),
+            *(self._points(recorder), sums, sums.shape[1], dx, x.needs_gradient, dx.hook),
         )
         x.gradient = dx
         to_taps = convolution.taps_to_points(self._tiling), 1, 9

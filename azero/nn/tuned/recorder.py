@@ -7,20 +7,29 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from azero.nn.kernels import channelwise, memory
 from azero.nn.kernels.memory import Floats
-from azero.nn.kernels.tape import PerBoard, Tape
+from azero.nn.kernels.tape import Advancing, Hook, PerBoard, Tape
 from azero.nn.layer import Weight
 
 Value = TypeVar("Value")
 Places = NDArray[np.int64]
 
 _SHORTEST_RUN = 16  # on average, for a loop over each run to be worth its start
+
+
+class Deferred(NamedTuple):
+    """A call that has yet to fill a buffer, which is its last argument."""
+
+    recorder: Recorder
+    function: Callable[..., None]
+    arguments: tuple[Any, ...]
+    is_kept: bool  # or else it is cheaper to compute again than to store
 
 
 class Buffer:
@@ -31,21 +40,17 @@ class Buffer:
         self.pitch, self.size = array.shape[-1], array[0].size  # of one board, with padding
         self.gradient: Buffer | None = None
         self.needs_gradient, self.is_rectified = True, False
-        self.remake: Callable[[], Floats] | None = None  # records a cheap way to compute it again
-        self._array: Floats | None = array
+        self.deferred: Deferred | None = None
+        self.hook: Hook | None = None  # follows each board, if a convolution has written them
+        self._array = array
 
     @property
     def array(self) -> Floats:
         """The values, as [board, ..., pitch]."""
-        if self._array is None:
-            assert self.remake
-            self._array = self.remake()
+        if deferred := self.deferred:
+            self.deferred = None
+            deferred.recorder.call(deferred.function, *deferred.arguments, self._array)
         return self._array
-
-    def rest(self) -> None:
-        """Give up the memory until the backward pass, if the values can be made again."""
-        if self.remake:
-            self._array = None
 
     @property
     def rows(self) -> PerBoard:
@@ -59,7 +64,6 @@ class Buffer:
 
     def view(self) -> Floats:
         """Return the values without their padding, for a step in Python."""
-        self.remake = None  # whoever holds the view expects the values to stay there
         return self.array[..., : self.shape[-1]]
 
 
@@ -95,6 +99,39 @@ class Recorder:
 
     def call(self, function: Callable[..., None], *arguments: Any) -> None:
         self.tape.call(function, *map(_unowned, arguments))
+
+    def defer(
+        self, function: Callable[..., None], *arguments: Any, is_kept: bool = False
+    ) -> Buffer:
+        """Return a buffer like the first among the arguments, for the function to fill when needed.
+
+        A convolution then does that board by board, which spares a pass over memory.
+        """
+        out = self.buffer(next(each.shape for each in arguments if isinstance(each, Buffer)))
+        out.deferred = Deferred(self, function, arguments, is_kept)
+        return out
+
+    def source(self, x: Buffer) -> tuple[Hook, Floats, int]:
+        """Return the buffer as a convolution reads it."""
+        hook = Hook()
+        if not (deferred := x.deferred):
+            return hook, x.array, x.size
+        arguments = map(_advancing, deferred.arguments)
+        if deferred.is_kept:
+            x.deferred = None
+            hook.set(deferred.function, *arguments, _advancing(x))
+            return hook, x.array, x.size
+        board = self.scratch(x.size)
+        hook.set(deferred.function, *arguments, _unowned(board))
+        return hook, board, 0
+
+    def call_early(self, x: Buffer, function: Callable[..., None], *arguments: Any) -> None:
+        """Call it within any convolution that has written `x`. So it may not write to scratch."""
+        if x.hook:
+            x.hook.set(function, *map(_advancing, arguments))
+            x.hook = None
+        else:
+            self.call(function, *arguments)
 
     def wait(self) -> None:
         """What is recorded next runs only when the whole team has come this far."""
@@ -163,6 +200,7 @@ class Recorder:
         self.call(channelwise.affine, x.rows, x.pitch, x, scale, end, out)
 
     def add_gradient(self, x: Buffer, gradient: Buffer) -> None:
+        gradient.hook = None  # others may read it too, so it must not be changed
         if x.gradient:
             total = self.buffer(x.shape)
             self.finish(gradient, total, self.epilogue(x, skip=x.gradient))
@@ -190,3 +228,9 @@ def _unowned(argument: Any) -> Any:
     if isinstance(argument, np.ndarray):
         return argument.view()
     return tuple(map(_unowned, argument)) if type(argument) is tuple else argument
+
+
+def _advancing(argument: Any) -> Any:
+    if isinstance(argument, Buffer):
+        return Advancing(_unowned(argument))
+    return tuple(map(_advancing, argument)) if type(argument) is tuple else _unowned(argument)

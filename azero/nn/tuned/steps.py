@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from azero.nn.arrays import CPU, Shape
-from azero.nn.kernels import channelwise, memory, normalization
+from azero.nn.kernels import channelwise, memory
 from azero.nn.kernels.memory import Floats
 from azero.nn.kernels.tape import Advancing, PerBoard
 from azero.nn.layers.activation import Activation, Dropout
@@ -19,7 +19,7 @@ from azero.nn.layers.pooling import GlobalPooling
 from azero.nn.layers.reshaping import Reshape
 from azero.nn.plain import checked_backward
 from azero.nn.program import Program, Step
-from azero.nn.tuned import linear
+from azero.nn.tuned import linear, normalization
 from azero.nn.tuned.linear import Backward
 from azero.nn.tuned.recorder import Buffer, Places, Recorder
 
@@ -87,7 +87,7 @@ def record_forward(
         del backward  # it holds on to buffers
         for slot in set(step.reads) - set(program.outputs):
             if last_reader[slot] is step:
-                values.pop(slot).rest()
+                del values[slot]
     results = [values[slot] for slot in program.outputs]
     for buffer, array in zip(results, outputs, strict=True):
         places = buffer.places, np.arange(array[0].size)
@@ -128,11 +128,11 @@ def _record_step(
         y, axis = recorder.blank(shape), layer.axis % (len(shape) + 1) - 1
         ends = list(accumulate(x.shape[axis] for x in xs))
         return y, _rearrange(recorder, xs, np.split(y.places, ends[:-1], axis), y)
+    if isinstance(layer, BatchNormalization):
+        return normalization.record(recorder, step, layer, xs[0], skip)
     y = recorder.buffer(shape)
     if isinstance(layer, Linear):
         return y, linear.record(recorder, step, xs[0], skip, y)
-    if isinstance(layer, BatchNormalization):
-        return y, _normalize(recorder, step, layer, xs[0], skip, y)
     if isinstance(layer, Dropout) and recorder.training:
         return y, _drop(recorder, step, layer, xs[0], y)
     if isinstance(layer, GlobalPooling):
@@ -181,59 +181,6 @@ def _rearrange(recorder: Recorder, xs: list[Buffer], parts: list[Places], y: Buf
             dx = recorder.blank(x.shape)
             recorder.move(dy, dx, (part, x.places), (dy.size, dx.size))
             recorder.add_gradient(x, dx)
-
-    return backward
-
-
-def _normalize(
-    recorder: Recorder,
-    step: Step,
-    layer: BatchNormalization,
-    x: Buffer,
-    skip: Buffer | None,
-    y: Buffer,
-) -> Backward:
-    if not recorder.training:
-        scale, shift = map(memory.padded, layer.scale_and_shift())
-        recorder.finish(x, y, recorder.epilogue(y, shift, skip, step.relu), scale)
-        return lambda _: None
-
-    team, thread = recorder.team, recorder.thread
-    sizes = team.size, x.pitch, x.shape[-1]
-    moments = recorder.shared((step, "moments"), lambda: memory.zeros(team.size, 4, x.pitch))
-    statistics = memory.zeros(4, x.pitch)
-    shift, scale, mean, _ = statistics
-    weights = tuple(weight.value for weight in layer.weights)
-    factors = np.array([layer.epsilon, 0 if thread else 1 - layer.momentum], np.float32)
-    recorder.call(normalization.moments, x.rows, x.pitch, x, moments[thread])
-    recorder.wait()
-    recorder.call(normalization.combine_moments, sizes, moments, weights, factors, statistics)
-    recorder.finish(x, y, recorder.epilogue(y, shift, skip, step.relu), scale)
-
-    def remake() -> Floats:
-        again = recorder.buffer(x.shape)
-        recorder.finish(x, again, recorder.epilogue(x, shift, None, step.relu), scale)
-        return again.array
-
-    y.remake = None if skip else remake
-
-    def backward(dy: Buffer) -> None:
-        sums = recorder.shared((step, "sums"), lambda: memory.zeros(team.size, 2, x.pitch))
-        dy = linear.gate_and_sum(recorder, dy, y if step.relu else None, x, mean, sums[thread])
-        if skip:
-            recorder.add_gradient(skip, dy)
-        recorder.wait()
-        dweights = recorder.gradient_of(layer.gamma), recorder.gradient_of(layer.beta)
-        rows, line, dx = (
-            team.batch * x.rows.amount,
-            memory.zeros(2, x.pitch),
-            recorder.buffer(x.shape),
-        )
-        recorder.call(
-            normalization.combine_gradients, sizes, thread, rows, sums, statistics, dweights, line
-        )
-        recorder.call(normalization.blend, x.rows, x.pitch, dy, x, statistics, line, dx)
-        recorder.add_gradient(x, dx)
 
     return backward
 
@@ -307,8 +254,7 @@ def _add(recorder: Recorder, xs: list[Buffer], relu: bool, y: Buffer) -> Backwar
 
     def backward(dy: Buffer) -> None:
         if relu:
-            unused = memory.zeros(2, y.pitch)
-            dy = linear.gate_and_sum(recorder, dy, y, dy, memory.zeros(y.pitch), unused)
+            dy = linear.gate_and_sum(recorder, dy, y, sums=memory.zeros(2, y.pitch))
         for x in xs:
             recorder.add_gradient(x, dy)
 
