@@ -41,6 +41,8 @@ from .checkouts import HERE, checkout_of, run_in
 
 Elos = NDArray[np.float64]
 
+_ELO_OF_A_GAME = 347  # the standard deviation of a rating from one even game
+
 SUITE = (
     "connect4",
     "othello",  # pieces flip
@@ -105,11 +107,15 @@ class RefusedError(Exception):
     """A contestant cannot train this game, as when its commit is older than the game."""
 
 
-def lead(ours: Sequence[Elos], theirs: Sequence[Elos]) -> Rating:
-    """Return the mean lead over the games. Each of those has the ratings of several runs."""
+def lead(ours: Sequence[Elos], theirs: Sequence[Elos], games: float = math.inf) -> Rating:
+    """Return the mean lead over the games. Each of those has the ratings of several runs.
+
+    A few runs may agree by luck, but no rating is surer than the `games` that its model played.
+    """
     elo = float(np.mean([a.mean() - b.mean() for a, b in zip(ours, theirs, strict=True)]))
     groups = [*ours, *theirs]
-    parts = np.array([runs.var(ddof=1) / len(runs) for runs in groups]) / len(ours) ** 2
+    least = _ELO_OF_A_GAME**2 / games
+    parts = np.array([max(least, runs.var(ddof=1)) / len(runs) for runs in groups]) / len(ours) ** 2
     # Welch and Satterthwaite's degrees of freedom.
     freedom = parts.sum() ** 2 / np.sum(parts**2 / [len(runs) - 1 for runs in groups])
     margin = student_t(max(1, round(freedom))) * math.sqrt(parts.sum())
@@ -177,7 +183,7 @@ def report(title: str, by_game: list[Elos], options: argparse.Namespace) -> None
     print(f"{title}, in Elo above the baseline:")
     baseline = [elos[0] for elos in by_game]
     for index, name in enumerate(options.challengers, 1):
-        line = f"  {name}: {lead([elos[index] for elos in by_game], baseline)}"
+        line = f"  {name}: {lead([elos[index] for elos in by_game], baseline, options.match)}"
         if options.gain:
             gains = [gain(elos[index], elos[0], elos[-1]) for elos in by_game]
             known = [each for each in gains if each]
@@ -185,4 +191,7 @@ def report(title: str, by_game: list[Elos], options: argparse.Namespace) -> None
             line += f", gain {geometric_mean(known):.2f}" if is_known else ", gain unknown"
         print(line, flush=True)
     if options.gain:
-        print(f"  twice the time: {lead([elos[-1] for elos in by_game], baseline)}", flush=True)
+        print(
+            f"  twice the time: {lead([elos[-1] for elos in by_game], baseline, options.match)}",
+            flush=True,
+        )
