@@ -7,13 +7,14 @@ from azero.errors import InputError, RulesError
 
 if TYPE_CHECKING:
     from azero import nn
+    from azero.agent.target import Target
     from azero.authoring.loading.registry import load_game
     from azero.authoring.position import Position
     from azero.core.jit import compiled
     from azero.game.layout import Cells, Columns, Paths, Steps
     from azero.game.rules import FastRules, Rules
     from azero.game.spec import CHANCE, OVER
-    from azero.players.api import load_player
+    from azero.players.api import load_player, search
     from azero.training.api import resume, train
 
 __all__ = [
@@ -28,16 +29,19 @@ __all__ = [
     "Rules",
     "RulesError",
     "Steps",
+    "Target",
     "compiled",
     "load_game",
     "load_player",
     "nn",
     "resume",
+    "search",
     "train",
 ]
 
 _HOMES = {
-    "players.api": ["load_player"],
+    "players.api": ["load_player", "search"],
+    "agent.target": ["Target"],
     "game.spec": ["CHANCE", "OVER"],
     "game.layout": ["Cells", "Columns", "Paths", "Steps"],
     "authoring.position": ["Position"],

@@ -3,7 +3,7 @@
 from azero.agent.networks import NetworkSettings
 from azero.authoring.loading.registry import load_game
 from azero.core.settings import convert, nested
-from azero.search.settings import SearchSettings
+from azero.mcts.settings import SearchSettings
 from azero.training.selfplay.games import SelfPlay
 from azero.training.settings.config import Resources, SelfPlaySettings, TrainingSettings
 from azero.training.settings.defaults import FIXED

@@ -52,6 +52,27 @@ def test_the_page_on_a_network_of_your_own_works(tmp_path, monkeypatch):
     assert (before[-1] != after[-1]).any()
 
 
+def test_the_page_for_research_works(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    page = (DOCS / "research.md").read_text()
+    short = {
+        "train": "--iterations 1 --workers 1 --set selfplay.games=4 --set rating.share=0",
+        "arena": "--games 4 --workers 1",
+    }
+    for file, language, code in re.findall(r"(?:`(\w+\.py)`:\n\n)?```(\w+)\n(.*?)```", page, re.S):
+        if file:
+            Path(file).write_text(code)
+        elif language == "python":
+            capsys.readouterr()
+            exec(code, {})
+            assert capsys.readouterr().out == "4\n"
+        else:
+            for _, *arguments in map(shlex.split, code.splitlines()):
+                assert main(arguments + short[arguments[0]].split()) == 0
+    assert "replies_loss" in Path("runs/heads/metrics.jsonl").read_text()
+
+
 def test_the_code_on_the_export_page_runs(trained_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["export", str(trained_run), "connect4.onnx"]) == 0

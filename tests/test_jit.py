@@ -22,7 +22,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
 
 def test_a_change_to_an_imported_constant_gives_the_kernels_a_new_cache(tmp_path):
     package = shutil.copytree(Path(azero.__file__).parent, tmp_path / "azero")
-    program = "from azero.search import phases; print(phases.expand._cache.cache_path)"
+    program = "from azero.mcts import phases; print(phases.expand._cache.cache_path)"
 
     def folder():
         return subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)

@@ -8,8 +8,9 @@ from typing import Any
 
 from azero import nn
 from azero.agent.frozen import FrozenNetwork, FrozenOnDevice
-from azero.agent.outputs import with_outlook_in_values, without_outlook
+from azero.agent.outputs import has_outlook, with_outlook_in_values, without_further_outputs
 from azero.agent.refit import refit
+from azero.agent.target import Target
 from azero.authoring.loading.registry import (
     GameLike,
     anchored,
@@ -28,10 +29,10 @@ from azero.formats.run_config import CONFIG_NAME, RunConfig
 from azero.game.base import Game
 from azero.game.fingerprint import SampleGame
 from azero.game.values import as_word
+from azero.mcts.evaluators import Predictor
+from azero.mcts.settings import SearchSettings
 from azero.nn import storage
 from azero.nn.arrays import CPU, Device
-from azero.search.evaluators import Predictor
-from azero.search.settings import SearchSettings
 
 # In a run folder:
 MODEL_NAME = files.MODEL_NAME
@@ -55,6 +56,7 @@ class Agent:
     config: dict[str, Any]  # of the run that made it
     warnings: list[str] = field(default_factory=list)  # for whoever plays it
     sample_games: list[SampleGame] = field(default_factory=list)  # its copies share them
+    targets: Mapping[str, Target] = field(default_factory=dict)  # of a user's further outputs
 
     @property
     def search(self) -> SearchSettings:
@@ -81,7 +83,7 @@ class Agent:
 
     @cached_property
     def _saved_network(self) -> nn.Model:
-        return without_outlook(self.network)
+        return without_further_outputs(self.network) if has_outlook(self.network) else self.network
 
     def header(self) -> dict[str, Any]:
         """A model is made to be published, so it names no folder of this machine."""
@@ -114,7 +116,7 @@ def load_agent(
             f"{source}. To train on from it: {PROGRAM} train {source} --from {quote(str(path))} "
             "--out NEW_RUN"
         )
-    sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs)]
+    sizes = [tensor.shape[1:] for tensor in (*network.inputs, *network.outputs[:2])]
     needed = [game.spec.observation_shape, (game.spec.actions,), (game.spec.value_count,)]
     if other or sizes != needed:
         other = other or f"other observations, moves or `zero_sum` than {game.spec.name} has now"

@@ -11,6 +11,8 @@ from azero.agent.outputs import logits_and_value
 from azero.core import files
 from azero.core.jit import HAS_BYTE_PRODUCTS
 from azero.game.spec import Floats
+from azero.mcts.batching import BatchingServer
+from azero.mcts.taped import REPLAY, Tape
 from azero.nn import storage
 from azero.nn.cuda.inference import GpuInferencePlan
 from azero.nn.feeding import Batch
@@ -18,8 +20,6 @@ from azero.nn.kernels.tape import WORDS, Recording, replay
 from azero.nn.program import Program
 from azero.nn.tuned.freezing import Frozen, InferencePlan
 from azero.parallel.pickling import SentOnce, StaysInParent
-from azero.search.batching import BatchingServer
-from azero.search.taped import REPLAY, Tape
 
 Infer = Callable[[list[Floats]], Sequence[Floats]]
 

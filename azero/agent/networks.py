@@ -109,7 +109,7 @@ def build_network(spec: GameSpec, settings: NetworkSettings, seed: int) -> nn.Mo
     if settings.kind == SAVED:
         raise InputError(f"'network.kind' is '{SAVED}', so give the network's file with --from.")
     if reference := Reference.parse(settings.kind):
-        return build_own(reference, spec, seed)
+        return build_own(reference, spec, seed)[0]
     parts = _Parts(seed)
     board = nn.Input(spec.observation_shape, name="board")
     is_flat = len(spec.observation_shape) == 1

@@ -7,6 +7,7 @@ from azero.nn.program import Program
 # The output `outlook` has the mover's value in the short term and in the middle term, and then the
 # logarithm of the moves that are left. Only training and self-play use it.
 OUTLOOK = 3
+LOG_MOVES_UNIT = 1.4  # in which that logarithm is of about the size of a value
 
 
 def logits_and_value(network: nn.Model) -> Program:
@@ -23,14 +24,16 @@ def gives_logits(network: nn.Model) -> bool:
 
 
 def has_outlook(network: nn.Model) -> bool:
-    return "outlook" in (port.name for port in network.output_ports)
+    return network.name == "resnet" and len(network.outputs) > 2
 
 
-def without_outlook(network: nn.Model) -> nn.Model:
-    """Return the network as a model file has it."""
-    if not has_outlook(network):
+def without_further_outputs(network: nn.Model) -> nn.Model:
+    if len(network.outputs) == 2:
         return network
-    return nn.Model(network.input, network.outputs[:2], name=network.name)
+    outputs = {"policy": network.outputs[0], "value": network.outputs[1]}
+    are_named = all(output.name == name for name, output in outputs.items())
+    kept = list(outputs.values()) if are_named else outputs
+    return nn.Model({"board": network.input}, kept, name=network.name)
 
 
 def with_outlook_in_values(network: nn.Model) -> nn.Model:

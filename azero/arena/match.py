@@ -187,11 +187,15 @@ def _play(
     game: Game, choosers: list[ChooseMoves], ids: Integers, plies: int, seed: int, queue: WorkQueue
 ) -> None:
     """Play these games together. The games of one opening also share their luck."""
-    opening_seed, move_seed, luck_seed = derive_all(seed, [0, 1, 2])
+    opening_seed, move_seed, luck_seed, start_seed = derive_all(seed, [0, 1, 2, 3])
     table = seatings(game)
-    lengths = np.full(len(ids), plies)
+    openings = ids // len(table)
+    # Random moves vary any of the game's own starts only once all of them have been played.
+    starts = len(game.starts.histories) if game.starts else 0
+    lengths = np.where(openings < starts, 0, plies)
     thinking = np.zeros((len(ids), 2, 2))
-    positions = random_openings(game, lengths, derive_all(opening_seed, ids // len(table)))
+    numbers = openings + start_seed % max(1, starts)
+    positions = random_openings(game, lengths, derive_all(opening_seed, openings), numbers)
     while not queue.should_stop():
         live = positions.live
         cut_off = positions.cut_off()

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from numbers import Integral
@@ -17,7 +18,7 @@ from azero.authoring.display.scene import Renderer, Scene
 from azero.authoring.loading.registry import GameLike, load_game
 from azero.errors import InputError, RulesError, brief
 from azero.game.base import starting_from
-from azero.game.batch import History, PositionBatch, move_names
+from azero.game.batch import History, PositionBatch, is_set_up, move_names
 from azero.game.moves import choices, legal_move, legal_moves, require_decision
 from azero.game.spec import CHANCE, OVER, Floats
 from azero.game.values import by_value
@@ -56,6 +57,12 @@ class Position:
     @classmethod
     def _of(cls, batch: PositionBatch) -> "Position":
         position = cls.__new__(cls)
+        if starts := batch.game.starts:
+            batch = replace(batch, game=starts.game)
+            if is_set_up(history := batch.histories[0]):
+                game = starting_from(starts.game, starts.states[-1 - history[0]])
+                batch = replace(batch, game=game, histories=batch.histories.copy())
+                batch.histories[0] = history[1:]
         position.game = batch.game.usual or batch.game
         position._batch = batch
         return position

@@ -14,6 +14,7 @@ from azero.arena.records.log import GameLog
 from azero.arena.tournament import Tournament, play_tournament
 from azero.authoring.check.checker import require_known_teams
 from azero.authoring.loading.registry import load_game
+from azero.authoring.starts import with_starts
 from azero.cli.output import counting_games, number, show, table
 from azero.cli.stopping import advise
 from azero.cli.workers import playing_on
@@ -35,6 +36,9 @@ def arena(options: Namespace) -> None:
         require_new(options.save, "--save")
     game = load_game(options.game)
     require_known_teams(game)
+    game = with_starts(game, options.starts)
+    if options.save and game.starts and game.starts.states:
+        raise InputError("--save writes games as moves, so it cannot hold a start from a state.")
     device = options.device or "cpu"
     log = GameLog(options.save, game, names) if options.save else None
     players = [load_player(text, game, device, options.timeout) for text in names]

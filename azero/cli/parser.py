@@ -123,6 +123,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     summary = "for each pair (default: 100)"
     add("--games", type=_whole(1, MAX_GAMES), default=100, metavar="N", help=summary)
     add("--opening", type=_whole(0, MAX_OPENING), metavar="PLIES", help="random moves at the start")
+    add("--starts", default="", metavar="FILE", help="positions to begin from: a table, or Python")
     summary = "end a match once it is clear who leads, for leads of at least ELO (default: 20)"
     add("--stop-early", nargs="?", const=20, type=_whole(1, 1000), metavar="ELO", help=summary)
     add("--save", type=Path, metavar="FILE", help="write the games to a new .csv or .sgf file")

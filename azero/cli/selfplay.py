@@ -74,10 +74,11 @@ def _agent_and_config(options: Namespace) -> tuple[Agent, Config]:
     values = {
         key: value
         for key, value in dotted(agent.config).items()
-        if key not in RESOURCE_KEYS and not key.startswith("rating.")
+        if key not in RESOURCE_KEYS and not key.startswith(("rating.", "starts"))
     }
     if upgrade.has_cheated(values, agent.game):
         values = upgrade.without_search(values)
-    config = Request.of(values, overrides, agent.game).config()
+    request = Request.of(values, overrides, agent.game)
+    config = request.config()
     agent.network.to(config.resources.device)
-    return agent, config
+    return replace(agent, game=request.game), config

@@ -135,7 +135,8 @@ def _next_commands(run: Run) -> Iterator[str]:
     folder = quote(str(run.folder))
     player = folder if is_hidden(run.game) else quote(f"{run.folder}@{DEFAULT_SIMS}")
     yield "Next:"
-    yield f"  {PROGRAM} arena {quote(run.config.game)} {player} {opponent} --games {games}"
+    flags = f"--games {games}" + f" --starts {quote(run.config.starts)}" * bool(run.config.starts)
+    yield f"  {PROGRAM} arena {quote(run.config.game)} {player} {opponent} {flags}"
     yield f"  {PROGRAM} analyze {folder}{_first_rolls(run.game)}"
     yield f"  {PROGRAM} report {folder}"
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager, redirect_stdout
 
 from azero.errors import InputError
 from azero.game.base import Game
+from azero.mcts.batching import searchers
 from azero.nn import devices
 from azero.parallel.cluster.connection import connect
 from azero.parallel.workers import Cluster, Workers
-from azero.search.batching import searchers
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -34,6 +34,14 @@ _SET_BY_THE_SWEEP = "seed", "minutes", "iterations"
 Overrides = dict[str, Any]
 
 
+class _Change(NamedTuple):
+    """Something that a run has beside the grid's values."""
+
+    title: str
+    folder_word: str
+    overrides: Overrides
+
+
 class SweepSettings(Settings, frozen=True, kw_only=True):
     format_version: int = files.FORMAT_VERSION
     base: str
@@ -47,6 +55,7 @@ class SweepSettings(Settings, frozen=True, kw_only=True):
     sims: Annotated[int, Meta(ge=0, le=MAX_SIMS)] = DEFAULT_SIMS
     grid: dict[str, Any] = msgspec.field(default_factory=dict)
     alone: dict[str, Any] = msgspec.field(default_factory=dict)
+    steps: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)  # by name, in order
 
 
 @dataclass(frozen=True)
@@ -73,8 +82,9 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
     budget = given(minutes=sweep.minutes, iterations=sweep.iterations)
     trials = list[Trial]()
     for number, (combination, change) in enumerate(settings, 1):
-        chosen = combination | change
-        setting = " ".join(f"{key}={value}" for key, value in chosen.items()) or "base"
+        chosen = combination | change.overrides
+        titles = [f"{key}={value}" for key, value in combination.items()]
+        setting = " ".join([*titles, change.title]).strip() or "base"
         overrides = {"workers": sweep.workers} | budget | anchor_paths(dotted(chosen), path.parent)
         try:
             request = Request.of(base, overrides)
@@ -86,7 +96,7 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
                 raise InputError("'selfplay.games' cannot be 0 in a sweep.")
         except InputError as error:
             raise InputError(f"With {setting}: {error}") from None
-        words = map(str, [*combination.values(), *change.items()])
+        words = map(str, [*combination.values(), change.folder_word])
         name = re.sub(r"[^\w.]+", "-", "-".join(words))[:60].strip("-.") or "base"
         if any(trial.folder.name.lower().startswith(f"{name}-seed".lower()) for trial in trials):
             name += f"-{number}"
@@ -97,8 +107,8 @@ def plan_sweep(path: Path, out: Path) -> tuple[SweepSettings, list[Trial]]:
     return sweep, trials
 
 
-def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
-    """Return each combination from the grid, as it is and with each change from `[alone]`."""
+def _settings(sweep: SweepSettings) -> list[tuple[Overrides, _Change]]:
+    """Return each combination from the grid: as it is, with each of `[alone]`, and at each step."""
     grid = dotted(sweep.grid)
     alone = dotted(sweep.alone)
     if twice := sorted(grid.keys() & alone.keys()):
@@ -111,7 +121,15 @@ def _settings(sweep: SweepSettings) -> list[tuple[Overrides, Overrides]]:
             raise InputError(f"'{key}' in {table} must be a list of values, not {values!r}.")
         if len(set(map(repr, values))) < len(values):
             raise InputError(f"'{key}' has a value twice: {values}.")
-    changes = [{}, *({key: value} for key, values in alone.items() for value in values)]
+    changes = [_Change("", "", {})]
+    for key, values in alone.items():
+        changes += [_Change(f"{key}={own}", str((key, own)), {key: own}) for own in values]
+    so_far = Overrides()
+    for number, (name, step) in enumerate(sweep.steps.items(), 1):
+        so_far = so_far | dotted(step)
+        if taken := sorted(so_far.keys() & {*_SET_BY_THE_SWEEP, *grid}):
+            raise InputError(f"'{taken[0]}' cannot be in a step, since the sweep sets it.")
+        changes.append(_Change(f"step {number}: {name}", f"{number}-{name}", so_far))
     if (runs := len(sweep.seeds) * len(changes) * math.prod(map(len, grid.values()))) > MAX_RUNS:
         raise InputError(f"This sweep has {runs} runs, and the limit is {MAX_RUNS}.")
     combinations = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]

@@ -11,6 +11,7 @@ from azero.agent.agent import load_agent
 from azero.arena.rating import Ratings, student_t
 from azero.arena.tournament import play_tournament
 from azero.authoring.loading.registry import load_game
+from azero.authoring.starts import with_starts
 from azero.core.files import without_folders
 from azero.experiments.plan import SweepSettings, Trial
 from azero.players.search import model_player
@@ -68,7 +69,7 @@ def rank_trials(
     """Rank the settings of finished runs of one game by a tournament."""
     if len(trials) == 1:
         return [Standing(1, trials[0].setting, 0.0, 0.0, [0.0], "had no opponent")]
-    game = load_game(trials[0].config.game)
+    game = with_starts(load_game(trials[0].config.game), trials[0].config.starts)
     agents = (
         load_agent(trial.folder, game, trial.config.resources.device, strict=True)
         for trial in trials

@@ -23,13 +23,13 @@ from azero.errors import InputError
 from azero.formats import upgrade
 
 CONFIG_NAME = "config.toml"
-FILE_KEYS = "game", "network.kind", "rating.anchor", "rating.positions"
+FILE_KEYS = "game", "starts", "network.kind", "rating.anchor", "rating.positions"
 
 _ID_LINE = "# Run {}. By this line, azero knows who may run the code named here.\n"
 _ID = re.compile(r"^# Run ([0-9a-f]{32})\.", re.MULTILINE)
 # A prefix, a path that starts with a dot or at the root, and then a class or simulations.
 _PATH = re.compile(
-    r"(azg:|openspiel:|)((?:[a-z]:)?[./\\].*?)((?<=\.py)[:(].*|@[^/\\]*|)", re.I | re.DOTALL
+    r"(azg:|openspiel:|search:|)((?:[a-z]:)?[./\\].*?)((?<=\.py)[:(].*|@[^/\\]*|)", re.I | re.DOTALL
 )
 
 

@@ -70,6 +70,8 @@ def header(stored: Mapping[str, Any]) -> dict[str, Any]:
         values = settings(dotted(stored["config"]))
         has_chance = values["search.value_scale"] <= 0.1  # which was the default for such a game
         values.setdefault("search.temperature", 1.0)
+        values.setdefault("search.solver", True)
+        values.setdefault("search.dirichlet_alpha", 0.0)
         values.setdefault("search.puct_from", 0 if has_chance else 400)
         upgraded["config"] = nested(values)
     if stored["kind"] == "checkpoint":
@@ -79,8 +81,13 @@ def header(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def replay(stored: files.Arrays) -> files.Arrays:
-    """Upgrade the arrays of a replay file. An outlook of zeros is no target."""
-    return {"outlook": np.zeros((len(stored["boards"]), 3), np.float32), **stored}
+    """Upgrade the arrays of a replay file. Changes that were all zero were no target."""
+    if "has_targets" in stored:
+        return stored
+    changes = stored["changes"]
+    targets = {f"target:{name}": stored[name] for name in ("changes", "outlook") if name in stored}
+    has_targets = np.asarray(changes.any(axis=tuple(range(1, changes.ndim))))
+    return stored | targets | {"has_targets": has_targets}
 
 
 def metrics(line: Mapping[str, Any]) -> dict[str, Any]:

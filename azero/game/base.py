@@ -40,6 +40,14 @@ class Wins(NamedTuple):
         )
 
 
+class Starts(NamedTuple):
+    """Positions from which games begin. A history whose first action is `-1 - n` is of state n."""
+
+    game: "Game"  # without them
+    histories: list[tuple[int, ...]]
+    states: list[Any]  # as the rules have them
+
+
 class Game(ABC, SentOnce):
     """No method changes a position, and each raises RulesError for an impossible answer.
 
@@ -51,6 +59,7 @@ class Game(ABC, SentOnce):
     source: str  # the text from which `load_game` makes it
     recipe: Recipe  # how a worker process makes it
     usual: "Game | None" = None  # the game itself, if this one starts from another state
+    starts: Starts | None = None  # of self-play and matches, in place of the first position
 
     def __init__(self, rules: BaseRules, spec: GameSpec, decoder: Decoder) -> None:
         self.rules = rules
@@ -90,6 +99,10 @@ class Game(ABC, SentOnce):
     def playouts(self, states: States, plies: Integers, seeds: Seeds) -> Floats:
         """Return the [B, P] results of one random game from each position, or NaN if cut off."""
 
+    def encode(self, state: Any) -> States:
+        """Return a state of the rules as a batch of one."""
+        return self.decoder.encode(state)
+
     def moves_made(self, states: States, plies: Integers) -> Integers:
         """Return the whole moves so far. `plies` counts each part of a move."""
         return plies
@@ -100,6 +113,8 @@ class Game(ABC, SentOnce):
     def __reduce__(self) -> tuple[Any, ...]:
         if self.usual:
             return starting_from, (self.usual, self.decoder.state(self.initial(1)))
+        if self.starts:
+            return beginning_at, tuple(self.starts)
         if self.spec.moves:
             return _with_same_moves, (self.recipe, self.spec.moves_checksum)
         return self.recipe
@@ -108,8 +123,17 @@ class Game(ABC, SentOnce):
 def starting_from(game: Game, state: Any) -> Game:
     """Return a form of the game whose first position is that state of the rules."""
     first = game.decoder.encode(state)
+    return _twin(game, usual=game, initial=partial(first.repeat, axis=0))
+
+
+def beginning_at(game: Game, histories: list[tuple[int, ...]], states: list[Any]) -> Game:
+    """Return a form of the game that has those `starts`."""
+    return _twin(game, starts=Starts(game=game, histories=histories, states=states))
+
+
+def _twin(game: Game, **changes: Any) -> Game:
     twin = object.__new__(type(game))
-    vars(twin).update(vars(game), usual=game, initial=partial(first.repeat, axis=0))
+    vars(twin).update(vars(game), **changes)
     return twin
 
 

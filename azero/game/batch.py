@@ -44,7 +44,25 @@ class PositionBatch:
 
     @classmethod
     def replay(cls, game: Game, histories: Sequence[History]) -> "PositionBatch":
-        return cls.initial(game, len(histories)).then(histories)
+        return cls.first_of(game, histories).then([own[is_set_up(own) :] for own in histories])
+
+    @classmethod
+    def first_of(cls, game: Game, histories: Sequence[History]) -> "PositionBatch":
+        """Return the position with which each history begins."""
+        positions = cls.initial(game, len(histories))
+        for row, history in enumerate(histories if game.starts else ()):
+            if game.starts and is_set_up(history):
+                positions.states[row : row + 1] = game.encode(game.starts.states[-1 - history[0]])
+                positions.histories[row] = history[:1]
+        return positions
+
+    @classmethod
+    def at_starts(cls, game: Game, numbers: Integers) -> "PositionBatch":
+        """Return where the games of these numbers begin. They take any `starts` in turn."""
+        if not game.starts:
+            return cls.initial(game, len(numbers))
+        histories = game.starts.histories
+        return cls.replay(game, [histories[number % len(histories)] for number in numbers.tolist()])
 
     def then(self, histories: Sequence[History]) -> "PositionBatch":
         """Return each position after some further actions."""
@@ -65,8 +83,7 @@ class PositionBatch:
                 before = states[rows]
                 plies[rows] += game.status(before).to_play != CHANCE
                 states[rows] = game.step(before, actions[starts[rows] + step])
-        pairs = zip(self.histories, histories, strict=True)
-        return PositionBatch(game, states, plies, _objects((*old, *new) for old, new in pairs))
+        return PositionBatch(game, states, plies, self.histories + _objects(map(tuple, histories)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the moves, since a user's states may not pickle."""
@@ -137,8 +154,7 @@ class PositionBatch:
     def after(self, actions: Integers, by_chance: Mask | bool = False) -> "PositionBatch":
         with self._locating():
             states = self.game.step(self.states, actions)
-        pairs = zip(self.histories, actions.tolist(), strict=True)
-        histories = _objects((*history, action) for history, action in pairs)
+        histories = self.histories + _objects(zip(actions.tolist()))
         return PositionBatch(self.game, states, self.plies + np.logical_not(by_chance), histories)
 
     def play(self, *actions: int) -> "PositionBatch":
@@ -179,6 +195,11 @@ class PositionBatch:
         return locating(self.game, lambda: self.states, self.histories.__getitem__)
 
 
+def is_set_up(history: History) -> bool:
+    """Whether it begins with the number of a state among the game's `starts`."""
+    return bool(history) and history[0] < 0
+
+
 def _objects(items: Iterable[object]) -> NDArray[np.object_]:
     return np.fromiter(items, object)
 
@@ -188,7 +209,8 @@ def move_names(
 ) -> list[str]:
     """Return the names of the whole moves and outcomes, as that method of the rules gives them."""
     names = list[str]()
-    states = game.initial(1) if start is None else start
+    states = PositionBatch.first_of(game, [history]).states if start is None else start
+    history = history[is_set_up(history) :]
     for made, action in enumerate(history):
         if made:  # the last move is not made, since it may be one that fails
             states = game.step(states, np.array([history[made - 1]]))
@@ -202,7 +224,8 @@ def move_names(
 
 
 def place(game: Game, history: History) -> str:
-    return error_location.after(move_names(game, history))
+    origin = f" (from set-up position {-history[0]} of the starts)" if is_set_up(history) else ""
+    return error_location.after(move_names(game, history)) + origin
 
 
 @contextmanager
@@ -224,8 +247,9 @@ def locating(
 def legal_replays(game: Game, histories: Sequence[History]) -> Iterator[tuple[int, PositionBatch]]:
     """Yield the index and the last position of each history that the rules allow."""
     rows = np.arange(len(histories))
+    positions = PositionBatch.first_of(game, histories)
+    histories = [history[is_set_up(history) :] for history in histories]
     lengths = np.fromiter(map(len, histories), int)
-    positions = PositionBatch.initial(game, len(histories))
     for depth in range(lengths.max(initial=-1) + 1):
         has_ended = lengths[rows] == depth
         yield from zip(rows[has_ended].tolist(), positions[has_ended].each(), strict=True)

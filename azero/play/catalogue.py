@@ -8,7 +8,7 @@ from azero.agent.agent import CHECKPOINTS_NAME, Agent, all_numbered, load_agent
 from azero.authoring.loading.registry import GameLike
 from azero.core.files import readable
 from azero.errors import InputError, suggestion
-from azero.search.evaluators import Predictor
+from azero.mcts.evaluators import Predictor
 
 _KEPT = 8
 

@@ -1,7 +1,9 @@
 """What search makes of a position. It never depends on earlier calls."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +12,12 @@ from msgspec import structs
 from azero.game.batch import History, PositionBatch, move_names
 from azero.game.moves import choices, require_decision
 from azero.game.spec import Floats
+from azero.mcts.pool import NodePool
+from azero.mcts.result import SearchResult
+from azero.mcts.search import Search
 from azero.parallel.workers import ShouldStop
 from azero.players.search import SearchPlayer
 from azero.players.whole_moves import with_wins_in_one
-from azero.search.pool import NodePool
-from azero.search.result import SearchResult
-from azero.search.search import Search
 
 
 class MoveView(NamedTuple):
@@ -41,25 +43,44 @@ def analyze_position(
     player: SearchPlayer, position: PositionBatch, should_stop: ShouldStop = lambda: False
 ) -> Analysis:
     require_decision(position)
-    if position.game.spec.has_parts:
-        return _analyze_by_parts(player, position, should_stop)
-    search = player.new_search(should_stop)
-    return describe(player, search, position, search(position, np.arange(1)))
+    return analyze_all(player, position, should_stop=should_stop)[0]
+
+
+def analyze_all(
+    player: SearchPlayer,
+    positions: PositionBatch,
+    seed: int = 0,
+    explore: bool = False,
+    should_stop: ShouldStop = lambda: False,
+) -> list[Analysis]:
+    if positions.game.spec.has_parts:
+        new_search = partial(player.new_search, should_stop, explore=explore)
+        return [_analyze_by_parts(player, new_search, each, seed) for each in positions.each()]
+    search = player.new_search(should_stop, explore=explore)
+    return [
+        describe(player, search, part, found, root)
+        for part, found in search.in_parts(positions, np.full(len(positions), seed))
+        for root in range(len(part))
+    ]
 
 
 def describe(
-    player: SearchPlayer, search: Search, position: PositionBatch, found: SearchResult
+    player: SearchPlayer,
+    search: Search,
+    position: PositionBatch,
+    found: SearchResult,
+    root: int = 0,
 ) -> Analysis:
-    """Read the analysis from a search that has just ended."""
+    """Read the analysis of one position from a search that has just ended."""
     name_of = position.game.names.move
-    values = player.in_units(found.values[0]).tolist()
-    edges = found.edges
-    best = name_of(int(found.actions[0]))
-    value = values[position.status.to_play[0]]
+    values = player.in_units(found.values[root]).tolist()
+    edges = found.edges[found.move_counts[:root].sum() :][: found.move_counts[root]]
+    best = name_of(int(found.actions[root]))
+    value = values[position.status.to_play[root]]
     facts = edges[["action", "visits", "proven"]].tolist()
     fields = zip(
         facts,
-        _network_priors(search, found).tolist(),
+        _network_priors(search, edges["prior"]).tolist(),
         player.in_units(edges["value"]).tolist(),
         strict=True,
     )
@@ -68,12 +89,12 @@ def describe(
         for (action, visits, proven), prior, own in fields
     ]
     moves.sort(key=lambda move: (move.move == best, move.visits, move.prior), reverse=True)
-    line = list(map(name_of, search.pool.principal_variation(int(found.actions[0]))))
+    line = list(map(name_of, search.pool.principal_variation(int(found.actions[root]), root)))
     return Analysis(best, value, values, moves, line)
 
 
 def _analyze_by_parts(
-    player: SearchPlayer, start: PositionBatch, should_stop: ShouldStop
+    player: SearchPlayer, new_search: Callable[[], Search], start: PositionBatch, seed: int
 ) -> Analysis:
     """Each part of the best move gets a search. A move shows what the latest to see it found."""
     pools = list[NodePool]()
@@ -81,12 +102,11 @@ def _analyze_by_parts(
     best = History()
     position = start
     while not best or position.midway[0]:
-        search = player.new_search(should_stop)
-        results.append(found := search(position, np.array([len(best)])))
+        search = new_search()
+        results.append(found := search(position, np.array([seed + len(best)])))
         pools.append(search.pool)
-        firsts = (
-            with_wins_in_one(position, found.actions) if player.settings.sims else found.actions
-        )
+        looks_ahead = player.settings.sims and player.settings.solver
+        firsts = with_wins_in_one(position, found.actions) if looks_ahead else found.actions
         best = (*best, action := int(firsts[0]))
         position = position.play(action)
     values = player.in_units(results[0].values[0]).tolist()
@@ -121,9 +141,8 @@ def _whole_priors(player: SearchPlayer, start: PositionBatch, moves: list[Histor
     return [math.prod(priors[move[: depth + 1]] for depth in range(len(move))) for move in moves]
 
 
-def _network_priors(search: Search, found: SearchResult) -> Floats:
+def _network_priors(search: Search, priors: Floats) -> Floats:
     """Undo the temperature, so that a move shows the same prior at any number of simulations."""
-    priors: Floats = found.edges["prior"]
     if search.temperature == 1:
         return priors
     priors = (priors / priors.max()) ** search.temperature

@@ -4,19 +4,22 @@ import logging
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import Any, overload
 
 import numpy as np
 
 from azero.authoring.loading.registry import GameLike, load_game
 from azero.authoring.position import Move, Position
+from azero.core.limits import DEFAULT_SIMS
 from azero.core.seeds import Seeds, derive_all
-from azero.errors import InputError
+from azero.errors import InputError, brief
 from azero.formats.identity import game_header, require_same_game
 from azero.game.batch import History, PositionBatch, move_names, place
 from azero.game.moves import require_decision
 from azero.players import registry
-from azero.players.analysis import Analysis, analyze_position
+from azero.players.analysis import Analysis, analyze_all, analyze_position
 from azero.players.base import RESIGN, Concession, MoveRequest, Player
+from azero.players.own_evaluator import Evaluate, evaluator_player
 from azero.players.search import SearchPlayer
 from azero.players.whole_moves import whole_moves
 
@@ -85,3 +88,37 @@ def load_player(
     for warning in own.warnings:
         logging.getLogger("azero").warning("Warning: %s", warning)
     return LoadedPlayer(own, seed)
+
+
+@overload
+def search(position: Position, evaluate: Evaluate, **options: Any) -> Analysis: ...
+@overload
+def search(position: Iterable[Position], evaluate: Evaluate, **options: Any) -> list[Analysis]: ...
+def search(
+    position: Position | Iterable[Position],
+    evaluate: Evaluate,
+    *,
+    sims: int = DEFAULT_SIMS,
+    seed: int = 0,
+    explore: bool = False,
+    **settings: Any,
+) -> Analysis | list[Analysis]:
+    """Search a position, or several of one game together, with an evaluator of your own.
+
+    `evaluate` takes a batch of observations, and returns their logits and values. `explore` adds
+    the noise of self-play. Further keywords are the settings of a config's `[search]`.
+    """
+    positions: list[Any] = [position] if isinstance(position, Position | str) else list(position)
+    if not positions:
+        return []
+    for each in positions:
+        if not isinstance(each, Position):
+            raise InputError(f"A search takes an `azero.Position`, not {brief(each)}.")
+        if each.game is not positions[0].game:
+            require_same_game("A position", game_header(each.game), positions[0].game)
+        require_decision(each._batch)
+    name = getattr(evaluate, "__name__", type(evaluate).__name__)
+    player = evaluator_player(name, positions[0].game, evaluate, sims, settings)
+    batch = PositionBatch.join([each._batch for each in positions])
+    analyses = analyze_all(player, batch, seed, explore)
+    return analyses[0] if isinstance(position, Position) else analyses

@@ -12,13 +12,13 @@ from msgspec import structs
 from azero.agent.agent import Agent
 from azero.core.seeds import derive_all, draw_all
 from azero.game.spec import WORST_RESULT, Floats, Integers
+from azero.mcts.evaluators import Predictor
+from azero.mcts.result import SearchResult
+from azero.mcts.settings import SearchSettings
+from azero.mcts.tree import Records
 from azero.players.base import MoveRequest
 from azero.players.levels import Level
 from azero.players.search import PolicyPlayer, SearchPlayer, model_player
-from azero.search.evaluators import Predictor
-from azero.search.result import SearchResult
-from azero.search.settings import SearchSettings
-from azero.search.tree import Records
 
 _PLAUSIBLE_MOVES = 8  # those with the highest priors
 _LEAST_STAKE = 0.1  # so that a player who is losing does not turn flawless

@@ -22,11 +22,13 @@ from azero.players.engines.player import Effort, Engine, EnginePlayer
 from azero.players.engines.uci import UciEngine
 from azero.players.handicap import level_player
 from azero.players.levels import LEVELS, Level
+from azero.players.own_evaluator import FromFile, evaluator_player
 from azero.players.python import PythonPlayer
 from azero.players.random import RandomPlayer
 from azero.players.search import rollout_player
 
 _TIME = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)\s*(m?s)", re.IGNORECASE)
+_SEARCH = re.compile(r"search:\s*(.+?\.py)(:.*)", re.IGNORECASE)
 _MAX_NODES = 999_999_999
 
 
@@ -39,6 +41,18 @@ def _random(text: str, game: Game) -> Player:
 def _mcts(text: str, game: Game) -> Player:
     level = _level(text, fewest=1)
     return replace(rollout_player(game, level.sims), name=text, seconds=level.seconds)
+
+
+def _search(text: str, game: Game) -> Player:
+    source, at, amount = text.partition(":")[2].strip().rpartition("@")
+    has_level = at and amount[:1].isdecimal()
+    if not (reference := Reference.parse(source if has_level else source + at + amount)):
+        raise InputError(f"'{text}' must name an evaluator, as in search:FILE.py:evaluate@100.")
+    level = _level(text, fewest=0) if has_level else Level(DEFAULT_SIMS)
+    player = evaluator_player(text, game, FromFile(reference, {}), level.sims, {})
+    player.seconds = level.seconds
+    player.warm_up()  # so that a mistake shows before any game
+    return player
 
 
 def _alphabeta(text: str, game: Game) -> Player:
@@ -63,6 +77,7 @@ KINDS: dict[str, Callable[[str, Game], Player]] = {
     "random": _random,
     "mcts": _mcts,
     "alphabeta": _alphabeta,
+    "search:": _search,
     "gtp:": partial(_engine, GtpEngine),
     "uci:": partial(_engine, UciEngine),
     "gomocup:": partial(_engine, GomocupEngine),
@@ -92,14 +107,16 @@ def load_player(
     near = get_close_matches(source.lower(), KINDS, n=1)
     hint = f" Did you mean '{near[0]}'?" if near else similar_path(Path(source))
     raise InputError(
-        f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, gtp:COMMAND, "
-        "uci:COMMAND@N, gomocup:COMMAND, or a run folder or model file with @N for its "
-        f"simulations.{hint}"
+        f"Unknown player '{text}'. Use random, mcts@N, alphabeta@D, FILE.py:Name, "
+        "search:FILE.py:evaluate@N, gtp:COMMAND, uci:COMMAND@N, gomocup:COMMAND, or a run folder "
+        f"or model file with @N for its simulations.{hint}"
     )
 
 
 def anchored_player(text: str, folder: Path) -> str:
     """Return the player's name with the full path of its file, as seen from the folder."""
+    if found := _SEARCH.fullmatch(text):
+        return f"search:{(folder / found[1]).resolve()}{found[2]}"
     if _maker(text, text.rsplit("@", 1)[0]):
         return text
     return str(Reference.parse(text, folder) or (folder / text).resolve())

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from azero.game.batch import History, PositionBatch, move_names
 from azero.game.hidden import require_open
+from azero.mcts.result import SearchResult
 from azero.players.base import MoveRequest
 from azero.players.search import SearchPlayer
 from azero.players.whole_moves import whole_moves
-from azero.search.result import SearchResult
 
 _ROLLS = 256  # samples of the chance that follows a move
 

@@ -11,18 +11,19 @@ from numpy.typing import NDArray
 
 from azero.agent.agent import Agent
 from azero.core.seeds import derive_all, draw_all
+from azero.core.settings import convert
 from azero.game.base import Game
 from azero.game.hidden import is_hidden, require_open
 from azero.game.openings import sample_start
 from azero.game.scales import fit_result_scale
 from azero.game.spec import Floats, Integers
+from azero.mcts.evaluators import Evaluator, NetworkEvaluator, Predictor, rollouts
+from azero.mcts.result import SearchResult
+from azero.mcts.search import Search
+from azero.mcts.settings import DEFAULTS, SearchSettings, defaults_by_chance
 from azero.parallel.workers import ShouldStop
 from azero.players.base import WOULD_CHEAT, ChooseMoves, MoveRequest, Player
 from azero.players.whole_moves import with_wins_in_one
-from azero.search.evaluators import Evaluator, NetworkEvaluator, Predictor, rollouts
-from azero.search.result import SearchResult
-from azero.search.search import Search
-from azero.search.settings import SearchSettings
 
 _CACHE_MEGABYTES = 32
 _ROLLOUT_EXPLORATION = 4.0  # priors are flat and values noisy, so more than a network needs
@@ -40,7 +41,10 @@ class SearchPlayer(Player):
     extensions: bool = field(default=True, kw_only=True)
 
     def new_search(
-        self, should_stop: ShouldStop = lambda: False, single_game: bool = False
+        self,
+        should_stop: ShouldStop = lambda: False,
+        single_game: bool = False,
+        explore: bool = False,
     ) -> Search:
         if self.seconds:
             self.warm_up()
@@ -50,6 +54,7 @@ class SearchPlayer(Player):
             self.make_evaluator(),
             self.settings,
             should_stop,
+            explore=explore,
             seconds=self.seconds,
             single_game=single_game,
             extensions=self.extensions,
@@ -64,7 +69,7 @@ class SearchPlayer(Player):
 
         def choose(request: MoveRequest) -> list[int]:
             actions = self.pick(search(request.positions, request.seeds), request)
-            if self.settings.sims:
+            if self.settings.sims and self.settings.solver:
                 actions = with_wins_in_one(request.positions, actions)
             return list(actions.tolist())
 
@@ -115,20 +120,8 @@ def model_player(
 def rollout_player(game: Game, sims: int) -> SearchPlayer:
     require_open(game, f"mcts@{sims} {WOULD_CHEAT}")
     scale = fit_result_scale(game)
-    settings = SearchSettings(
-        kind="puct",
-        sims=sims,
-        result_centre=scale.centre,
-        result_factor=scale.factor,
-        temperature=1.0,
-        leaves=1,
-        exploration=_ROLLOUT_EXPLORATION,
-        # These are for Gumbel search, and for self-play.
-        candidates=0,
-        value_scale=1.0,
-        puct_from=0,
-        noise=0.0,
-        sampled_moves=0,
-    )
+    own = {"kind": "puct", "exploration": _ROLLOUT_EXPLORATION}
+    own |= {"sims": sims, "result_centre": scale.centre, "result_factor": scale.factor}
+    settings = convert(DEFAULTS | defaults_by_chance(False) | own, SearchSettings)
     evaluator = partial(rollouts, game, scale)  # which plays through forced moves anyway
     return SearchPlayer(f"mcts@{sims}", game, settings, evaluator, extensions=False)

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from azero.agent.agent import Agent
+from azero.mcts.evaluators import Predictor
 from azero.parallel.workers import ShouldStop, Workers
-from azero.search.evaluators import Predictor
 from azero.training.evaluation.metrics import Metrics
 from azero.training.selfplay.games import SelfPlay, SelfPlayResult
 from azero.training.state import State

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from azero.game.base import Game
+from azero.mcts.batching import searchers
 from azero.nn.tuned.training import SMALLEST_SHARD
-from azero.search.batching import searchers
 from azero.training.settings.config import Config
 
 _FEW_CORES = 3

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from azero import nn
 from azero.agent.agent import CHECKPOINTS_NAME, MODEL_NAME
 from azero.authoring.adapters.base import AdaptedRules
@@ -23,6 +25,7 @@ from azero.training import budget
 from azero.training.cores import split_cores
 from azero.training.data.holdout import Split
 from azero.training.evaluation.evaluator import CheckpointEvaluator
+from azero.training.selfplay.sampling import Sampler
 from azero.training.settings.config import Config
 from azero.training.settings.facts import Machine
 from azero.training.settings.reading import run_values
@@ -34,6 +37,7 @@ from azero.training.storage.folder import locked, refuse_used_folder, require_ru
 from azero.training.storage.run_files import RunFiles
 
 _MOST_FOR_CHECKS = 0.1  # of the budget, so that a very short run still trains
+_TRIAL_GAMES = 8
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,9 @@ def create_run(
     agent = new_agent(config, request.game, start)
     threads = split_cores(config, request.game, cluster is not None).learner
     state = State.initial(config, agent, examples.held_out if examples else None, threads)
+    if agent.targets and config.selfplay.games:  # so that a mistake in one leaves no folder
+        sampler = Sampler(request.game, agent.freeze(), config.search.scale, config.seed)
+        state.networks.learner.examples_of(sampler.play(np.arange(_TRIAL_GAMES), 1).games)
     if examples:
         state.replay.add(0, examples.training)
     # With slow rules the checks take seconds, which are part of the run's minutes.
@@ -138,7 +145,7 @@ def open_run(
     require_run(folder)
     named = named or {}
     with locked(folder):
-        values = run_values(folder, used={"game", "rating.anchor"} - named.keys())
+        values = run_values(folder, used={"game", "starts", "rating.anchor"} - named.keys())
         request = Request.of(values, {**changes, **named})
         if has_cheated := upgrade.has_cheated(values, request.game):
             request = Request.of(upgrade.without_search(values), {**changes, **named}, request.game)
@@ -146,6 +153,8 @@ def open_run(
         network = None
         if config.network.is_own or isinstance(request.game.rules, AdaptedRules):
             network = saved_network(folder / CHECKPOINTS_NAME)  # the user's file may be gone
+            if config.network.is_own and len(network.outputs) > 2:  # its targets are in that file
+                run_values(folder, used={"network.kind"} - named.keys())
             request = replace(request, game=upgrade.game_for(request.game, network.input.shape[1:]))
         agent = new_agent(config, request.game, network if config.network.is_own else None)
         threads = split_cores(config, request.game, cluster is not None).learner

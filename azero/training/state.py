@@ -8,7 +8,11 @@ import numpy as np
 from azero import nn
 from azero.agent.agent import Agent
 from azero.agent.networks import require_own_within_limits, untrained_network, with_outlook
+from azero.agent.outputs import without_further_outputs
+from azero.agent.own_network import build_own, require_targets
+from azero.agent.target import Target
 from azero.agent.transfer import transfer_weights
+from azero.authoring.loading.sources import Reference
 from azero.core.files import Arrays
 from azero.game.base import Game
 from azero.game.batch import History
@@ -28,8 +32,17 @@ CRITIC = "critic:"  # before the names of its weights
 
 def new_agent(config: Config, game: Game, start: nn.Model | None = None) -> Agent:
     """Return an agent of the config's size, which knows what any network to start from does."""
+    targets = dict[str, Target]()
+    reference = Reference.parse(config.network.kind)
     if start is not None and config.network.is_own:
         network = storage.rebuild(storage.describe(start), storage.weight_arrays(start))
+        if reference and len(network.outputs) > 2:
+            _, targets = build_own(reference, game.spec, config.seed)
+            require_targets(network, targets, game.spec, reference)
+        else:
+            network = without_further_outputs(network)
+    elif reference:
+        network, targets = build_own(reference, game.spec, config.seed)
     else:
         network = untrained_network(game, config.network, config.seed)
     if config.training.outlook:
@@ -38,7 +51,8 @@ def new_agent(config: Config, game: Game, start: nn.Model | None = None) -> Agen
         require_own_within_limits(network, config.training.batch_size)
     elif start is not None:
         transfer_weights(start, network)
-    return Agent(game, network.to(config.resources.device), config.hyperparameters())
+    network.to(config.resources.device)
+    return Agent(game, network, config.hyperparameters(), targets=targets)
 
 
 class Networks:
@@ -140,7 +154,7 @@ class State:
 
     def add_games(self, games: SelfPlayResult) -> None:
         """Store this iteration's games, and move on to the next one's weights and starts."""
-        self.replay.add(self.iteration + 1, games.examples)
+        self.replay.add(self.iteration + 1, self.networks.learner.examples_of(games))
         self.starts = [*self.starts[1:], games.starts]
         self.networks.agent.sample_games[:] = games.sample()
         self.networks.age()

@@ -22,9 +22,9 @@ from azero import nn
 from azero.agent.networks import NetworkSettings, build_network
 from azero.authoring.loading.registry import load_game
 from azero.errors import InputError, Stopped
+from azero.mcts.batching import searchers
 from azero.nn import devices
 from azero.parallel.threads import core_count
-from azero.search.batching import searchers
 from azero.training.selfplay.games import SelfPlay
 from azero.training.settings.request import load_config
 from azero.training.state import new_agent

@@ -12,6 +12,7 @@ from azero.cli import main
 from azero.errors import InputError
 from azero.experiments.plan import plan_sweep
 from azero.experiments.ranking import pairs_among, standings
+from azero.training.settings.request import load_config
 
 BASE = 'extends = "tictactoe"\n[network]\nblocks = 1\nchannels = 8\n[selfplay]\ngames = 32\n'
 SWEEP = 'base = "small.toml"\nseeds = [3, 4]\niterations = 2\ngames = 10\nsims = 0\n[grid]\n'
@@ -146,3 +147,13 @@ def test_a_large_field_gets_equal_numbers_of_distinct_opponents(count):
     pairs = pairs_among(count)
     assert len(set(map(frozenset, pairs))) == len(pairs)
     assert set(np.bincount(np.ravel(pairs))) == {min(12, count - 1)}
+
+
+def test_the_shipped_steps_lead_from_the_paper_to_the_defaults(tmp_path):
+    file = Path(__file__).parents[2] / "configs/sweeps/from-the-paper.toml"
+    _, trials = plan_sweep(file, tmp_path)
+    configs = [trial.config for trial in trials if trial.config.seed == 0]
+    same = {"game": "connect4", "minutes": 2, "workers": 1}
+    assert configs[0] == load_config("alphazero", same)
+    assert configs[-1] == load_config("connect4", same)
+    assert len(set(configs)) == len(configs) == 9

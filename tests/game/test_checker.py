@@ -9,9 +9,9 @@ import pytest
 import azero
 from azero.authoring.check.checker import check_rules
 from azero.game.batch import PositionBatch
-from azero.search.evaluators import rollouts
+from azero.mcts.evaluators import rollouts
 from azero.templates import fast, plain
-from tests.search.test_search import search
+from tests.mcts.test_search import search
 from tests.toy_games import Bet, FastDice, LoadedDice, Nim, bet, dice, fast_dice, nim, two_boxes
 
 

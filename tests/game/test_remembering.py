@@ -6,8 +6,8 @@ import pytest
 from azero.game.batch import PositionBatch
 from azero.game.forms import plain_form
 from azero.game.plain.remembering import RememberingGame
-from azero.search.evaluators import NetworkEvaluator
-from azero.search.search import Search
+from azero.mcts.evaluators import NetworkEvaluator
+from azero.mcts.search import Search
 from tests.game.translation.games import Auction, Snakes, Take
 from tests.settings import search_settings
 

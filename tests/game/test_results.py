@@ -10,8 +10,8 @@ from azero.arena.match import play_match
 from azero.authoring.check.checker import check_rules, require_sound
 from azero.cli import main
 from azero.game.hidden import is_hidden
+from azero.mcts.evaluators import Leaves, rollouts
 from azero.players.registry import load_player
-from azero.search.evaluators import Leaves, rollouts
 from tests.toy_games import Nim, Toy, TwoBoxes
 
 

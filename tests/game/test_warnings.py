@@ -8,9 +8,9 @@ from azero.authoring.check.checker import check_rules
 from azero.authoring.display.move_list import walk
 from azero.core.limits import MAX_ROLLS
 from azero.game.batch import PositionBatch
+from azero.mcts.evaluators import NetworkEvaluator
+from azero.mcts.search import Search
 from azero.play.reply import reply
-from azero.search.evaluators import NetworkEvaluator
-from azero.search.search import Search
 from tests.game.test_adapters import Noughts
 from tests.odd_games import Guess, Locks, SumOfDice, Trapdoor
 from tests.settings import search_settings

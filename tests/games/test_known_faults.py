@@ -1,6 +1,5 @@
 """Faults that these games have had in other trainers."""
 
-
 import numpy as np
 import pytest
 
@@ -11,9 +10,9 @@ from azero.game.base import starting_from
 from azero.game.batch import PositionBatch
 from azero.game.moves import choices
 from azero.game.openings import random_openings
+from azero.mcts.evaluators import NetworkEvaluator
 from azero.players.search import rollout_player
-from azero.search.evaluators import NetworkEvaluator
-from tests.search.test_search import search
+from tests.mcts.test_search import search
 from tests.toy_games import Toy, best_moves
 from tests.training.test_selfplay import play
 

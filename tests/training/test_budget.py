@@ -9,9 +9,9 @@ import azero
 from azero.arena.ladder import affordable_match
 from azero.arena.match import play_match
 from azero.cli import main
+from azero.mcts.search import Search
 from azero.players.registry import load_player
 from azero.players.search import model_player
-from azero.search.search import Search
 from azero.training.run import timed_config
 from azero.training.settings.request import Request, load_config
 from azero.training.storage.metrics_log import read_metrics

@@ -19,7 +19,7 @@ from tests.settings import untrained_agent
 
 @pytest.mark.parametrize("name", presets())
 def test_every_preset_builds_and_survives_a_round_trip(name):
-    config = load_config(name)
+    config = load_config(name, {"game": "xo7"} if name == "alphazero" else {})
     assert untrained_agent(config).network.count_params() > 0
     assert (
         Request.of(dotted(tomllib.loads(tomli_w.dumps(nested(config.values())))), {}).config()

@@ -5,7 +5,7 @@ import pytest
 
 import azero
 from azero.agent.agent import load_agent
-from azero.search.evaluators import Leaves, NetworkEvaluator
+from azero.mcts.evaluators import Leaves, NetworkEvaluator
 from tests.toy_games import Bet, Nim, TwoBoxes, dice, key_of, regrets, solve
 
 

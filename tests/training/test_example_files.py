@@ -52,7 +52,7 @@ def test_a_round_trip_keeps_boards_policies_and_values(game, tmp_path):
     examples = play(game, range(3))
     write_examples(tmp_path / "examples", examples, game)
     read = read_examples(tmp_path / "examples", game)
-    read = replace(read, changes=examples.changes, outlook=examples.outlook)
+    read = replace(read, targets=examples.targets, has_targets=examples.has_targets)
     assert same(read if game is nim else replace(read, movers=examples.movers), examples)
 
 

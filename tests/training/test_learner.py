@@ -60,7 +60,7 @@ def test_a_loss_kernel_agrees_with_numpy_in_float64(loss, shape, monkeypatch):
     layer.set_weights([np.eye(shape[-1]), np.zeros(shape[-1])])
     model.compile("sgd", loss, loss_weights=[3.0], threads=2)
     head = Head("head", loss, scale=3.0, has_accuracy=False)
-    (total, _, rows), gradient = head.measure((x, None), (target, None), weights)
+    total, _, rows, gradient = head.measure((x, None), (target, None), weights)
     monkeypatch.delattr(Head, "measure")  # so that only the kernel can answer
     report, gradients = model.compute_gradients(x, target, weights)
     assert report["loss"] == pytest.approx(3 * total / rows, rel=1e-5)
@@ -108,16 +108,18 @@ def test_batches_from_several_parts_and_blocks_hold_whole_examples(monkeypatch):
 
     game, replay, drawn = load_game("tictactoe"), ReplayBuffer(10**6), set()
     for number in range(3):
-        part = play(game, range(3 * number, 3 * number + 3))
+        part = play(game, range(3 * number, 3 * number + 3), proofs=1)
         replay.add(number, replace(part, boards=part.boards / 2) if number == 1 else part)
     monkeypatch.setattr("azero.training.learner.batches._NUMBERS_AT_ONCE", 2000)
-    batches = Batches(game.spec, 16, symmetries=False, auxiliary=["changes", "outlook"])
+    batches = Batches(
+        game.spec, 16, symmetries=False, further={"outlook": (3,), "changes": (3, 3, 3)}
+    )
     for boards, targets, weights in batches.draw(replay, 100, np.random.default_rng(0)):
         drawn |= contents(boards, *targets.values(), *weights.values())
     every = Examples.join(list(replay.parts.values()))
     pi, legal = every.to_dense(9)
-    targets = np.where(legal, pi, ILLEGAL), every.values, every.changes, every.outlook
-    assert drawn == contents(every.boards, *targets, every.has_changes, every.has_outlook)
+    targets = np.where(legal, pi, ILLEGAL), every.values, *every.targets.values()
+    assert drawn == contents(every.boards, *targets, every.has_targets, every.has_targets)
 
 
 def test_merging_examples_is_joining_them_and_taking_rows():
@@ -126,7 +128,7 @@ def test_merging_examples_is_joining_them_and_taking_rows():
     order = np.random.default_rng(0).permutation(sum(map(len, parts)))
     merged, expected = Examples.merge(parts, order), Examples.join(parts).take(order)
     for name, array in expected.arrays().items():
-        np.testing.assert_array_equal(getattr(merged, name), array, strict=True)
+        np.testing.assert_array_equal(merged.arrays()[name], array, strict=True)
 
 
 @pytest.mark.parametrize(("fresh", "weight"), [(0.5, 1), (0.06, 2), (0.0, 4)])

@@ -11,8 +11,8 @@ import pytest
 import azero
 from azero.agent.agent import load_agent
 from azero.arena.scoring import Labelled, accuracy
+from azero.mcts import fused
 from azero.players.search import model_player
-from azero.search import fused
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.run import open_run
@@ -94,6 +94,8 @@ CHANGES = {
     "network.policy_channels": 0,
     "search.kind": "puct",
     "search.sims": 25,
+    "search.solver": False,
+    "search.dirichlet_alpha": 0.1,
     "search.candidates": 3,
     "search.value_scale": 0.1,
     "search.temperature": 2.0,
@@ -110,6 +112,7 @@ CHANGES = {
     "selfplay.overlap": 1,
     "selfplay.cache_mb": 0,  # the cache evaluates one turn of each board
     "training.optimizer": "rmsprop",
+    "training.momentum": 0.5,
     "training.learning_rate": 0.1,
     "training.schedule": "constant",
     "training.batch_size": 33,
@@ -122,6 +125,7 @@ CHANGES = {
     "training.average": 0,
 }
 FOR_PUCT = "search.leaves", "search.exploration", "search.noise", "search.sampled_moves"
+FOR_PUCT += ("search.dirichlet_alpha",)
 
 
 @pytest.mark.parametrize("key", CHANGES)
@@ -144,6 +148,8 @@ def test_no_setting_is_left_out_of_that():
     tested_elsewhere = {
         "device",
         "tensorboard",
+        "starts",
+        "training.value_boost",
         "network.normalize_inputs",
         "search.puct_from",
         "selfplay.quantize",

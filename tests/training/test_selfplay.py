@@ -3,21 +3,24 @@ import pickle
 import numpy as np
 import pytest
 
+from azero.agent.outputs import LOG_MOVES_UNIT
 from azero.authoring.loading.registry import load_game
 from azero.game.batch import PositionBatch
 from azero.game.openings import random_openings
-from azero.search.search import Search
+from azero.mcts.search import Search
+from azero.training.learner.targets import built_in_targets, with_targets
 from azero.training.selfplay.games import SelfPlay
-from azero.training.selfplay.targets import LOG_MOVES_UNIT
 from azero.training.settings.request import load_config
-from tests.settings import search_settings, selfplay_of, untrained_agent
+from tests.settings import search_settings, selfplay_of, training_settings, untrained_agent
 from tests.toy_games import best_moves, fake_network, key_of, nim, solve, sparse, two_boxes
 
 
 def play(game, ids, workers=1, sims=8, kind="gumbel", **settings):
     search = search_settings(sims=sims, kind=kind)
     selfplay = selfplay_of(game, fake_network(game), search, 3, **settings)
-    return selfplay.play(np.array(ids), workers).examples
+    games = selfplay.play(np.array(ids), workers)
+    shapes = {"outlook": (3,), "changes": game.spec.observation_shape}
+    return with_targets(games.examples, games.played, built_in_targets(training_settings()), shapes)
 
 
 def same(first, second):
@@ -99,8 +102,8 @@ def test_changes_lead_to_the_last_board_that_the_mover_saw():
     examples = play(load_game("hex(4)"), [1], opening=0)
     for seat in (0, 1):
         own = examples.take(np.flatnonzero(examples.movers == seat))
-        assert own.changes.any()
-        assert (own.boards + own.changes == own.boards[-1]).all()
+        assert own.targets["changes"].any()
+        assert (own.boards + own.targets["changes"] == own.boards[-1]).all()
 
 
 def test_the_outlook_has_two_short_returns_and_the_moves_left():
@@ -108,8 +111,10 @@ def test_the_outlook_has_two_short_returns_and_the_moves_left():
     examples = play(game, [4], opening=0)
     for column, weight in enumerate([0.5, 0.8]):
         returns = play(game, [4], opening=0, result_weight=weight).values[:, 0]
-        np.testing.assert_allclose(examples.outlook[:, column], returns, atol=1e-6)
-    moves_left = np.exp(LOG_MOVES_UNIT * (examples.outlook[:, 2] - examples.outlook[-1, 2]))
+        np.testing.assert_allclose(examples.targets["outlook"][:, column], returns, atol=1e-6)
+    moves_left = np.exp(
+        LOG_MOVES_UNIT * (examples.targets["outlook"][:, 2] - examples.targets["outlook"][-1, 2])
+    )
     np.testing.assert_allclose(moves_left, np.arange(len(examples), 0, -1), rtol=1e-4)
 
 

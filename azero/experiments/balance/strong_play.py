@@ -11,14 +11,14 @@ from azero.core.limits import MAX_SIMS
 from azero.core.seeds import derive_all, draw_all
 from azero.game.base import Game
 from azero.game.spec import Floats, Integers
+from azero.mcts.evaluators import Evaluator
+from azero.mcts.search import Search
+from azero.mcts.settings import SearchSettings
+from azero.mcts.tree import Records
 from azero.parallel.workers import ShouldStop
 from azero.players.base import ChooseMoves, MoveRequest, Player
 from azero.players.search import model_player
 from azero.players.whole_moves import with_wins_in_one
-from azero.search.evaluators import Evaluator
-from azero.search.search import Search
-from azero.search.settings import SearchSettings
-from azero.search.tree import Records
 
 _TOLERANCE = 0.04  # of a move's value, below that of the best
 _LEAST_VISITS = 0.1  # as a share of the best move's, for a value to be trusted

@@ -129,7 +129,8 @@ def _describe_level(agent: Agent, level: Level) -> dict[str, Any]:
         "temperature": search.temperature,
         "candidates": search.candidates,
         "valueScale": search.value_scale,
-        "exploration": search.exploration,
+        # The paper's rule has values from 0 to 1, and the web player has only our own PUCT.
+        "exploration": search.exploration * (2 if search.kind == "alphazero" else 1),
         "leaves": search.leaves,
         "looksAhead": agent.game.is_compiled,
     }

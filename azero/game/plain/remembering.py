@@ -4,6 +4,8 @@ A search comes back to much of the last move's tree. Each state knows the states
 tree stays in memory for as long as the game may reach it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from azero.core.seeds import Seeds
@@ -42,6 +44,9 @@ class RememberingGame(Game):
 
     def initial(self, count: int) -> States:
         return self._rows(list(map(_Node, self._plain.initial(count))))
+
+    def encode(self, state: Any) -> States:
+        return self._rows(list(map(_Node, self._plain.encode(state))))
 
     def _rows(self, nodes: list[_Node]) -> States:
         states = np.empty((len(nodes), self._plain.columns + 1), object)

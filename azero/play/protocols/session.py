@@ -10,10 +10,10 @@ from azero.agent.agent import Agent
 from azero.authoring import notation
 from azero.game.batch import PositionBatch
 from azero.game.hidden import require_open
+from azero.mcts.search import Search
 from azero.parallel.workers import ShouldStop
 from azero.players.analysis import Analysis, analyze_position, describe
 from azero.players.search import model_player
-from azero.search.search import Search
 
 _USUAL_SIMS = 1000
 _MOST_SIMS = 20_000

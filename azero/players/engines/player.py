@@ -10,7 +10,7 @@ from azero.authoring.notation import legal_moves_by_spelling, require_engine_gam
 from azero.core.limits import DEFAULT_TIMEOUT
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.batch import History, PositionBatch
+from azero.game.batch import History, PositionBatch, is_set_up
 from azero.parallel.workers import ShouldStop
 from azero.players.base import RESIGN, ChooseMoves, Concession, Player
 from azero.players.engines.process import EngineError, EngineProcess, printable
@@ -115,7 +115,7 @@ class _RunningEngine:
         return self._engine
 
     def choose(self, position: PositionBatch, game_id: int) -> WholeMove:
-        if position.game.usual:
+        if position.game.usual or is_set_up(position.histories[0]):
             raise InputError("An engine is told only moves, so it cannot start from another state.")
         try:
             return self._move(position, game_id)

@@ -1,18 +1,20 @@
 """Training examples in memory. Policies are sparse, so their size follows the legal moves."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.agent.outputs import OUTLOOK
 from azero.core.jit import kernel
 from azero.game.spec import Floats, Integers, Mask
 
 SparsePolicies = tuple[Integers, NDArray[Any], Floats]  # `move_counts`, `moves` and `shares`
+
+TARGET = "target:"  # before the name of a further output, in a file
+_COLUMNS = "boards", "movers", "values", "move_counts", "moves", "shares", "has_targets"
 
 
 @dataclass(frozen=True)
@@ -23,23 +25,27 @@ class Examples:
     move_counts: Integers  # [N]: how many of the rows below belong to each example
     moves: NDArray[np.int32]  # the legal moves
     shares: Floats  # the policy target of each
-    # The auxiliary targets, which are all zero where there are none.
-    changes: NDArray[np.int8]  # each number's direction until the end
-    outlook: Floats  # [N, OUTLOOK]: the targets of that head
+    has_targets: Mask  # [N]: whether its row of `targets` counts
+    targets: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # of any further outputs
 
     def __len__(self) -> int:
         return len(self.boards)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        return columns | {TARGET + name: array for name, array in self.targets.items()}
+
+    @classmethod
+    def of_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Examples":
+        names = [name.removeprefix(TARGET) for name in arrays if name.startswith(TARGET)]
+        targets = {name: arrays[TARGET + name] for name in names}
+        return cls(**{name: arrays[name] for name in _COLUMNS}, targets=targets)
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":
-        columns = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in cls.__dataclass_fields__
-        }
-        return cls(**columns)
+        arrays = [part.arrays() for part in parts]
+        columns = {name: np.concatenate([own[name] for own in arrays]) for name in arrays[0]}
+        return cls.of_arrays(columns)
 
     @classmethod
     def merge(cls, parts: Sequence["Examples"], order: Integers) -> "Examples":
@@ -50,8 +56,8 @@ class Examples:
         starts = np.cumsum(counts) - counts
         by_part = np.split(places, np.cumsum([len(part) for part in parts[:-1]]))
         merged = {}
-        for name in cls.__dataclass_fields__:
-            arrays = [getattr(part, name) for part in parts]
+        for name in parts[0].arrays():
+            arrays = [part.arrays()[name] for part in parts]
             shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
             dtype = np.result_type(*arrays)
             out = np.empty(shape, dtype)
@@ -61,7 +67,7 @@ class Examples:
                     _scatter_runs(array, part.move_counts, starts[rows], out)
                 else:
                     out[rows] = array
-        return cls(**merged)
+        return cls.of_arrays(merged)
 
     @classmethod
     def from_sparse(
@@ -75,8 +81,7 @@ class Examples:
             move_counts=counts,
             moves=moves.astype(np.int32),
             shares=shares,
-            changes=np.zeros(boards.shape, np.int8),
-            outlook=np.zeros((len(boards), OUTLOOK), np.float32),
+            has_targets=np.zeros(len(boards), np.bool_),
         )
 
     @classmethod
@@ -100,15 +105,6 @@ class Examples:
         """Where each example's moves begin."""
         return np.cumsum(self.move_counts) - self.move_counts
 
-    @cached_property
-    def has_changes(self) -> Mask:
-        """Whether each example has that target."""
-        return np.asarray(self.changes.reshape(len(self), -1).any(axis=1))
-
-    @cached_property
-    def has_outlook(self) -> Mask:
-        return np.asarray(self.outlook.any(axis=1))
-
     def take(self, rows: Integers) -> "Examples":
         counts = self.move_counts[rows]
         shifts = self.starts[rows] - (np.cumsum(counts) - counts)
@@ -120,13 +116,15 @@ class Examples:
             move_counts=counts,
             moves=self.moves[entries],
             shares=self.shares[entries],
-            changes=self.changes[rows],
-            outlook=self.outlook[rows],
+            has_targets=self.has_targets[rows],
+            targets={name: array[rows] for name, array in self.targets.items()},
         )
 
 
-def compact(boards: Floats) -> NDArray[Any]:
+def compact(boards: NDArray[Any]) -> NDArray[Any]:
     """Return the boards as bytes if that loses nothing."""
+    if boards.dtype == np.int8:
+        return boards
     with np.errstate(invalid="ignore"):  # what does not fit comes out different
         small = boards.astype(np.int8, order="C")
     return small if np.array_equal(small, boards) else np.ascontiguousarray(boards)

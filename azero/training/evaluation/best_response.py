@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from azero.agent.agent import Agent
 from azero.core.seeds import derive_all
 from azero.game.spec import Floats, Integers
+from azero.mcts.evaluators import Predictor
 from azero.parallel.workers import Workers
-from azero.search.evaluators import Predictor
 from azero.training.evaluation.metrics import Metrics
 from azero.training.learner.critic import Critic
 from azero.training.learner.learner import Learner

@@ -16,7 +16,7 @@ from azero.core.seeds import derive_all
 from azero.game.base import Game
 from azero.game.batch import PositionBatch
 from azero.game.spec import Floats, GameSpec, Integers, Mask
-from azero.search.evaluators import Predictor
+from azero.mcts.evaluators import Predictor
 from azero.training.selfplay.sampling import log_policies
 
 MOST_POSITIONS = 100_000

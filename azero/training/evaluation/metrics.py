@@ -7,7 +7,7 @@ import numpy as np
 
 from azero.game.base import Game
 from azero.game.scales import ResultScale
-from azero.search.evaluators import Predictor
+from azero.mcts.evaluators import Predictor
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.selfplay.games import SelfPlayResult

@@ -1,7 +1,7 @@
 """Training batches from the replay buffer, with a random symmetry for data augmentation."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.agent.outputs import OUTLOOK
 from azero.core.jit import short_kernel
 from azero.game.spec import Floats, GameSpec, Integers
 from azero.training.data.replay_buffer import ReplayBuffer
@@ -23,7 +22,7 @@ Placement = tuple[Integers, Integers, Integers]  # of each example: its row, pla
 class Batch(NamedTuple):
     boards: Floats
     targets: dict[str, Floats]  # by the name of the output
-    sample_weights: dict[str, Floats]  # 0 where an example lacks an auxiliary target
+    sample_weights: dict[str, Floats]  # 0 where an example lacks the target of a further output
 
     def rows(self, rows: slice) -> "Batch":
         return Batch(
@@ -38,19 +37,32 @@ class Batches:
     spec: GameSpec
     size: int
     symmetries: bool
-    auxiliary: Sequence[str]  # the outputs beside the policy and the value
+    further: Mapping[str, tuple[int, ...]]  # the shapes of the outputs beside policy and value
+    per_move: Collection[str] = ()  # those of them that turn as the policy does
 
     @cached_property
     def _destinations(self) -> Integers:
         return np.argsort(self.spec.symmetries.moves)
 
     @cached_property
-    def _sources(self) -> NDArray[np.uint32]:
-        """For each symmetry, where each number of a transformed board comes from."""
+    def _board_sources(self) -> NDArray[np.uint32]:
+        return self._sources(self.spec.observation_shape)
+
+    @cached_property
+    def _further_sources(self) -> dict[str, NDArray[np.uint32]]:
+        by_move = self.spec.symmetries.moves.astype(np.uint32)
+        return {
+            name: by_move if name in self.per_move else self._sources(shape)
+            for name, shape in self.further.items()
+        }
+
+    def _sources(self, shape: tuple[int, ...]) -> NDArray[np.uint32]:
+        """For each symmetry, say where each number comes from. Only a board is turned."""
         cells = self.spec.symmetries.cells
-        numbers = math.prod(self.spec.observation_shape)
-        places = np.arange(numbers, dtype=np.uint32).reshape(cells.shape[1], -1)
-        return places[cells].reshape(len(cells), numbers)
+        places = np.arange(math.prod(shape), dtype=np.uint32)
+        if shape[:2] != self.spec.observation_shape[:2]:
+            return np.tile(places, (len(cells), 1))
+        return places.reshape(cells.shape[1], -1)[cells].reshape(len(cells), -1)
 
     def draw(self, replay: ReplayBuffer, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
         """A batch's memory is used again for later ones."""
@@ -64,17 +76,11 @@ class Batches:
             yield block.rows(slice(first, first + self.size))
 
     def _empty(self, count: int) -> Batch:
-        shapes = {
-            "policy": (self.spec.actions,),
-            "value": (self.spec.value_count,),
-            "outlook": (OUTLOOK,),
-            "changes": self.spec.observation_shape,
-        }
-        names = "policy", "value", *self.auxiliary
+        shapes = {"policy": (self.spec.actions,), "value": (self.spec.value_count,), **self.further}
         return Batch(
             boards=np.empty((count, *self.spec.observation_shape), np.float32),
-            targets={name: np.empty((count, *shapes[name]), np.float32) for name in names},
-            sample_weights={name: np.empty(count, np.float32) for name in self.auxiliary},
+            targets={name: np.empty((count, *shape), np.float32) for name, shape in shapes.items()},
+            sample_weights={name: np.empty(count, np.float32) for name in self.further},
         )
 
     def _fill(self, block: Batch, replay: ReplayBuffer, rng: np.random.Generator) -> None:
@@ -85,18 +91,21 @@ class Batches:
             placement = rows, places, symmetries[places]
             sparse = part.starts, part.move_counts, part.moves, part.shares
             _transform_policies(placement, sparse, self._destinations, targets["policy"])
-            self._transform(placement, part.boards, boards)
+            _transform(placement, part.boards, self._board_sources, boards)
             targets["value"][places] = part.values[rows]
-            if "outlook" in targets:
-                targets["outlook"][places] = part.outlook[rows]
-                weights["outlook"][places] = part.has_outlook[rows]
-            if "changes" in targets:
-                self._transform(placement, part.changes, targets["changes"])
-                weights["changes"][places] = part.has_changes[rows]
+            for name, sources in self._further_sources.items():
+                if name in part.targets:
+                    _transform(placement, part.targets[name], sources, targets[name])
+                    weights[name][places] = part.has_targets[rows]
+                else:
+                    targets[name][places] = 0
+                    weights[name][places] = 0
 
-    def _transform(self, placement: Placement, boards: NDArray[Any], out: Floats) -> None:
-        flat = boards.reshape(len(boards), -1)
-        _transform_boards(placement, flat, self._sources, out.reshape(len(out), -1))
+
+def _transform(
+    placement: Placement, rows: NDArray[Any], sources: NDArray[Any], out: Floats
+) -> None:
+    _transform_boards(placement, rows.reshape(len(rows), -1), sources, out.reshape(len(out), -1))
 
 
 @short_kernel

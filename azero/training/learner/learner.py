@@ -1,25 +1,26 @@
 """The learner: gradient steps on the replay buffer, and a moving average of the weights."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from azero.agent.agent import Agent
 from azero.agent.networks import with_auxiliary_head
 from azero.agent.outputs import gives_logits
-from azero.nn.optimizers import BY_NAME, MovingAverage
+from azero.nn.optimizers import SGD, Adam, MovingAverage, Optimizer, RMSprop
 from azero.parallel.workers import ShouldStop
+from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.learner.batches import Batches
 from azero.training.learner.policy_loss import MaskedCrossentropy
+from azero.training.learner.targets import built_in_targets, with_targets
+from azero.training.selfplay.games import SelfPlayResult
 from azero.training.settings.config import TrainingSettings
 
 _LOWEST_RATE = 0.05  # of the set rate, at the end of a decaying run
 _WARM_UP_STEPS = 50
+_DROPS = 1 / 7, 3 / 7, 5 / 7  # where in the run the paper divides its rate by ten
 _USUAL_VALUE_LOSS = 0.12
-_SMALL_VALUE_LOSS = 0.03
-_OUTLOOK_WEIGHT = 0.8
 _FEWEST_STEPS_ON_SAVED_EXAMPLES = 100
 _STEPS_BETWEEN_AVERAGES = 4
 # Of the steps so far, at most, so that a young average keeps up. A magnet must lag further behind.
@@ -35,25 +36,37 @@ class Learner:
         self._average = MovingAverage()
         self._averaged = list(zip(own.weights, agent.network.weights, strict=True))
         self.network = with_auxiliary_head(own) if settings.foresight else own
-        scales = {
-            "value": settings.value_weight,
-            "outlook": _OUTLOOK_WEIGHT,
-            "changes": settings.foresight,
-        }
-        auxiliary = [port.name for port in self.network.output_ports[2:]]
-        self.batches = Batches(agent.game.spec, settings.batch_size, settings.symmetries, auxiliary)
-        weights = {name: scales[name] for name in ("value", *auxiliary)}
-        losses: dict[str, Any] = dict.fromkeys(weights, "mse")
-        losses["policy"] = MaskedCrossentropy(from_logits=gives_logits(own))
-        optimizer = BY_NAME[settings.optimizer](weight_decay=settings.weight_decay)
-        self.network.compile(
-            optimizer, loss=losses, loss_weights=weights, threads=threads, approximate=True
+        known = agent.targets or built_in_targets(settings)
+        further = zip(self.network.output_ports[2:], self.network.outputs[2:], strict=True)
+        self._shapes = {port.name: tuple(output.shape[1:]) for port, output in further}
+        self._targets = {name: known[name] for name in self._shapes}
+        per_move = {name for name, target in self._targets.items() if target.per_move}
+        self.batches = Batches(
+            agent.game.spec, settings.batch_size, settings.symmetries, self._shapes, per_move
         )
+        losses = {name: target.loss for name, target in self._targets.items()}
+        weights = {name: target.weight for name, target in self._targets.items()}
+        self.network.compile(
+            _optimizer(settings),
+            loss=losses
+            | {"policy": MaskedCrossentropy(from_logits=gives_logits(own)), "value": "mse"},
+            loss_weights=weights | {"value": settings.value_weight},
+            threads=threads,
+            approximate=True,
+        )
+
+    def examples_of(self, games: SelfPlayResult) -> Examples:
+        """Return the examples of the games, with a target for each output."""
+        return with_targets(games.examples, games.played, self._targets, self._shapes)
 
     def rate_at(self, progress: float) -> float:
         """A decaying rate holds for a third of the run, and then falls in a straight line."""
-        share = min(1.0, _LOWEST_RATE + 1.5 * (1 - _LOWEST_RATE) * max(0.0, 1 - progress))
-        return self._settings.learning_rate * (share if self._settings.schedule == "decay" else 1)
+        shares = {
+            "constant": 1.0,
+            "decay": min(1.0, _LOWEST_RATE + 1.5 * (1 - _LOWEST_RATE) * max(0.0, 1 - progress)),
+            "steps": 0.1 ** sum(progress >= drop for drop in _DROPS),
+        }
+        return self._settings.learning_rate * shares[self._settings.schedule]
 
     def steps_for(self, new_examples: int | None, replay: ReplayBuffer) -> int:
         """Without self-play, an iteration is one pass over the saved examples."""
@@ -75,7 +88,8 @@ class Learner:
         In a long or drawish game, the value's errors are small and would hardly shape the shared
         layers. So the lower `fresh_value_loss` is, the more they count.
         """
-        boost = _USUAL_VALUE_LOSS / np.clip(fresh_value_loss, _SMALL_VALUE_LOSS, _USUAL_VALUE_LOSS)
+        smallest = _USUAL_VALUE_LOSS / self._settings.value_boost
+        boost = _USUAL_VALUE_LOSS / np.clip(fresh_value_loss, smallest, _USUAL_VALUE_LOSS)
         value_weights = {"value": np.full(self._settings.batch_size, boost)}
         optimizer = self.network.optimizer
         reports = []
@@ -101,3 +115,12 @@ class Learner:
         span = min(self._settings.average, share * self.network.optimizer.iterations)
         self._average.learning_rate = _STEPS_BETWEEN_AVERAGES / (_STEPS_BETWEEN_AVERAGES + span)
         self._average.apply_gradients((own.value, average) for own, average in self._averaged)
+
+
+def _optimizer(settings: TrainingSettings) -> Optimizer:
+    decay = settings.weight_decay
+    if settings.optimizer == "sgd":
+        return SGD(momentum=settings.momentum, weight_decay=decay)
+    if settings.optimizer == "adam":
+        return Adam(beta_1=settings.momentum, weight_decay=decay)
+    return RMSprop(weight_decay=decay)

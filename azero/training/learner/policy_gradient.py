@@ -13,7 +13,7 @@ import numpy as np
 from azero.agent.agent import Agent
 from azero.game.spec import Floats, Integers, Mask
 from azero.game.survey import THOROUGH, survey
-from azero.search.evaluators import Predictor
+from azero.mcts.evaluators import Predictor
 from azero.training.data.replay_buffer import ReplayBuffer
 from azero.training.learner.critic import Critic, retrace
 from azero.training.learner.learner import Learner
@@ -83,6 +83,7 @@ class PolicyGradient:
         steps -= policies * steps.sum(axis=1, keepdims=True)
 
         targets = np.maximum(policies + _STEP_SIZE * steps, _LOWEST_TARGET)
+        examples = self.learner.examples_of(sampled.games)
         examples = replace(examples, shares=targets[legal].astype(np.float32))
         fresh = ReplayBuffer(len(rows))
         fresh.add(0, examples.take(rows))

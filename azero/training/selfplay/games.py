@@ -10,24 +10,24 @@ import msgspec
 import numpy as np
 
 from azero.agent.agent import Agent
-from azero.agent.outputs import OUTLOOK, has_outlook
+from azero.agent.outputs import LOG_MOVES_UNIT, OUTLOOK, has_outlook
 from azero.core.seeds import Seeds, derive_all
 from azero.errors import InputError
 from azero.game.base import Game
-from azero.game.batch import History, PositionBatch
+from azero.game.batch import History, PositionBatch, is_set_up
 from azero.game.fingerprint import SampleGame
 from azero.game.openings import random_openings
 from azero.game.plain.remembering import RememberingGame
 from azero.game.spec import Integers
 from azero.game.survey import survey
+from azero.mcts.evaluators import NetworkEvaluator, Predictor
+from azero.mcts.search import Search
+from azero.mcts.settings import SearchSettings
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
-from azero.search.evaluators import NetworkEvaluator, Predictor
-from azero.search.search import Search
-from azero.search.settings import SearchSettings
 from azero.training.data.examples import Examples
-from azero.training.selfplay.records import Ending, Share, Step, results_by_game
+from azero.training.selfplay.finished import FinishedGames
+from azero.training.selfplay.records import Ending, Share, Step, endings_of, results_by_game
 from azero.training.selfplay.restarts import draw_undecided
-from azero.training.selfplay.targets import LOG_MOVES_UNIT, with_targets
 from azero.training.settings.config import Config, Resources, SelfPlaySettings
 
 # Children of a game's seed. A ply is its own.
@@ -47,12 +47,20 @@ class SelfPlayResult:
     examples: Examples  # game by game, in order of play, and then the proofs likewise
     game_ids: Integers  # of each example
     simulations: int
-    moves: int  # the examples that were played
-    endings: list[Ending]
+    played: FinishedGames
     starts: list[History]  # positions of these games, for later ones to start from
     rules_shares: dict[str, float]  # of the workers' time, by method of rules in Python
     started: float  # by `perf_counter`
     finished: float
+
+    @property
+    def endings(self) -> list[Ending]:
+        return self.played.endings
+
+    @property
+    def moves(self) -> int:
+        """The number of examples that were played."""
+        return len(self.played.games)
 
     def sample(self) -> list[SampleGame]:
         """Return a few games that the rules have ended, by which a change of rules may show."""
@@ -60,7 +68,7 @@ class SelfPlayResult:
         actions = 0
         for ending in self.endings[:_SAMPLE_GAMES]:
             actions += len(ending.history)
-            if actions <= _SAMPLE_ACTIONS and not ending.at_limit:
+            if actions <= _SAMPLE_ACTIONS and not (ending.at_limit or is_set_up(ending.history)):
                 games.append((ending.history, ending.result))
         return games
 
@@ -103,7 +111,7 @@ class SelfPlay:
     ) -> SelfPlayResult:
         """Play the games of these ids. Workers share one queue, so a slow core holds nobody up."""
         started = time.perf_counter()
-        job = partial(self._work, derive_all(self.seed, ids), self._in_flight(len(ids), workers))
+        job = partial(self._work, ids, self._in_flight(len(ids), workers))
         threads = self.suits_threads(workers)
         found = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
         shares = [share for share in found if share]
@@ -115,14 +123,29 @@ class SelfPlay:
         by_game = np.argsort(played_games, kind="stable")
         order = np.concatenate([by_game, len(by_game) + np.argsort(proof_games, kind="stable")])
         parts = [share.examples for share in shares] + [share.proofs for share in shares]
+        examples = Examples.merge(parts, order)
         endings = sorted(ending for share in shares for ending in share.endings)
+        games = played_games[by_game]
+        results = results_by_game(endings, len(ids), self.game.spec.players)
+        played = FinishedGames(
+            game=self.game,
+            endings=endings,
+            games=games,
+            depths=np.concatenate([share.depths for share in shares])[by_game],
+            boards=examples.boards[: len(games)],
+            movers=examples.movers[: len(games)],
+            results=self.search.scale.to_values(results)[games],
+            values=np.concatenate([share.search_values for share in shares])[by_game],
+            played_values=np.concatenate([share.played_values for share in shares])[by_game],
+        )
+        returns = played.returns(self.settings.result_weight)
+        examples.values[: len(games)] = self.game.spec.from_mover(returns, played.movers)
         return SelfPlayResult(
-            examples=Examples.merge(parts, order),
+            examples=examples,
             game_ids=ids[np.concatenate([played_games, proof_games])[order]],
             simulations=sum(share.simulations for share in shares),
-            moves=len(played_games),
-            endings=endings,
-            starts=self._next_starts(shares, by_game, endings, ids),
+            played=played,
+            starts=self._next_starts(played, ids),
             rules_shares=_rules_shares(shares),
             started=started,
             finished=time.perf_counter(),
@@ -143,9 +166,11 @@ class SelfPlay:
             share = min(share, max(_EFFICIENT_BATCH, share // 2))
         return min(self.resources.parallel, share)
 
-    def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> Share | None:
+    def _work(self, ids: Integers, in_flight: int, queue: WorkQueue) -> Share | None:
         """Every game is finished, or the examples would favour short ones."""
         started = time.perf_counter()
+        seeds = derive_all(self.seed, ids)
+        luck = derive_all(seeds, _LUCK)
         game = self.game if self.game.is_compiled else RememberingGame(self.game.plain)
         rules_seconds = game.seconds.copy()
         search = Search(
@@ -162,31 +187,30 @@ class SelfPlay:
         positions = PositionBatch.initial(game, 0)
         games = np.arange(0)
         steps = list[Step]()
+        endings = list[Ending]()
         while True:
             # Openings are cheap only in bulk, so games join once half of the places are free.
             while 2 * len(games) <= in_flight and len(
                 joining := queue.take(in_flight - len(games))
             ):
-                openings = self._openings(game, joining, seeds[joining])
+                openings = self._openings(game, joining, ids[joining], seeds[joining])
                 positions = PositionBatch.join([positions, openings[openings.live]])
                 games = np.concatenate([games, joining[openings.live]])
             if not len(games):
                 break
             found = search(positions, derive_all(seeds[games], positions.plies))
-            after = positions.after(found.actions).settled(derive_all(seeds[games], _LUCK))
-            steps.append(Step.of(games, positions, found, after))
-            queue.report(int(np.sum(~after.live)))
-            positions = after[after.live]
-            games = games[after.live]
+            steps.append(Step.of(games, positions, found))
+            positions = positions.after(found.actions).settled(luck[games])
+            if not (live := positions.live).all():
+                ended = endings_of(games[~live], positions[~live])
+                endings += ended
+                queue.report(len(ended))
+                positions = positions[live]
+                games = games[live]
         if not steps:
             return None
-        weight = self.settings.result_weight
-        return Share.of(
-            steps,
-            examples=with_targets(steps, len(seeds), self.game.spec, self.search.scale, weight),
-            seconds=time.perf_counter() - started,
-            rules_seconds=self.game.seconds - rules_seconds,
-        )
+        seconds = time.perf_counter() - started
+        return Share.of(game, steps, endings, seconds, self.game.seconds - rules_seconds)
 
     def _widened_search(self) -> SearchSettings:
         """Among many moves, a policy sharpens slowly unless each search compares several."""
@@ -194,33 +218,25 @@ class SelfPlay:
         count = self.search.candidates or max(self.search.candidates_for(self.search.sims), fewest)
         return msgspec.structs.replace(self.search, candidates=count)
 
-    def _openings(self, game: Game, games: Integers, seeds: Seeds) -> PositionBatch:
+    def _openings(self, game: Game, games: Integers, ids: Integers, seeds: Seeds) -> PositionBatch:
         lengths = derive_all(seeds, _OPENING_LENGTH) % (self.settings.opening + 1)
         share = self.settings.restarts if self.starts else 0
         rows = np.flatnonzero(derive_all(seeds, _RESTART) % 2**32 < share * 2**32)
         lengths[rows] = 0
-        openings = random_openings(game, lengths, derive_all(seeds, _OPENING_MOVES))
+        openings = random_openings(game, lengths, derive_all(seeds, _OPENING_MOVES), ids)
         if not len(rows):
             return openings
         histories = [self.starts[number % len(self.starts)] for number in games[rows].tolist()]
         return openings.replacing(rows, PositionBatch.replay(game, histories))
 
-    def _next_starts(
-        self, shares: list[Share], order: Integers, endings: list[Ending], ids: Integers
-    ) -> list[History]:
+    def _next_starts(self, played: FinishedGames, ids: Integers) -> list[History]:
         if not self.settings.restarts:
             return []
-        games = np.concatenate([share.games for share in shares])
-        depths = np.concatenate([share.depths for share in shares])
-        by_seat = np.concatenate([share.search_values for share in shares])
-        movers = np.concatenate([share.examples.movers for share in shares])
-        values = self.game.spec.from_mover(by_seat, movers)[:, 0]
+        own = np.arange(len(played.games)), played.movers
         rng = np.random.default_rng([self.seed, ids[0]])
-        returns = results_by_game(endings, len(ids), self.game.spec.players)
-        results = self.search.scale.to_values(returns[games, movers])
-        rows = order[draw_undecided(values[order], results[order], len(ids), rng)]
-        histories = {ending.game: ending.history for ending in endings}
-        places = zip(games[rows].tolist(), depths[rows].tolist(), strict=True)
+        rows = draw_undecided(played.values[own], played.results[own], len(ids), rng)
+        histories = {ending.game: ending.history for ending in played.endings}
+        places = zip(played.games[rows].tolist(), played.depths[rows].tolist(), strict=True)
         return [histories[game][:depth] for game, depth in places]
 
 

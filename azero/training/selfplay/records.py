@@ -2,15 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch
-from azero.game.spec import Floats, Integers, Mask, States
-from azero.search.result import SearchResult
-from azero.training.data.examples import Examples, SparsePolicies
+from azero.game.spec import Floats, GameSpec, Integers
+from azero.mcts.result import SearchResult
+from azero.training.data.examples import Examples, compact
 
 
 class Ending(NamedTuple):
@@ -22,53 +23,65 @@ class Ending(NamedTuple):
     at_limit: bool
 
 
-@dataclass(frozen=True)
-class Step:
-    """One move in each game that was in flight."""
+class Searched(NamedTuple):
+    """Positions, and what search has found in them. Moves are still those of the real board."""
 
     games: Integers
-    depths: Integers  # the lengths of their histories
-    examples: Examples  # so far with search's value for each seat
-    played_values: Floats
-    returns: Floats  # after the move
-    is_last: Mask
-    proofs: Examples
-    proof_games: Integers
-    simulations: int
-    endings: list[Ending]
+    boards: NDArray[Any]
+    movers: Integers
+    values: Floats  # for each seat
+    move_counts: Integers
+    moves: NDArray[Any]
+    shares: Floats
 
     @classmethod
-    def of(
-        cls, games: Integers, before: PositionBatch, found: SearchResult, after: PositionBatch
-    ) -> "Step":
-        game = before.game
-        proofs = found.proofs
-        played = _examples(
-            game,
-            states=before.states,
+    def join(cls, parts: list["Searched"]) -> "Searched":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def examples(self, spec: GameSpec) -> Examples:
+        as_seen = spec.viewed_moves(self.moves, self.movers.repeat(self.move_counts))
+        values = spec.from_mover(self.values, self.movers)
+        policies = self.move_counts, as_seen, self.shares
+        return Examples.from_sparse(self.boards, self.movers, values, policies)
+
+
+class Step(NamedTuple):
+    """One move in each game that was in flight. Most work is left for later, to do in bulk."""
+
+    played: Searched
+    depths: Integers  # the lengths of their histories
+    played_values: Floats
+    proofs: Searched | None
+    simulations: Integers
+
+    @classmethod
+    def of(cls, games: Integers, before: PositionBatch, found: SearchResult) -> "Step":
+        played = Searched(
+            games=games,
+            boards=compact(before.observe()),
             movers=before.status.to_play,
             values=found.values,
-            policies=(found.move_counts, found.edges["action"], found.policy),
+            move_counts=found.move_counts,
+            moves=found.edges["action"].copy(),
+            shares=found.policy,
         )
-        proven = _examples(
-            game,
-            states=proofs.states,
-            movers=proofs.to_play,
-            values=game.spec.from_mover(proofs.values, proofs.to_play),
-            policies=(proofs.move_counts, proofs.moves, proofs.policy),
-        )
-        is_last = ~after.live
+        proven = None
+        if proofs := found.proofs:
+            proven = Searched(
+                games=games[proofs.roots],
+                boards=compact(before.game.observe(proofs.states, proofs.to_play)),
+                movers=proofs.to_play,
+                values=proofs.values,
+                move_counts=proofs.move_counts,
+                moves=proofs.moves,
+                shares=proofs.policy,
+            )
         return cls(
-            games=games,
+            played=played,
             depths=np.fromiter(map(len, before.histories), np.int64),
-            examples=played,
             played_values=found.played_values,
-            returns=after.status.returns,
-            is_last=is_last,
             proofs=proven,
-            proof_games=games[proofs.roots],
-            simulations=int(found.simulations.sum()),
-            endings=endings_of(games[is_last], after[is_last]),
+            simulations=found.simulations,
         )
 
 
@@ -78,8 +91,9 @@ class Share:
 
     games: Integers
     depths: Integers
-    examples: Examples
+    examples: Examples  # so far with search's values
     search_values: Floats  # for each seat
+    played_values: Floats
     proofs: Examples
     proof_games: Integers
     simulations: int
@@ -89,17 +103,26 @@ class Share:
 
     @classmethod
     def of(
-        cls, steps: list[Step], examples: Examples, seconds: float, rules_seconds: Counter[str]
+        cls,
+        game: Game,
+        steps: list[Step],
+        endings: list[Ending],
+        seconds: float,
+        rules_seconds: Counter[str],
     ) -> "Share":
+        played = Searched.join([step.played for step in steps])
+        nothing = Searched._make(column[:0] for column in played)
+        proofs = Searched.join([step.proofs for step in steps if step.proofs] or [nothing])
         return cls(
-            games=np.concatenate([step.games for step in steps]),
+            games=played.games,
             depths=np.concatenate([step.depths for step in steps]),
-            examples=examples,
-            search_values=np.concatenate([step.examples.values for step in steps]),
-            proofs=Examples.join([step.proofs for step in steps]),
-            proof_games=np.concatenate([step.proof_games for step in steps]),
-            simulations=sum(step.simulations for step in steps),
-            endings=[ending for step in steps for ending in step.endings],
+            examples=played.examples(game.spec),
+            search_values=played.values,
+            played_values=np.concatenate([step.played_values for step in steps]),
+            proofs=proofs.examples(game.spec),
+            proof_games=proofs.games,
+            simulations=int(np.concatenate([step.simulations for step in steps]).sum()),
+            endings=endings,
             seconds=seconds,
             rules_seconds=rules_seconds,
         )
@@ -128,12 +151,3 @@ def endings_of(games: Integers, final: PositionBatch) -> list[Ending]:
         )
         for row, game in enumerate(games.tolist())
     ]
-
-
-def _examples(
-    game: Game, states: States, movers: Integers, values: Floats, policies: SparsePolicies
-) -> Examples:
-    counts, moves, shares = policies
-    as_seen = game.spec.viewed_moves(moves, movers.repeat(counts))
-    boards = game.observe(states, movers)
-    return Examples.from_sparse(boards, movers, values, (counts, as_seen, shares))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from azero.game.base import Game
-from azero.game.batch import History, legal_replays
+from azero.game.batch import History, is_set_up, legal_replays
 from azero.game.spec import Floats
 
 _FORESEEN = 0.02  # the weight of a foreseen draw, which still comes before a decided game
@@ -26,5 +26,7 @@ def draw_undecided(
 
 def still_playable(game: Game, histories: Sequence[History]) -> list[History]:
     """Drop those that the rules no longer allow, after an edit that no fingerprint has shown."""
+    states = len(game.starts.states) if game.starts else 0
+    histories = [own for own in histories if not is_set_up(own) or -own[0] <= states]
     playable = [row for row, end in legal_replays(game, histories) if end.status.to_play[0] >= 0]
     return [histories[row] for row in sorted(playable)]

@@ -15,11 +15,12 @@ from azero.game.base import Game
 from azero.game.batch import PositionBatch
 from azero.game.scales import ResultScale
 from azero.game.spec import Floats, Integers, Mask
+from azero.mcts.evaluators import Predictor
 from azero.nn.layers.activation import log_softmax
 from azero.nn.masking import LOWEST_LOGIT
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
-from azero.search.evaluators import Predictor
 from azero.training.data.examples import Examples
+from azero.training.selfplay.finished import FinishedGames
 from azero.training.selfplay.games import SelfPlayResult
 from azero.training.selfplay.records import Ending, endings_of, results_by_game
 
@@ -44,6 +45,7 @@ class _Turns(NamedTuple):
     """Positions in which a move was drawn. All is as the mover sees it."""
 
     games: Integers
+    depths: Integers
     boards: Floats
     movers: Integers
     legal: Mask
@@ -53,6 +55,7 @@ class _Turns(NamedTuple):
 
 class _Share(NamedTuple):
     games: Integers
+    depths: Integers
     examples: Examples
     moves: Integers
     endings: list[Ending]
@@ -88,7 +91,7 @@ class Sampler:
     ) -> SampledGames:
         started = time.perf_counter()
         in_flight = min(_MOST_IN_FLIGHT, even_share(len(ids), workers))
-        job = partial(self._work, derive_all(self.seed, ids), in_flight)
+        job = partial(self._work, ids, in_flight)
         threads = self.game.is_compiled
         found = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
         shares = [share for own in found for share in own]
@@ -96,12 +99,26 @@ class Sampler:
             raise InputError("Chance ended every game before a move. Raise 'selfplay.games'.")
         games = np.concatenate([share.games for share in shares])
         order = np.argsort(games, kind="stable")  # whichever worker played what
+        games = games[order]
+        examples = Examples.merge([share.examples for share in shares], order)
+        endings = sorted(ending for share in shares for ending in share.endings)
+        results = self._values(endings, len(ids))[games]
+        played = FinishedGames(
+            game=self.game,
+            endings=endings,
+            games=games,
+            depths=np.concatenate([share.depths for share in shares])[order],
+            boards=examples.boards,
+            movers=examples.movers,
+            results=results,
+            values=results,  # for want of a search
+            played_values=results,
+        )
         result = SelfPlayResult(
-            examples=Examples.merge([share.examples for share in shares], order),
-            game_ids=ids[games[order]],
+            examples=examples,
+            game_ids=ids[games],
             simulations=0,
-            moves=len(games),
-            endings=sorted(ending for share in shares for ending in share.endings),
+            played=played,
             starts=[],
             rules_shares={},
             started=started,
@@ -110,11 +127,12 @@ class Sampler:
         moves = np.concatenate([share.moves for share in shares])[order]
         return SampledGames(result, moves, self.exploration)
 
-    def _work(self, seeds: Seeds, in_flight: int, queue: WorkQueue) -> list[_Share]:
+    def _work(self, ids: Integers, in_flight: int, queue: WorkQueue) -> list[_Share]:
         shares = []
+        seeds = derive_all(self.seed, ids)
         luck = derive_all(seeds, _LUCK)
         while len(games := queue.take(in_flight)):
-            positions = PositionBatch.initial(self.game, len(games)).settled(luck[games])
+            positions = PositionBatch.at_starts(self.game, ids[games]).settled(luck[games])
             steps = list[_Turns]()
             endings = list[Ending]()
             while positions.live.any():
@@ -150,15 +168,18 @@ class Sampler:
         moves = draw_all(
             exploring(policies, legal, exploration), derive_all(seeds, positions.plies)
         )
-        turns = _Turns(games, boards, movers, legal, policies, moves)
+        depths = np.fromiter(map(len, positions.histories), np.int64)
+        turns = _Turns(games, depths, boards, movers, legal, policies, moves)
         return turns, views.moves[movers, moves] if views else moves
 
     def _with_results(self, steps: list[_Turns], endings: list[Ending], games: int) -> _Share:
         spec = self.game.spec
         turns = _Turns._make(map(np.concatenate, zip(*steps, strict=True)))
-        results = results_by_game(endings, games, spec.players)
-        values = spec.from_mover(self.scale.to_values(results)[turns.games], turns.movers)
+        values = spec.from_mover(self._values(endings, games)[turns.games], turns.movers)
         examples = Examples.from_dense(
             turns.boards, turns.movers, values, turns.policies, turns.legal
         )
-        return _Share(turns.games, examples, turns.moves, endings)
+        return _Share(turns.games, turns.depths, examples, turns.moves, endings)
+
+    def _values(self, endings: list[Ending], games: int) -> Floats:
+        return self.scale.to_values(results_by_game(endings, games, self.game.spec.players))

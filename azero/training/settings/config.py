@@ -15,7 +15,7 @@ from azero.agent.networks import NetworkSettings
 from azero.core.limits import MAX_GAMES, MAX_OPENING, MAX_SEED, MAX_SIMS, MAX_WORKERS
 from azero.core.settings import Settings, convert, convert_one, dotted, nested, types_of
 from azero.errors import InputError, suggestion
-from azero.search.settings import SearchSettings
+from azero.mcts.settings import SearchSettings
 
 Values = dict[str, Any]  # by dotted key, as in `search.sims`
 
@@ -35,12 +35,14 @@ class SelfPlaySettings(Settings, frozen=True):
 
 class TrainingSettings(Settings, frozen=True):
     method: Literal["search", "gradient"]
-    optimizer: Literal["adam", "rmsprop"]
+    optimizer: Literal["adam", "rmsprop", "sgd"]
+    momentum: Annotated[float, Meta(ge=0, lt=1)]
     learning_rate: Annotated[float, Meta(gt=0, le=1)]
-    schedule: Literal["decay", "constant"]
+    schedule: Literal["decay", "constant", "steps"]
     batch_size: Annotated[int, Meta(ge=1, le=8192)]
     weight_decay: Annotated[float, Meta(ge=0, le=1)]
     value_weight: Annotated[float, Meta(ge=0, le=100)]
+    value_boost: Annotated[float, Meta(ge=1, le=100)]  # the most by which that weight rises
     reuse: Annotated[float, Meta(gt=0, le=1000)]  # examples trained on, for each new one
     reuse_range: Annotated[float, Meta(ge=1, le=100)]  # the factor by which that may vary
     replay_size: Annotated[int, Meta(ge=1, le=10**8)]
@@ -96,6 +98,7 @@ RESOURCE_KEYS = {
 class Config(Settings, frozen=True):
     format_version: int
     game: str
+    starts: str
     seed: Annotated[int, Meta(ge=0, le=MAX_SEED)]
     minutes: Annotated[float, Meta(gt=0, le=1e6)] | None
     iterations: Annotated[int, Meta(ge=1, le=10**9)] | None
@@ -158,5 +161,5 @@ def checked(given: Mapping[str, Any]) -> Values:
         if key not in TYPES:
             raise InputError(f"Unknown setting '{key}'. {suggestion(key, TYPES)}")
     if "game" not in given:
-        raise InputError("The setting 'game' is missing.")
+        raise InputError("The setting 'game' is missing. Give it as in --set game=connect4.")
     return {key: convert_one(value, TYPES[key], key) for key, value in given.items()}

@@ -19,33 +19,33 @@ import numpy as np
 
 from azero.agent.networks import BUILT_IN, NetworkSettings, require_within_limits
 from azero.core.files import FORMAT_VERSION
+from azero.core.settings import dotted
 from azero.errors import InputError
+from azero.mcts.settings import DEFAULTS as SEARCH_DEFAULTS
+from azero.mcts.settings import defaults_by_chance
 from azero.training.settings.config import Config, Stage, Values
 from azero.training.settings.facts import GameFacts, Machine, Speed
 
 # These are the same for every game and machine.
 FIXED: Values = {
     "format_version": FORMAT_VERSION,
+    "starts": "",
     "seed": 0,
     "iterations": None,
     "device": "cpu",
     "tensorboard": False,
     "network.kind": "resnet",
-    "search.kind": "gumbel",
-    "search.temperature": 1.0,
-    "search.candidates": 0,
-    "search.leaves": 1,
-    "search.exploration": 1.5,
-    "search.noise": 0.25,
-    "search.sampled_moves": 12,
+    **dotted(SEARCH_DEFAULTS, "search."),
     "selfplay.rounds": 1,
     "selfplay.restarts": 0.5,
     "selfplay.cache_mb": 32.0,
     "selfplay.quantize": True,
     "training.optimizer": "adam",
+    "training.momentum": 0.9,
     "training.schedule": "decay",
     "training.weight_decay": 0.03,
     "training.value_weight": 1.0,
+    "training.value_boost": 4.0,
     "training.window": 0.1,
     "training.symmetries": True,
     "training.outlook": True,
@@ -147,11 +147,8 @@ def _by_the_game(game: GameFacts, values: Values) -> Values:
         # These spread the results of random games out, if they lie close together.
         "search.result_centre": game.result_scale.centre,
         "search.result_factor": game.result_scale.factor,
-        # A few rolls give only a rough value.
-        "search.value_scale": 0.1 if game.outcomes else 0.5,
-        # With 100 simulations, Gumbel search is still the stronger.
-        "search.puct_from": 0 if game.outcomes else 400,
-        "selfplay.opening": int(np.clip(game.moves, 1, 24)),
+        **dotted(defaults_by_chance(game.outcomes > 0), "search."),
+        "selfplay.opening": 0 if values["starts"] else int(np.clip(game.moves, 1, 24)),
         "selfplay.candidates": int(np.clip(round(game.branching / 3), 4, 8)),
         # A value target looks about a fifth of a game ahead.
         "selfplay.result_weight": round(float(np.clip(1 - 5 / game.plies, 0.9, 0.97)), 3),
@@ -203,7 +200,7 @@ def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | 
     has_core_to_learn = shared_cores > 1 and (game.is_compiled or shared_cores <= 3)
     return {
         "selfplay.games": games,
-        "selfplay.parallel": 1024 if on_gpu else 256,
+        "selfplay.parallel": 1024 if on_gpu else 512,
         "selfplay.overlap": int(has_core_to_learn),
         "training.reuse_range": 2.0 if shared_cores > 1 and game.is_compiled else 1.0,
         "training.batch_size": 512 if on_gpu else int(np.clip(64 * pairs, 128, 1024)),

@@ -17,6 +17,7 @@ from azero.authoring.loading.registry import (
     runs_new_code,
 )
 from azero.authoring.loading.sources import Reference
+from azero.authoring.starts import anchored_starts
 from azero.core import files
 from azero.core.settings import dotted
 from azero.errors import InputError, suggestion
@@ -25,6 +26,7 @@ from azero.formats.run_config import CONFIG_NAME, FILE_KEYS, RunConfig
 from azero.players.registry import anchored_player, runs_code
 from azero.training.settings.config import Values
 
+DEFAULT = "default"  # as a value, it undoes what a config extends
 _BUDGET = "minutes", "iterations"
 
 
@@ -79,6 +81,7 @@ def code_in(values: Mapping[str, Any]) -> dict[str, str]:
     """Return the settings that name code or a command."""
     tests: dict[str, Callable[[str], object]] = {
         "game": runs_new_code,
+        "starts": Reference.parse,
         "network.kind": Reference.parse,
         "rating.anchor": runs_code,
     }
@@ -94,6 +97,7 @@ def anchor_paths(values: Mapping[str, Any], folder: Path) -> Values:
             raise InputError(f"'{key}' cannot be {text!r}.{files.BACKSLASH_HINT}")
     anchors: dict[str, Callable[[str, Path], str]] = {
         "game": anchored,
+        "starts": anchored_starts,
         "network.kind": anchored_kind,
         "rating.anchor": anchored_player,
         "rating.positions": lambda text, place: str((place / text).resolve()),
@@ -101,7 +105,7 @@ def anchor_paths(values: Mapping[str, Any], folder: Path) -> Values:
     located = dict(values)
     for key, anchor in anchors.items():
         text = values.get(key)
-        if isinstance(text, str) and (text or key == "network.kind"):
+        if isinstance(text, str) and text != DEFAULT and (text or key == "network.kind"):
             located[key] = anchor(text, folder)
     return located
 

@@ -7,15 +7,16 @@ from typing import Any
 
 from azero.agent.networks import require_within_limits
 from azero.authoring.loading.registry import load_game
+from azero.authoring.starts import with_starts
 from azero.core import files
 from azero.core.settings import nested
 from azero.errors import InputError
 from azero.formats.run_config import FILE_KEYS
 from azero.game.base import Game
-from azero.training.settings.config import RESOURCE_KEYS, Config, Values, checked
+from azero.training.settings.config import RESOURCE_KEYS, TYPES, Config, Values, checked
 from azero.training.settings.defaults import resolve
 from azero.training.settings.facts import GameFacts, Machine
-from azero.training.settings.reading import anchor_paths, overlay, read_values
+from azero.training.settings.reading import DEFAULT, anchor_paths, overlay, read_values
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,14 @@ class Request:
     def of(
         cls, values: Mapping[str, Any], overrides: Mapping[str, Any], game: Game | None = None
     ) -> "Request":
-        given = checked(anchor_paths(overlay(values, overrides), Path()))
+        values = anchor_paths(overlay(values, overrides), Path())
+        undone = [key for key in values if key in TYPES and values[key] == DEFAULT]
+        given = checked({key: value for key, value in values.items() if key not in undone})
         files.check_version("The config", given.get("format_version", files.FORMAT_VERSION))
         if given.get("rating.anchor") == "":  # which asks for the default
             del given["rating.anchor"]
         game = game or load_game(given["game"])
-        return cls(given | {"game": game.source}, game)
+        return cls(given | {"game": game.source}, with_starts(game, given.get("starts", "")))
 
     def config(self, machine: Machine | None = None) -> Config:
         facts = GameFacts.of(self.game)

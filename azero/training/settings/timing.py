@@ -9,8 +9,8 @@ from azero.arena.ladder import seconds_a_rollout
 from azero.game.base import Game
 from azero.game.openings import random_openings
 from azero.game.survey import survey
+from azero.mcts.search import Search
 from azero.players.search import model_player
-from azero.search.search import Search
 from azero.training.settings.config import Config
 from azero.training.settings.defaults import games_in_time
 from azero.training.settings.facts import Speed

@@ -81,7 +81,7 @@ class Checkpoints:
 
     def load_held_out(self) -> Examples:
         try:
-            return Examples(**self._read_file(self.folder / HELD_OUT_NAME, "replay")[0])
+            return Examples.of_arrays(self._read_file(self.folder / HELD_OUT_NAME, "replay")[0])
         except DamagedError as error:
             raise DamagedError(f"{error} Start a new run with --from and --examples.") from None
 
@@ -118,7 +118,7 @@ class Checkpoints:
         for number in header["replay"]:
             try:
                 columns, _ = self._read_file(self.folder / numbered("replay", number), "replay")
-                parts[number] = Examples(**columns)
+                parts[number] = Examples.of_arrays(columns)
             except DamagedError as error:
                 damage.add(str(error))
         return Checkpoint(arrays, header, parts), damage

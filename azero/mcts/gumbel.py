@@ -5,7 +5,7 @@ import math
 from azero.core.jit import inlined
 from azero.core.seeds import gumbel
 from azero.game.spec import Floats
-from azero.search.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of, is_lost
+from azero.mcts.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of, is_lost
 
 _VISIT_OFFSET = 50
 _NO_QUOTA = 2**31

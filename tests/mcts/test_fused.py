@@ -10,9 +10,9 @@ from azero.authoring.loading.registry import load_game
 from azero.errors import RulesError, Stopped
 from azero.game.batch import PositionBatch
 from azero.game.openings import random_openings
-from azero.search.evaluators import NetworkEvaluator
-from azero.search.search import Search
-from azero.search.stepwise import StepwiseDriver
+from azero.mcts.evaluators import NetworkEvaluator
+from azero.mcts.search import Search
+from azero.mcts.stepwise import StepwiseDriver
 from azero.training.settings.request import load_config
 from azero.training.state import new_agent
 from tests.settings import search_settings
@@ -79,7 +79,8 @@ def assert_same(first, second):
     for name in "actions", "values", "played_values", "policy", "simulations":
         np.testing.assert_array_equal(getattr(first, name), getattr(second, name))
     np.testing.assert_array_equal(first.edges["visits"], second.edges["visits"])
-    np.testing.assert_array_equal(first.proofs.states, second.proofs.states)
+    if first.proofs:
+        np.testing.assert_array_equal(first.proofs.states, second.proofs.states)
 
 
 def without_python(search, *arguments):

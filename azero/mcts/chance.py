@@ -8,7 +8,7 @@ import math
 from azero.core.jit import inlined
 from azero.core.seeds import derive, uniform
 from azero.game.spec import Floats
-from azero.search.tree import NONE, BatchedTree, Records, edges_of
+from azero.mcts.tree import NONE, BatchedTree, Records, edges_of
 
 
 @inlined

@@ -9,7 +9,7 @@ from azero.core.seeds import Seeds
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch
 from azero.game.spec import States
-from azero.search.tree import EDGE, NODE, NONE, ROOT, BatchedTree, Record, Records
+from azero.mcts.tree import EDGE, NODE, NONE, ROOT, BatchedTree, Record, Records
 
 
 class NodePool:
@@ -89,13 +89,14 @@ class NodePool:
             node = nodes["parent"][node]
         return *self._histories[node], *moves
 
-    def principal_variation(self, first: int) -> History:
-        """Return that move at the first root, and the best replies up to any roll of chance."""
+    def principal_variation(self, first: int, root: int = 0) -> History:
+        """Return that move at the root, and the best replies up to any roll of chance."""
         moves = [first]
         nodes = self.tree.nodes
-        node = self._child(0, first)
+        node = self._child(root, first)
         while node != NONE and nodes["mover"][node] >= 0:
-            if nodes["visits"][node] == 1:  # a leaf, which may be proven by a win in one
+            is_leaf = nodes["visits"][node] == 1 or not nodes["edge_count"][node]
+            if is_leaf:  # it may be proven by a win in one
                 states = self.states[node : node + 1]
                 wins = self._game.wins(states, self._game.status(states)).moves[0]
                 return (*moves, *np.flatnonzero(wins & nodes["proven"][node])[:1].tolist())

@@ -1,14 +1,15 @@
-"""PUCT search, with KataGo's first-play urgency and Dirichlet noise."""
+"""PUCT search with Dirichlet noise: with KataGo's first-play urgency, or as in AlphaZero."""
 
 import math
 
 from azero.core.jit import inlined
 from azero.core.seeds import derive, gamma, uniform
 from azero.game.spec import WORST_RESULT, Floats
-from azero.search import solver
-from azero.search.tree import NONE, BatchedTree, SearchParams, edges_of, is_lost
+from azero.mcts import solver
+from azero.mcts.tree import NONE, BatchedTree, SearchParams, edges_of, is_lost
 
 _FIRST_PLAY_REDUCTION = 0.2
+_EXPLORATION_BASE = 19652
 _NOISE_CONCENTRATION = 10.83  # Dirichlet's alpha, summed over the legal moves
 
 
@@ -17,12 +18,13 @@ def start(tree: BatchedTree, root: int, params: SearchParams) -> None:
     if not params.explore:
         return
     edges = edges_of(tree, tree.nodes[root])
-    total = 1e-30
+    alpha = params.dirichlet_alpha or _NOISE_CONCENTRATION / len(edges)
+    total = 1e-300
     for i in range(len(edges)):
-        edges[i].score = gamma(derive(tree.roots[root].seed, i), _NOISE_CONCENTRATION / len(edges))
-        total += edges[i].score
-    for edge in edges:
-        edge.prior += params.noise * (edge.score / total - edge.prior)
+        total += gamma(derive(tree.roots[root].seed, i), alpha)
+    for i in range(len(edges)):  # drawn again, since a small alpha's draws would be 0 in float32
+        share = gamma(derive(tree.roots[root].seed, i), alpha) / total
+        edges[i].prior += params.noise * (share - edges[i].prior)
 
 
 @inlined
@@ -53,15 +55,38 @@ def choose(tree: BatchedTree, index: int, params: SearchParams) -> int:
 
 
 @inlined
+def choose_as_in_the_paper(tree: BatchedTree, index: int, params: SearchParams) -> int:
+    """In AlphaZero's pseudocode, values run from 0 to 1, and an untried move counts as lost."""
+    edges = edges_of(tree, tree.nodes[index])
+    visits = 1
+    for edge in edges:
+        visits += edge.visits + edge.in_flight
+    rate = math.log((1 + visits + _EXPLORATION_BASE) / _EXPLORATION_BASE) + params.exploration
+    bonus = rate * math.sqrt(visits)
+    best = NONE
+    best_score = -math.inf
+    for i in range(len(edges)):
+        edge = edges[i]
+        tries = edge.visits + edge.in_flight
+        value = (edge.value + 1) / 2 * edge.visits / tries if edge.visits else 0.0
+        score = value + bonus * edge.prior / (1 + tries)
+        if score > best_score and not edge.proven:
+            best = i
+            best_score = score
+    return best
+
+
+@inlined
 def policy_target(tree: BatchedTree, root: int, params: SearchParams, weights: Floats) -> int:
     """The target is the visit counts, and the best move is the most visited. Priors settle ties."""
     node = tree.nodes[root]
     edges = edges_of(tree, node)
     best = NONE
     best_rank = (-1, 0.0)
+    floor = 1e-6 if params.solver or not params.sims else 0.0  # in case no visit counts
     for i in range(len(edges)):
         edge = edges[i]
-        weights[i] = 0.0 if is_lost(edge) else edge.visits + 1e-6 * edge.prior
+        weights[i] = 0.0 if is_lost(edge) else edge.visits + floor * edge.prior
         rank = edge.visits + 0, 1.0 * (edge.value if edge.visits else edge.prior)
         if rank > best_rank and not edge.proven:
             best = i

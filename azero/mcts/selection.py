@@ -6,11 +6,12 @@ A rule is a module with these four functions, each for one node of the tree. To 
 
 from azero.core.jit import inlined
 from azero.game.spec import Floats
-from azero.search import gumbel, puct
-from azero.search.tree import BatchedTree, SearchParams
+from azero.mcts import gumbel, puct
+from azero.mcts.tree import BatchedTree, SearchParams
 
-RULES = "gumbel", "puct"
+RULES = "gumbel", "puct", "alphazero"
 GUMBEL = RULES.index("gumbel")
+ALPHAZERO = RULES.index("alphazero")
 
 
 @inlined
@@ -27,6 +28,8 @@ def choose(tree: BatchedTree, index: int, params: SearchParams) -> int:
     """Return which of the node's unproven edges to follow, or NONE to select no more for now."""
     if params.rule == GUMBEL:
         return gumbel.choose(tree, index, params)
+    if params.rule == ALPHAZERO:
+        return puct.choose_as_in_the_paper(tree, index, params)
     return puct.choose(tree, index, params)
 
 

@@ -75,12 +75,15 @@ class SearchParams(NamedTuple):
     rule: int  # from `selection.RULES`
     explore: bool  # self-play: add noise at the root
     sims: int
+    solver: bool
+    looks_ahead: bool  # for wins in one
     leaves: int  # in flight in each tree, at most
     candidates: int
     sampled_moves: int
     value_scale: float
     exploration: float
     noise: float
+    dirichlet_alpha: float
     single_game: bool  # batches grow with the tree
     haste: float  # the bonus of a winning move for each unit by which it cuts `length`
     temperature: float  # divides the evaluator's logits

@@ -7,9 +7,9 @@ import pytest
 from azero.authoring.loading.registry import load_game
 from azero.game.batch import PositionBatch
 from azero.game.moves import position_after
-from azero.search.evaluators import NetworkEvaluator
-from azero.search.search import Search
-from azero.search.tree import NONE
+from azero.mcts.evaluators import NetworkEvaluator
+from azero.mcts.search import Search
+from azero.mcts.tree import NONE
 from tests.settings import search_settings
 from tests.toy_games import best_moves, dice, fake_network, fast_dice, key_of, nim, two_boxes
 

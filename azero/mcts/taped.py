@@ -7,7 +7,7 @@ from numba import types
 
 from azero.core.jit import Callback, inlined
 from azero.game.spec import Floats, GameSpec, Integers
-from azero.search import cache
+from azero.mcts import cache
 
 # Takes the calls, the range of boards, the group, and the room for arguments.
 REPLAY = Callback(types.none, types.int64[:, :, ::1], *[types.int64] * 3, types.int64[::1])

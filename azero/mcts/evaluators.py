@@ -9,8 +9,8 @@ from azero.core.seeds import Seeds
 from azero.game.base import Game
 from azero.game.scales import ResultScale
 from azero.game.spec import Floats, Integers, States
-from azero.search.cache import Cache
-from azero.search.taped import Tape, TapedNetwork
+from azero.mcts.cache import Cache
+from azero.mcts.taped import Tape, TapedNetwork
 
 _UNSCALED = ResultScale()
 
@@ -62,13 +62,14 @@ class NetworkEvaluator:
     ) -> None:
         self._game = game
         self._predict = predict
+        self._with_tape = predict if isinstance(predict, HasTape) else None
         self._has_cache = cache_megabytes > 0
         self._cache = Cache(game.spec, cache_megabytes, symmetries, extras)
         self._taped: TapedNetwork | None = None
 
     def taped(self) -> TapedNetwork | None:
         """Return it in the form that a kernel of this thread can run, if it has one."""
-        if not (isinstance(self._predict, HasTape) and (tape := self._predict.tape())):
+        if not (self._with_tape and (tape := self._with_tape.tape())):
             return None
         table = self._cache.table()
         if not self._taped or self._taped.tape is not tape:

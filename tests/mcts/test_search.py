@@ -8,8 +8,8 @@ from azero.errors import Stopped
 from azero.game.batch import PositionBatch
 from azero.game.moves import position_after
 from azero.game.openings import random_openings
-from azero.search.evaluators import NetworkEvaluator, rollouts
-from azero.search.search import Search
+from azero.mcts.evaluators import NetworkEvaluator, rollouts
+from azero.mcts.search import Search
 from tests.settings import search_settings
 from tests.toy_games import (
     best_moves,

@@ -3,7 +3,7 @@ import pytest
 
 from azero.authoring.loading.registry import load_game
 from azero.game.openings import random_openings
-from azero.search.cache import Cache
+from azero.mcts.cache import Cache
 from tests.toy_games import fake_network, solve, two_boxes
 from tests.training.test_loop import train, weights
 

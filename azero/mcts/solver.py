@@ -8,7 +8,7 @@ import math
 
 from azero.core.jit import inlined
 from azero.game.spec import BEST_RESULT
-from azero.search.tree import NONE, BatchedTree, Record, edges_of, is_lost
+from azero.mcts.tree import NONE, BatchedTree, Record, edges_of, is_lost
 
 DOUBT = 0.5  # in choosing a move, a sure result is not given up for a slightly better guess
 

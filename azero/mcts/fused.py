@@ -26,11 +26,11 @@ from azero.game.compiled.loops import copy, fill, write_chances
 from azero.game.compiled.path_loops import moves_made
 from azero.game.rules import Numbers
 from azero.game.spec import CHANCE, Floats, Integers
-from azero.search import phases
-from azero.search.evaluators import Evaluator, NetworkEvaluator
-from azero.search.pool import NodePool
-from azero.search.taped import TapedNetwork, evaluate
-from azero.search.tree import BatchedTree, Findings, Record, SearchParams
+from azero.mcts import phases
+from azero.mcts.evaluators import Evaluator, NetworkEvaluator
+from azero.mcts.pool import NodePool
+from azero.mcts.taped import TapedNetwork, evaluate
+from azero.mcts.tree import BatchedTree, Findings, Record, SearchParams
 
 _step_all, _status_all, _wins_all, _observe_all = (loop.call for loop in BATCH_LOOPS.values())
 
@@ -189,13 +189,13 @@ def _ask_rules(all_states: Numbers, params: SearchParams, rules: _Rules, room: _
     _status_all(
         rules.loops[STATUS_ALL], (context, states, found.to_play, found.legal, found.returns)
     )
-    if params.sims:
+    if params.looks_ahead:
         arguments = context, states, found.to_play, found.legal, found.wins, found.win_returns
         _wins_all(rules.loops[WINS_ALL], arguments)
     edges = 0
     for row in range(count):
         found.moves_made[row] = moves_made(context, states[row], room.leaves[phases.PLIES, row])
-        if not params.sims:  # the raw policy gets no help
+        if not params.looks_ahead:
             fill(found.win_returns[row], 0)
         if found.to_play[row] == CHANCE:
             if not context.has_chance:

@@ -4,7 +4,7 @@ import pytest
 import azero
 from azero.game.batch import PositionBatch
 from azero.game.forms import fastest_form
-from azero.search.search import Search
+from azero.mcts.search import Search
 from tests.settings import search_settings
 from tests.toy_games import Toy
 

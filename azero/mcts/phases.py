@@ -9,8 +9,8 @@ from azero.core.jit import inlined, kernel
 from azero.core.seeds import derive
 from azero.game.scales import to_value
 from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers
-from azero.search import chance, selection, solver
-from azero.search.tree import NONE, BatchedTree, Findings, Record, SearchParams, edges_of
+from azero.mcts import chance, selection, solver
+from azero.mcts.tree import NONE, BatchedTree, Findings, Record, SearchParams, edges_of
 
 PARENT, ACTION, PLIES, SEED = range(4)  # the rows of the table of leaves
 SETTLED, EVALUATED, EXTENDED = range(3)  # where a new node gets its value: rules, evaluator, child
@@ -41,16 +41,25 @@ def select(tree: BatchedTree, params: SearchParams, first: int, leaves: Integers
             if edge == NONE:
                 break
             root.simulations += 1
-            if tree.edges[edge].child != NONE:  # the last search has already made this visit
+            child = tree.edges[edge].child
+            if child == NONE:
+                _set_off(tree, _add_leaf(tree, parent, edge, first, count, leaves))
+                leaves[SEED, count] = derive(root.seed, -1 - root.simulations)
+                count += 1
+            elif tree.nodes[child].visits > tree.edges[edge].visits:  # made by the last search
                 tree.edges[edge].visits += 1
-                continue
-            leaf = _add_leaf(tree, parent, edge, first, count, leaves)
-            leaves[SEED, count] = derive(root.seed, -1 - root.simulations)
-            count += 1
-            while leaf.parent != NONE:
-                tree.edges[leaf.edge].in_flight += 1
-                leaf = tree.nodes[leaf.parent]
+            else:  # without the solver, the end of a game is visited again and again
+                _set_off(tree, tree.nodes[child])
+                _back_up(tree, params, child)
     return count
+
+
+@inlined
+def _set_off(tree: BatchedTree, node: Record) -> None:
+    """Count a visit as in flight, all the way from the root."""
+    while node.parent != NONE:
+        tree.edges[node.edge].in_flight += 1
+        node = tree.nodes[node.parent]
 
 
 @kernel
@@ -108,6 +117,8 @@ def _descend(tree: BatchedTree, params: SearchParams, root: int) -> tuple[int, i
             return index, node.first_edge + choice
         if not edge.visits:  # its child waits for the evaluator
             return index, NONE
+        if tree.nodes[edge.child].proven:
+            return index, node.first_edge + choice
         index = edge.child
 
 
@@ -237,7 +248,7 @@ def _back_up(tree: BatchedTree, params: SearchParams, leaf: int) -> None:
     values = tree.values
     index = leaf
     child = tree.nodes[leaf]
-    child.visits = 1
+    child.visits += 1
     source = leaf
     while child.parent != NONE:
         above = child.parent
@@ -248,13 +259,13 @@ def _back_up(tree: BatchedTree, params: SearchParams, leaf: int) -> None:
         parent.visits += 1
         edge.visits += 1
         edge.in_flight -= 1
-        edge.proven = child.proven
+        edge.proven = child.proven and params.solver
         if parent.mover == CHANCE:
             chance.average(tree, above)
         else:
             edge.value = values[index, parent.mover]
             edge.bonus = _bonus(params, edge, parent.length - child.length)
-            if child.proven and not parent.proven:
+            if edge.proven and not parent.proven:
                 solver.try_to_prove(tree, above)
         if parent.proven or parent.mover == CHANCE:
             source = above

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 
 from numba.core.errors import NumbaError
 
@@ -9,15 +10,15 @@ from azero.core.seeds import Seeds
 from azero.errors import Stopped
 from azero.game.base import Game
 from azero.game.batch import PositionBatch, locating
+from azero.mcts.evaluators import Evaluator
+from azero.mcts.fused import FusedDriver, fused_driver
+from azero.mcts.pool import NodePool
+from azero.mcts.result import Proofs, SearchResult
+from azero.mcts.selection import RULES
+from azero.mcts.settings import SearchSettings
+from azero.mcts.stepwise import StepwiseDriver
+from azero.mcts.tree import SearchParams
 from azero.parallel.workers import ShouldStop
-from azero.search.evaluators import Evaluator
-from azero.search.fused import FusedDriver, fused_driver
-from azero.search.pool import NodePool
-from azero.search.result import Proofs, SearchResult
-from azero.search.selection import RULES
-from azero.search.settings import SearchSettings
-from azero.search.stepwise import StepwiseDriver
-from azero.search.tree import SearchParams
 
 # These bound the memory of a search, by the number of trees that grow together.
 _NODES_AT_ONCE = 1 << 16
@@ -60,8 +61,8 @@ class Search:
         self._game = game
         self._should_stop = should_stop
         self._settings = settings
-        self._most_proofs = proofs
-        self._most_forced_moves = _MOST_FORCED_MOVES if extensions else 0
+        self._most_proofs = proofs if settings.solver else 0
+        self._most_forced_moves = _MOST_FORCED_MOVES if extensions and settings.solver else 0
         self.seconds = seconds  # a clock may change it from move to move
         self.pool = NodePool(game)
         self._stepwise = StepwiseDriver(game, evaluator, self.pool)
@@ -83,17 +84,23 @@ class Search:
 
     def __call__(self, positions: PositionBatch, seeds: Seeds) -> SearchResult:
         """A position's result depends on its seed, and not on the rest of the batch."""
+        return SearchResult.join([found for _, found in self.in_parts(positions, seeds)])
+
+    def in_parts(
+        self, positions: PositionBatch, seeds: Seeds
+    ) -> Iterator[tuple[PositionBatch, SearchResult]]:
+        """Yield some of the positions at a time, with their results. `pool` has their trees."""
         if (positions.status.to_play < 0).any():
             raise ValueError("Cannot search where no player is to move.")
-        parts = []
         done = 0
         while done < len(positions):
             rows = slice(done, done + self._trees_at_once())
             done = rows.stop
+            part = positions if rows.start == 0 and done >= len(positions) else positions[rows]
             with locating(positions.game, self.pool.used_states, self.pool.history):
                 search = self._timed_search if self.seconds else self._search
-                parts.append(search(positions[rows], seeds[rows]))
-        return SearchResult.join(parts)
+                found = search(part, seeds[rows])
+            yield part, found
 
     def _timed_search(self, positions: PositionBatch, seeds: Seeds) -> SearchResult:
         """Search by the rule that suits the simulations for which there is time."""
@@ -132,7 +139,8 @@ class Search:
             self._simulate(self._stepwise, started, seconds)
         self._may_keep_tree = self._params.single_game
         self._edges_a_tree = max(self._edges_a_tree, pool.used_edges // len(positions))
-        proofs = Proofs.of(pool.tree, pool.used_states(), self._most_proofs)
+        most = self._most_proofs
+        proofs = Proofs.of(pool.tree, pool.used_states(), most) if most else None
         return SearchResult.of(pool.tree, self._params, proofs)
 
     def _start(self, positions: PositionBatch, seeds: Seeds) -> None:
@@ -168,12 +176,15 @@ class Search:
             rule=RULES.index(settings.kind),
             explore=self._explore,
             sims=sims,
+            solver=settings.solver,
+            looks_ahead=settings.solver and sims > 0,  # the raw policy gets no help
             leaves=candidates if settings.kind == "gumbel" else settings.leaves,
             candidates=candidates,
             sampled_moves=settings.sampled_moves,
             value_scale=float(settings.value_scale),
             exploration=float(settings.exploration),
             noise=float(settings.noise),
+            dirichlet_alpha=float(settings.dirichlet_alpha),
             single_game=self._is_single_game,
             haste=self._haste,
             temperature=self.temperature,

@@ -11,10 +11,10 @@ from azero.game.base import Game, Wins
 from azero.game.batch import place
 from azero.game.error_location import ENDLESS_CHANCE
 from azero.game.spec import CHANCE, Integers, States
-from azero.search import phases
-from azero.search.evaluators import Evaluator, Leaves
-from azero.search.pool import NodePool
-from azero.search.tree import Findings, SearchParams
+from azero.mcts import phases
+from azero.mcts.evaluators import Evaluator, Leaves
+from azero.mcts.pool import NodePool
+from azero.mcts.tree import Findings, SearchParams
 
 
 class NewNodes(NamedTuple):
@@ -108,8 +108,8 @@ class StepwiseDriver:
         states = pool.states[first : pool.used_nodes]  # where the rules may note what they find
         states[:] = new.states
         status = game.status(states)
-        # The raw policy gets no help, and rules in Python are too slow for it below the root.
-        looks_ahead = params.sims and (not first or game.is_compiled)
+        # Below the root, rules in Python are too slow for it.
+        looks_ahead = params.looks_ahead and (not first or game.is_compiled)
         wins = game.wins(states, status) if looks_ahead else Wins.none(status)
         found = Findings(
             moves_made=game.moves_made(states, new.plies),

@@ -4,8 +4,8 @@ import pytest
 import azero
 from azero.game.batch import PositionBatch
 from azero.game.moves import position_after
-from azero.search.evaluators import NetworkEvaluator, rollouts
-from tests.search.test_search import every_style, search
+from azero.mcts.evaluators import NetworkEvaluator, rollouts
+from tests.mcts.test_search import every_style, search
 from tests.toy_games import (
     Bet,
     bet,

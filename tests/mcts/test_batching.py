@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from azero.mcts.batching import BatchingServer
 from azero.parallel.pickling import StaysInParent
-from azero.search.batching import BatchingServer
 from tests.settings import search_settings, selfplay_of
 from tests.toy_games import dice, fake_network
 from tests.training.test_selfplay import same

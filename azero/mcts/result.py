@@ -7,8 +7,8 @@ import numpy as np
 
 from azero.core.jit import inlined, kernel
 from azero.game.spec import Floats, Integers, States
-from azero.search import selection, solver
-from azero.search.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of
+from azero.mcts import selection, solver
+from azero.mcts.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of
 
 
 class Proofs(NamedTuple):
@@ -25,7 +25,7 @@ class Proofs(NamedTuple):
     @classmethod
     def of(cls, tree: BatchedTree, states: States, most: int) -> "Proofs":
         """Take the most visited of each tree. `states` are those of the nodes in use."""
-        nodes = tree.nodes[: len(states) if most else 0]
+        nodes = tree.nodes[: len(states)]
         is_inner = (nodes["visits"] > 1) & (nodes["parent"] != NONE) & (nodes["mover"] >= 0)
         found = np.flatnonzero(nodes["proven"] & is_inner)
         found = found[np.lexsort((-nodes["visits"][found], nodes["root"][found]))]
@@ -54,10 +54,10 @@ class SearchResult(NamedTuple):
     edges: Records  # one for each legal move, with its action, prior, visits and value
     policy: Floats  # for each of those edges: the policy target
     simulations: Integers  # [B]: fewer than allowed where the result was proven
-    proofs: Proofs
+    proofs: Proofs | None
 
     @classmethod
-    def of(cls, tree: BatchedTree, params: SearchParams, proofs: Proofs) -> "SearchResult":
+    def of(cls, tree: BatchedTree, params: SearchParams, proofs: Proofs | None) -> "SearchResult":
         roots = len(tree.roots)
         counts = tree.nodes["edge_count"][:roots].astype(np.int64)
         actions = np.empty(roots, np.int64)
@@ -88,9 +88,11 @@ class SearchResult(NamedTuple):
         proofs = [
             part.proofs._replace(roots=part.proofs.roots + first)
             for part, first in zip(parts, firsts, strict=True)
+            if part.proofs
         ]
         arrays = [name for name in cls._fields if name != "proofs"]
-        return cls(**_joined(parts, arrays), proofs=Proofs(**_joined(proofs, Proofs._fields)))
+        joined = Proofs(**_joined(proofs, Proofs._fields)) if proofs else None
+        return cls(**_joined(parts, arrays), proofs=joined)
 
 
 def _joined(parts: Sequence[object], fields: Sequence[str]) -> dict[str, Any]:
