@@ -2,26 +2,41 @@
 
   A B C D E     Black (X) moves first, and White (O) gets `komi` points.
 5 . . . . .     The game ends after two passes in a row, or after 2 * size * size moves.
-4 . . O . .     Every stone then counts as alive, so dead ones must be captured first.
-
-After the cells, a position has the liberties of each stone's group, a hash of each earlier board,
-and the counters. A move recounts only the groups that it touches.
+4 . . O . .     Every stone then counts as alive, unless `adjudicate` removes it as dead.
 """
 
+import math
+
 import numpy as np
-from numpy.typing import NDArray
 
 import azero
-from azero.core.seeds import derive, derive_all
+from azero.core.seeds import derive_all
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options, Pieces
 from azero.game.spec import Floats, Mask
 
+from .go_board import (
+    CAPTURES,
+    DEAD,
+    PASSES,
+    area,
+    black_lead,
+    count_liberties,
+    hash_after,
+    hashes,
+    may_play,
+    place,
+    survives,
+)
+from .go_endings import dead_stones
 from .stones import ADDED, DRAW, EMPTY, MOVER, WINNER, GoBoard, StoneGame
 
-CAPTURES, PASSES = -6, -4  # CAPTURES has a counter for each seat; ADDED counts moves
-CAPTURED = -1  # in place of the liberties, on an empty point that has had a stone
 PLANES = 9
+LARGEST_KOMI = 10_000
+KATAGO_RULES = (
+    '{"ko":"POSITIONAL","scoring":"AREA","tax":"NONE","suicide":false,"hasButton":false,'
+    '"whiteHandicapBonus":"0","friendlyPassOk":false}'
+)
 
 
 class Go(StoneGame):
@@ -42,14 +57,16 @@ class Go(StoneGame):
 
     def __init__(self, size: int = 9, komi: float = 7.5) -> None:
         check_option("size", size, 5, 19)
-        if type(komi) not in (int, float) or not abs(komi) <= size * size or komi % 0.5:
+        if type(komi) not in (int, float) or not abs(komi) <= LARGEST_KOMI:
             raise azero.InputError(
-                f"The option 'komi' must be a multiple of 0.5, and {size * size} at most, "
-                f"not {komi!r}."
+                f"The option 'komi' must be a number up to {LARGEST_KOMI}, not {komi!r}."
             )
-        self.observation_shape, self.options = (size, size, PLANES), (size, size, int(2 * komi))
+        self.komi = komi
+        half_points = math.floor(komi) + math.ceil(komi)  # any fraction decides as a half does
+        self.observation_shape, self.options = (size, size, PLANES), (size, size, half_points)
         self.max_moves, self.layout = 2 * size * size, GoBoard(size, size, extra=["pass"])
-        self.final_moves, self.engine_options = [size * size], {"komi": komi}
+        self.final_moves = [size * size]
+        self.engine_options = {"kata-set-rules": KATAGO_RULES, "komi": komi}
 
     def start(self) -> Numbers:
         return np.zeros(2 * self.options[0] ** 2 + 4 * (self.max_moves + 1) - CAPTURES, np.int16)
@@ -63,21 +80,54 @@ class Go(StoneGame):
         hashes(position, size)[0] = np.bitwise_xor.reduce(derive_all(position[stones], stones))
         return position
 
+    def adjudicate(self, state: Numbers) -> Numbers:
+        position = state.copy()
+        size = self.options[0]
+        for cell in dead_stones(position, size):
+            position[size * size + cell] = DEAD - (position[cell] - 1)
+            position[cell] = EMPTY
+        if position[WINNER] != EMPTY:
+            lead = self.margin(position)
+            position[WINNER] = 1 if lead > 0 else 2 if lead < 0 else DRAW
+        return position
+
     def pieces(self, state: Numbers) -> Pieces:
-        """A finished game also shows its territory, as `x` and `o`."""
+        """A finished game also shows its territory, as `x` and `o`, and any dead stones."""
         owners = area(state, self.options[0]) * (state[WINNER] != EMPTY)
         pairs = zip(super().pieces(state), owners.tolist(), strict=True)
-        return [(None, "x", "o")[owner] if seat is None else seat for seat, owner in pairs]
+        pieces = [(None, "x", "o")[owner] if seat is None else seat for seat, owner in pairs]
+        for seat in 0, 1:
+            for cell in self._removed(state, seat):
+                pieces[cell] = seat, "†"
+        return pieces
 
     def scores(self, state: Numbers) -> list[str]:
         if state[WINNER] == EMPTY:
             return [f"captured {state[CAPTURES + seat]}" for seat in (0, 1)]
         _, black, white = np.bincount(area(state, self.options[0]), minlength=3)
-        komi = self.options[2] / 2
-        return [f"{black} points", f"{white + komi:g} points, with {komi:g} komi"]
+        scores = [f"{black} points", f"{white + self.komi:g} points, with {self.komi:g} komi"]
+        for seat in 0, 1:
+            if dead := len(self._removed(state, seat)):
+                scores[seat] += f" ({dead} dead stone{'s' * (dead > 1)} removed)"
+        return scores
+
+    def _removed(self, state: Numbers, seat: int) -> list[int]:
+        cells = self.options[0] ** 2
+        return list(np.flatnonzero(state[cells : 2 * cells] == DEAD - seat).tolist())
 
     def margin(self, state: Numbers) -> float:
-        return black_lead(state, np.array(self.options))
+        _, black, white = np.bincount(area(state, self.options[0]), minlength=3)
+        return float(black - white - self.komi)
+
+    def explain(self, state: Numbers, move: int) -> str | None:
+        return "ends the game" if move == self.options[0] ** 2 and state[PASSES] else None
+
+    def explain_illegal(self, state: Numbers, cell: int) -> str | None:
+        if state[cell] != EMPTY:
+            return None
+        if survives(state, self.options[0], cell):
+            return "That would repeat an earlier board, which the ko rule forbids."
+        return "A stone there would have no liberty."
 
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:
@@ -113,110 +163,3 @@ class Go(StoneGame):
                 view[at + (position[cell] != own)] = 1
                 view[at + 3], view[at + 4] = liberties == 1, liberties == 2
             view[at + 7], view[at + 8] = position[PASSES] > 0, position[MOVER]
-
-
-@azero.compiled
-def neighbours(size: int, cell: int) -> tuple[int, int, int, int]:
-    """Where the board ends, a cell is its own neighbour."""
-    column = cell % size
-    up, down = cell - size * (cell >= size), cell + size * (cell < size * size - size)
-    return up, down, cell - (column > 0), cell + (column < size - 1)
-
-
-@azero.compiled
-def hashes(position: Numbers, size: int) -> NDArray[np.int64]:
-    """The Zobrist hash of the board at the start, and after each move."""
-    return position[2 * size * size : CAPTURES].view(np.int64)
-
-
-@azero.compiled
-def region(position: Numbers, size: int, start: int) -> tuple[Numbers, Numbers]:
-    """Return the joined cells that hold the same as this one, and the cells that border them."""
-    cells, is_seen = np.empty(size * size, np.int16), np.zeros(size * size, np.bool_)
-    cells[0], is_seen[start] = start, True
-    done, inside, border = 0, 1, size * size  # the border fills `cells` from its end
-    while done < inside:
-        for other in neighbours(size, cells[done]):
-            if not is_seen[other]:
-                is_seen[other] = True
-                if position[other] == position[start]:
-                    cells[inside], inside = other, inside + 1
-                else:
-                    cells[border - 1], border = other, border - 1
-        done += 1
-    return cells[:inside], cells[border:]
-
-
-@azero.compiled
-def count_liberties(position: Numbers, size: int, cell: int) -> int:
-    (group, border), count = region(position, size, cell), 0
-    for other in border:
-        count += position[other] == EMPTY
-    for stone in group:
-        position[size * size + stone] = count
-    return count
-
-
-@azero.compiled
-def place(position: Numbers, size: int, cell: int) -> None:
-    own = position[cell] = 1 + position[MOVER]
-    for other in neighbours(size, cell):
-        if position[other] == 3 - own and not count_liberties(position, size, other):
-            group, border = region(position, size, other)
-            position[CAPTURES + own - 1] += len(group)
-            for stone in group:
-                position[stone], position[size * size + stone] = EMPTY, CAPTURED
-            for stone in border:
-                count_liberties(position, size, stone)
-    count_liberties(position, size, cell)
-
-
-@azero.compiled
-def hash_after(position: Numbers, size: int, cell: int) -> int:
-    own, around = 1 + position[MOVER], neighbours(size, cell)
-    board, taken = hashes(position, size)[position[ADDED]] ^ derive(own, cell), 0
-    for side, other in enumerate(around):
-        if position[other] == 3 - own and position[size * size + other] == 1:
-            if taken >> side & 1:  # one group may touch the cell on several sides
-                continue
-            for stone in region(position, size, other)[0]:
-                board ^= derive(3 - own, stone)
-                for touched in range(4):
-                    taken |= (around[touched] == stone) << touched
-    return int(board)
-
-
-@azero.compiled
-def may_play(position: Numbers, size: int, cell: int) -> bool:
-    own, survives = 1 + position[MOVER], False
-    for other in neighbours(size, cell):
-        if position[other] == EMPTY:
-            survives |= other != cell
-        else:  # an own group lends a spare liberty, and another with one liberty is captured
-            survives |= (position[other] == own) == (position[size * size + other] > 1)
-    if not survives or position[size * size + cell] != CAPTURED:
-        return survives  # only a stone where one has been before can repeat a board
-    board, boards, repeats = hash_after(position, size, cell), hashes(position, size), 0
-    for earlier in range(position[ADDED]):
-        repeats += boards[earlier] == board
-    return repeats == 0
-
-
-@azero.compiled
-def area(position: Numbers, size: int) -> Numbers:
-    """Return each point's owner: its stone, or the only colour around its empty region."""
-    owners, is_done = position[: size * size].copy(), position[: size * size] != EMPTY
-    for start in range(size * size):
-        if not is_done[start]:
-            (empty, border), colours = region(position, size, start), 0
-            for stone in border:
-                colours |= position[stone]
-            for cell in empty:
-                owners[cell], is_done[cell] = colours % 3, True  # both colours make 3
-    return owners
-
-
-@azero.compiled
-def black_lead(position: Numbers, options: Options) -> float:
-    owners = area(position, options[0])
-    return float((owners == 1).sum() - (owners == 2).sum() - options[2] / 2)

@@ -2,7 +2,7 @@
 
 a1 b1 c1
  a2 b2 c2       b2 touches b1, c1, a2, c2, a3 and b3.
-  a3 b3 c3      There is no swap rule.
+  a3 b3 c3      With `swap`, the second player may take over the first stone, mirrored.
 
 After the cells, a position has a flag for each: its stone is joined to the top or to the left.
 """
@@ -12,9 +12,9 @@ import numpy as np
 import azero
 from azero.game.declaration import check_option
 from azero.game.rules import Numbers, Options, Pieces
-from azero.game.spec import Mask
+from azero.game.spec import Floats, Mask
 
-from .stones import EMPTY, LARGEST_SIDE, MOVER, WINNER, StoneGame
+from .stones import ADDED, EMPTY, LARGEST_SIDE, MOVER, PLANES, WINNER, StoneGame
 
 NEIGHBOURS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
 
@@ -24,13 +24,19 @@ class Hex(StoneGame):
     symmetries = ("half-turn",)
     views = ("same", "transpose")  # so the network always plays from top to bottom
 
-    def __init__(self, size: int = 7) -> None:
+    def __init__(self, size: int = 7, swap: bool = False) -> None:
         check_option("size", size, 1, LARGEST_SIDE)
-        self.set_board(size, size)
-        self.max_moves, self.layout = size * size, azero.Cells(size, size)
+        if not isinstance(swap, bool):
+            raise azero.InputError(f"The option 'swap' must be true or false, not {swap!r}.")
+        self.set_board(size, size, swap)
+        self.max_moves = size * size + swap
+        self.layout = azero.Cells(size, size, extra=["swap-pieces"] * swap)
+        if swap:  # a further plane shows when it is allowed
+            self.observation_shape = size, size, PLANES + 1
+            self.stone_planes = False
 
     def start(self) -> Numbers:
-        return np.concatenate([np.zeros(self.max_moves, np.int16), super().start()])
+        return np.concatenate([np.zeros(self.options[0] ** 2, np.int16), super().start()])
 
     def set_up(self, pieces: Pieces, to_play: int) -> Numbers:
         position, size = super().set_up(pieces, to_play), self.options[0]
@@ -54,6 +60,11 @@ class Hex(StoneGame):
     @staticmethod
     def play(position: Numbers, options: Options, move: int) -> None:
         size, seat = options[0], position[MOVER]
+        if move == size * size:
+            first = int(position[:move].argmax())
+            position[: 2 * move] = 0
+            move = first % size * size + first // size
+        position[ADDED] += options[2]
         position[move], position[MOVER] = 1 + seat, 1 - seat
         row, column = divmod(move, size)
         joined = (column if seat else row) == 0
@@ -65,8 +76,24 @@ class Hex(StoneGame):
 
     @staticmethod
     def legal(position: Numbers, options: Options, allowed: Mask) -> None:
-        for cell in range(len(allowed)):
+        for cell in range(options[0] ** 2):
             allowed[cell] = position[cell] == EMPTY
+        if may_swap(position, options):
+            allowed[-1] = True
+
+    @staticmethod
+    def observe(position: Numbers, options: Options, view: Floats) -> None:
+        own, planes = 1 + position[MOVER], PLANES + options[2]
+        for cell in range(options[0] ** 2):
+            stone = position[cell]
+            view[planes * cell + (stone != own) + (stone == EMPTY)] = 1
+            if may_swap(position, options):
+                view[planes * cell + PLANES] = 1
+
+
+@azero.compiled
+def may_swap(position: Numbers, options: Options) -> bool:
+    return bool(options[2] and position[ADDED] == 1 and position[MOVER] == 1)
 
 
 @azero.compiled

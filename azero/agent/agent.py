@@ -38,6 +38,8 @@ from azero.nn.arrays import CPU, Device
 MODEL_NAME = files.MODEL_NAME
 CHECKPOINTS_NAME = "checkpoints"
 
+_SHIPPED = Path(__file__).with_name("models")
+
 
 def numbered(kind: str, iteration: int) -> str:
     """Return the name of a file among the checkpoints."""
@@ -97,6 +99,24 @@ class Agent:
         return header | {key: value for key, value in extras.items() if value}
 
 
+def shipped_model(path: Path) -> Path | None:
+    """Return our own model of the game of that name, unless the user has one there."""
+    shipped = _SHIPPED / f"{str(path).lower()}.safetensors"
+    is_own = files.exists(path) and (path.is_file() or (path / CONFIG_NAME).exists())
+    is_own = is_own or files.exists(path / MODEL_NAME)
+    return shipped if not is_own and shipped in _SHIPPED.iterdir() else None
+
+
+def require_model(path: Path) -> None:
+    """Explain a built-in game's name, if we have no model of that game."""
+    if runs_no_user_code(str(path)) and not (files.exists(path) or shipped_model(path)):
+        names = ", ".join(sorted(file.stem for file in _SHIPPED.iterdir()))
+        raise InputError(
+            f"azero comes with models of {names}, and none of {path}. "
+            f"Train one with: {PROGRAM} train {quote(str(path))}"
+        )
+
+
 def load_agent(
     path: Path, game: GameLike | None = None, device: str | Device = "cpu", strict: bool = False
 ) -> Agent:
@@ -132,6 +152,8 @@ def load_agent(
 
 def read_model(path: Path) -> tuple[Path, nn.Model, dict[str, Any]]:
     """Return a model's file, network and header, without loading its game."""
+    require_model(path)
+    path = shipped_model(path) or path
     if path.is_dir():
         if not (path / MODEL_NAME).exists():
             raise InputError(f"{path} is not a run folder: it has no {MODEL_NAME}.")

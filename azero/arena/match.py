@@ -10,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from azero.authoring import notation
 from azero.core.seeds import derive_all
 from azero.errors import Stopped
 from azero.game.base import Game
-from azero.game.batch import History, place
+from azero.game.batch import History, PositionBatch, place
+from azero.game.declaration import has_method
 from azero.game.hidden import is_hidden
 from azero.game.openings import random_openings
+from azero.game.rules import BaseRules
 from azero.game.spec import BEST_RESULT, WORST_RESULT, Floats, Integers
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.players.base import ChooseMoves, Concession, MoveRequest, Player, checked_answer
@@ -29,6 +32,7 @@ class Ending(NamedTuple):
     thinking: NDArray[np.float64]  # [player, 2]: its seconds, and the moves it was asked for
     cut_off: bool = False  # by `max_moves`
     conceded: tuple[int, Concession] | None = None  # which player gave the game up, and how
+    removed: tuple[int, ...] = ()  # the cells of dead stones
 
 
 Finished = dict[int, Ending]  # by the id of the game
@@ -63,6 +67,7 @@ class Match:
     histories: list[History]
     cut_off: list[bool]
     concessions: list[tuple[int, Concession] | None]
+    removed: list[tuple[int, ...]]
     thinking: NDArray[np.float64]  # as in an Ending, for all games together
 
     @property
@@ -106,11 +111,16 @@ class Match:
         return np.asarray(self.scores(player).mean(axis=1))
 
     def then(self, later: "Match") -> "Match":
-        returns = np.concatenate([self.returns, later.returns])
-        histories = self.histories + later.histories
-        endings = self.cut_off + later.cut_off, self.concessions + later.concessions
-        thinking = self.thinking + later.thinking
-        return Match(self.names, self.seatings, returns, histories, *endings, thinking)
+        return Match(
+            names=self.names,
+            seatings=self.seatings,
+            returns=np.concatenate([self.returns, later.returns]),
+            histories=self.histories + later.histories,
+            cut_off=self.cut_off + later.cut_off,
+            concessions=self.concessions + later.concessions,
+            removed=self.removed + later.removed,
+            thinking=self.thinking + later.thinking,
+        )
 
     def score(self, player: int) -> float:
         return float(self.opening_scores(player).mean())
@@ -155,17 +165,35 @@ def play_match(
 
     def collect(ended: Finished) -> None:
         for number in sorted(ended.keys() - finished.keys()):
-            finished[number] = ended[number]
-            on_game(number, ended[number])
+            ending = ended[number]
+            if any(player.needs_adjudication for player in players) and not ending.conceded:
+                ending = _adjudicated(game, ending)
+            finished[number] = ending
+            on_game(number, ending)
         _require_real_games(game, names, list(map(finished.get, range(min(games, _FIRST_GAMES)))))
 
     threads = can_use_threads(game, players)
     run_on_workers(play, games, workers, threads, should_stop, on_finished, collect)
-    columns = zip(*(finished[number] for number in sorted(finished)), strict=True)
-    returns, histories, thinking, cut_off, conceded = map(list, columns)
-    results = np.reshape(returns, (-1, *shape))
-    total = np.sum(thinking, axis=0)
-    return Match(names, seatings(game), results, histories, cut_off, conceded, total)
+    endings = [finished[number] for number in sorted(finished)]
+    return Match(
+        names=names,
+        seatings=seatings(game),
+        returns=np.reshape([ending.returns for ending in endings], (-1, *shape)),
+        histories=[ending.history for ending in endings],
+        cut_off=[ending.cut_off for ending in endings],
+        concessions=[ending.conceded for ending in endings],
+        removed=[ending.removed for ending in endings],
+        thinking=np.sum([ending.thinking for ending in endings], axis=0),
+    )
+
+
+def _adjudicated(game: Game, ending: Ending) -> Ending:
+    if not has_method(game.rules, BaseRules, "adjudicate"):
+        return ending
+    final = PositionBatch.replay(game, [ending.history])
+    counted = notation.adjudicated(final)
+    removed = tuple(notation.removed_cells(final, counted))
+    return ending._replace(returns=counted.status.returns[0], removed=removed)
 
 
 def _require_real_games(game: Game, names: list[str], first: list[Ending | None]) -> None:

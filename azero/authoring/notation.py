@@ -9,12 +9,13 @@ import numpy as np
 from azero.errors import InputError, RulesError
 from azero.game import error_location
 from azero.game.base import Game
-from azero.game.batch import PositionBatch
+from azero.game.batch import History, PositionBatch
 from azero.game.layout import Cells, Layout
 from azero.game.rules import Pieces
 from azero.game.survey import survey
 
 COLOURS = "black", "white"  # by seat
+SWAP = "swap-pieces"
 
 
 def require_engine_game(game: Game) -> None:
@@ -84,6 +85,35 @@ def set_up(
             "need the methods `pieces` and `set_up`."
         )
     return replace(PositionBatch.initial(game, 1), states=game.decoder.encode(state))
+
+
+def adjudicated(position: PositionBatch) -> PositionBatch:
+    """Return the position as people and engines count it."""
+    game = position.game
+    state = _ask(game, "adjudicate", game.decoder.state(position.states))
+    if state is None or np.array_equal(states := game.decoder.encode(state), position.states):
+        return position
+    return replace(position, states=states)
+
+
+def removed_cells(position: PositionBatch, counted: PositionBatch) -> list[int]:
+    """Return the cells whose stones `adjudicated` has taken away."""
+    pairs = enumerate(zip(pieces(position), pieces(counted), strict=True))
+    return [cell for cell, (before, after) in pairs if before in (0, 1) and after not in (0, 1)]
+
+
+def after_swap(position: PositionBatch) -> tuple[History, PositionBatch]:
+    """Hex's `swap-pieces`. Where the rules have no such move, it has no actions, and is set up."""
+    game = position.game
+    if (move := game.names.actions.get(SWAP)) is not None and position.status.legal[0, move]:
+        return (move,), position.play(move)
+    stones = {cell: piece for cell, piece in enumerate(pieces(position)) if piece in (0, 1)}
+    if move is not None or list(stones.values()) != [0]:
+        raise InputError("A swap must be the second move.")
+    size = square_board(game, "A swap").rows
+    (cell,) = stones
+    row, column = divmod(cell, size)
+    return (), set_up(position, {cell: None} | {column * size + row: 1}, 0)
 
 
 def pieces(position: PositionBatch) -> Pieces:

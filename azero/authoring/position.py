@@ -19,7 +19,7 @@ from azero.authoring.loading.registry import GameLike, load_game
 from azero.errors import InputError, RulesError, brief
 from azero.game.base import starting_from
 from azero.game.batch import History, PositionBatch, is_set_up, move_names
-from azero.game.moves import choices, legal_move, legal_moves, require_decision
+from azero.game.moves import choices, legal_move, legal_moves, require_decision, split_moves
 from azero.game.spec import CHANCE, OVER, Floats
 from azero.game.values import by_value
 
@@ -51,7 +51,7 @@ class Position:
                 raise InputError(
                     f"The rules cannot use the state {brief(state)}: {cause}."
                 ) from error
-        for move in moves.replace(",", " ").split() if isinstance(moves, str) else moves:
+        for move in split_moves(self._batch, moves) if isinstance(moves, str) else moves:
             self._batch = self._batch.play(*self._actions(move))
 
     @classmethod

@@ -4,6 +4,7 @@ import errno
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from azero.cli import stopping
@@ -15,12 +16,19 @@ FAILURE = 1
 _WRONG_PATH = FileExistsError, FileNotFoundError, IsADirectoryError, NotADirectoryError
 
 
-def program() -> NoReturn:
+def program(arguments: Sequence[str] | None = None) -> NoReturn:
     stopping.watch_signals()
     # A file name may not be UTF-8, and a legacy encoding lacks most letters.
     errors = "surrogateescape" if sys.stdout.encoding == "utf-8" else "backslashreplace"
     sys.stdout.reconfigure(errors=errors)  # type: ignore[union-attr]
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main(sys.argv[1:] if arguments is None else arguments))
+
+
+def brain() -> NoReturn:
+    """Piskvork gives a program no arguments, so its model lies beside it, under the same name."""
+    own = Path(sys.argv[0]).absolute()
+    model = own.with_name(own.name.removesuffix(".exe") + ".safetensors")
+    program(["engine", str(model), "--protocol", "gomocup"])
 
 
 def main(arguments: Sequence[str]) -> int:

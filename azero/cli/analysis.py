@@ -72,7 +72,8 @@ def _review(options: Namespace, player: SearchPlayer, warnings: list[str]) -> No
     if options.moves:
         raise InputError("Give either --moves or --saved.")
     record = read_game(options.saved, player.game, options.number, note)
-    steps = review_game(player, record)
+    if not (steps := review_game(player, record)):
+        raise InputError(f"Game {options.number} of {options.saved} has no moves to review.")
     low, high = player.game.spec.result_range
     rows: list[list[object]] = [
         ["", "seat", "move", "search prefers", "value for the mover", "lost"]

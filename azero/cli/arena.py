@@ -60,6 +60,7 @@ def arena(options: Namespace) -> None:
         "games": sum(match.games for match in matches.values()),
         "distinct_games": len({game for match in matches.values() for game in match.histories}),
         "cut_off": sum(sum(match.cut_off) for match in matches.values()),
+        "adjudicated": sum(sum(map(bool, match.removed)) for match in matches.values()),
         "players": [_entry(tournament, index, name) for index, name in enumerate(names)],
         "pairings": [_pairing(*entry, options.stop_early) for entry in matches.items()],
         "seat_advantage": tournament.ratings.advantages.tolist(),
@@ -132,6 +133,11 @@ def _lines(tournament: Tournament, result: dict[str, Any]) -> Iterator[str]:
         yield (
             f"{result['cut_off']} games were cut off by `max_moves`. The table counts each as "
             f"{tournament.game.results.at_limit_in_words}, though the rules had not decided it."
+        )
+    if result["adjudicated"]:
+        yield (
+            f"Dead stones were removed before the count in {result['adjudicated']} games. "
+            "With --save, an SGF file lists them."
         )
     if result["distinct_games"] < result["games"] / 4:
         yield "Most games were repeats, so the intervals hold for these few alone. Raise --opening."

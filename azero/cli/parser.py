@@ -21,7 +21,7 @@ from azero.errors import suggestion
 from azero.players.levels import DEFAULT_LEVEL, LEVELS
 
 _GAME = 'xo7, "xo(rows=5,cols=5,line=4)", FILE.py:Class, module:Class, openspiel:NAME or azg:...'
-_MODEL = "a run folder, a model file or a checkpoint"
+_MODEL = "a run folder, a model file, a checkpoint, or one of connect4, go, othello and xo7"
 _PLAYER = (
     "random, mcts@SIMS, alphabeta@DEPTH, MODEL@SIMS, MODEL@50ms, MODEL@easy, FILE.py:Name, "
     "gtp:COMMAND, uci:COMMAND@NODES, uci:COMMAND@50ms or gomocup:COMMAND"

@@ -1,18 +1,21 @@
 """The commands `play`, `serve` and `engine`."""
 
+import io
 import ipaddress
 import secrets
 import sys
 from argparse import Namespace
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 
 from azero.agent.agent import load_agent
 from azero.authoring.display.seat_view import missing_methods
+from azero.authoring.notation import adjudicated
 from azero.cli.output import note
 from azero.cli.stopping import survive_ctrl_c
 from azero.core.limits import MAX_SEED, MAX_SIMS
 from azero.core.system import take_standard_input
 from azero.errors import import_extra
+from azero.game.batch import PositionBatch
 from azero.play.catalogue import ModelCatalogue
 from azero.play.protocols.console import Console
 from azero.play.protocols.gomocup import GomocupServer
@@ -45,6 +48,7 @@ def serve(options: Namespace) -> None:
     catalogue = ModelCatalogue(options.models, options.game)
     with http.listen(options.host, options.port) as socket:
         model_player(catalogue.get(None)[0], 2).warm_up()
+        adjudicated(PositionBatch.initial(catalogue.game, 1))  # which compiles
         address, port = socket.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
             note("Anyone who can reach this port can play, and keep this machine's cores busy.")
@@ -55,10 +59,16 @@ def serve(options: Namespace) -> None:
 
 def engine(options: Namespace) -> None:
     console = Console(take_standard_input(), sys.stdout.buffer)
-    with redirect_stdout(sys.stderr):  # what a user's rules print is no part of the protocol
+    # Gomocup's managers take anything on standard error for an answer, so it is held back.
+    with redirect_stdout(said := io.StringIO()), redirect_stderr(said):
         agent = load_agent(options.model, options.game)
-        usual = "gomocup" if agent.game.rules.engine_game == "Gomoku" else "gtp"
-        server = GomocupServer if (options.protocol or usual) == "gomocup" else GtpServer
         for warning in agent.warnings:
             note(f"Warning: {warning}")
-        server(Session(agent, options.sims), console).run()
+        session = Session(agent, options.sims)
+        usual = "gomocup" if agent.game.rules.engine_game == "Gomoku" else "gtp"
+        if (options.protocol or usual) == "gomocup":
+            GomocupServer(session, console, said).run()
+            return
+    sys.stderr.write(said.getvalue())
+    with redirect_stdout(sys.stderr):  # what a user's rules print is no part of the protocol
+        GtpServer(session, console).run()

@@ -32,8 +32,9 @@ def difference(header: Mapping[str, Any], game: Game) -> str | None:
     """
     spec = game.spec
     name = header["game"]
+    is_renamed = _without_unset_flags(name) != _without_unset_flags(spec.name)
     other_game = f"the game {name}, not {spec.name}"
-    if _has_other_options(name, spec.name) or (name != spec.name and "fingerprint" not in header):
+    if _has_other_options(name, spec.name) or (is_renamed and "fingerprint" not in header):
         return other_game
     if (version := header["rules_version"]) != spec.rules_version:
         return f"version {version} of the rules of {name}, not {spec.rules_version}"
@@ -54,3 +55,8 @@ def _has_other_options(name: str, other_name: str) -> bool:
     options = dict(_OPTION.findall(name))
     others = dict(_OPTION.findall(other_name))
     return any(options[key] != others[key] for key in options.keys() & others.keys())
+
+
+def _without_unset_flags(name: str) -> str:
+    """Rules that have gained an option are the same game for as long as it is off."""
+    return re.sub(r",\w+=False(?=[,)])", "", name)

@@ -205,9 +205,9 @@ def _objects(items: Iterable[object]) -> NDArray[np.object_]:
 
 
 def move_names(
-    game: Game, history: History, start: States | None = None, method: str = "move_name"
+    game: Game, history: History, start: States | None = None, for_engines: bool = False
 ) -> list[str]:
-    """Return the names of the whole moves and outcomes, as that method of the rules gives them."""
+    """Return the names of the whole moves and outcomes."""
     names = list[str]()
     states = PositionBatch.first_of(game, [history]).states if start is None else start
     history = history[is_set_up(history) :]
@@ -219,7 +219,7 @@ def move_names(
         elif (
             move := game.decoder.completed_moves(states, np.array([action]))[0]
         ) is not UNFINISHED:
-            names.append(game.names.by(method, move))
+            names.append(game.names.whole_move(move, states, for_engines))
     return names
 
 

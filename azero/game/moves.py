@@ -35,14 +35,15 @@ def legal_moves(position: PositionBatch) -> dict[History, Any]:
     return {actions: moves[actions] for actions in sorted(moves)}
 
 
-def choices(position: PositionBatch, method: str = "move_name") -> dict[str, History]:
+def choices(position: PositionBatch, for_engines: bool = False) -> dict[str, History]:
     """Return the actions of each legal move or possible outcome of a batch of one, by name."""
     game = position.game
     if position.rolling[0]:
         outcomes = np.flatnonzero(position.chances()[0]).tolist()
         names = game.names.outcomes(position.states[0], outcomes)
         return dict(zip(names, zip(outcomes, strict=True), strict=True))
-    return {game.names.by(method, move): own for own, move in legal_moves(position).items()}
+    moves = legal_moves(position).items()
+    return {game.names.whole_move(move, position.states, for_engines): own for own, move in moves}
 
 
 def listed(names: Iterable[str]) -> str:
@@ -74,9 +75,30 @@ def legal_move(position: PositionBatch, name: str) -> History:
 def position_after(game: Game, moves: str) -> PositionBatch:
     """Return a batch of one, from move names with spaces or commas between them."""
     position = PositionBatch.initial(game, 1)
-    for name in moves.replace(",", " ").split():
+    for name in split_moves(position, moves):
         position = position.play(*legal_move(position, name))
     return position
+
+
+def split_moves(position: PositionBatch, moves: str) -> list[str]:
+    """Spaces part the names, and so do commas, except within a legal name such as `3,5`."""
+    if "," not in moves:
+        return moves.split()
+    names = list[str]()
+    words = moves.split()
+    for number, word in enumerate(words):
+        parts = list(filter(None, word.split(",")))
+        while parts:
+            possible = {name.lower(): actions for name, actions in choices(position).items()}
+            for count in range(1 + max((name.count(",") for name in possible), default=0), 0, -1):
+                if actions := possible.get(",".join(parts[:count]).lower()):
+                    position = position.play(*actions)
+                    break
+            else:  # whoever plays the moves reports the wrong one
+                return [*names, *parts, *words[number + 1 :]]
+            names.append(",".join(parts[:count]))
+            del parts[:count]
+    return names
 
 
 def require_decision(position: PositionBatch) -> None:

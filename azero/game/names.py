@@ -1,5 +1,6 @@
 """What people and engines call the moves and the outcomes of chance."""
 
+import inspect
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -8,7 +9,7 @@ from azero.game import error_location
 from azero.game.decoder import Decoder
 from azero.game.layout import Paths
 from azero.game.rules import BaseRules
-from azero.game.spec import GameSpec
+from azero.game.spec import GameSpec, States
 
 
 class Names:
@@ -26,6 +27,16 @@ class Names:
 
     def for_engines(self, action: int) -> str:
         return self.by("engine_move", self._decoder.move(action))
+
+    def whole_move(self, move: Any, states: States, for_engines: bool) -> str:
+        """Name a move as the rules have it, in a batch of one."""
+        if for_engines and self._spelling_needs_state:
+            return name_by(self._rules, "engine_move", move, self._decoder.state(states))
+        return self.by("engine_move" if for_engines else "move_name", move)
+
+    @cached_property
+    def _spelling_needs_state(self) -> bool:
+        return len(inspect.signature(self._rules.engine_move).parameters) > 1
 
     def outcomes(self, row: Any, columns: list[int]) -> list[str]:
         """Name these columns of a state's `chances`."""
@@ -46,9 +57,9 @@ class Names:
         return {self.move(action).lower(): action for action in actions}
 
 
-def name_by(rules: BaseRules, method: str, thing: Any) -> str:
+def name_by(rules: BaseRules, method: str, thing: Any, *state: Any) -> str:
     """Return what that method of the rules calls a move or an outcome, as they have it."""
     try:
-        return str(getattr(rules, method)(thing))
+        return str(getattr(rules, method)(thing, *state))
     except Exception as error:
         raise RulesError(method, error_location.raised(error), f"for {brief(thing)}") from error

@@ -57,7 +57,7 @@ class BaseRules:
         return self.layout.move_name(self.moves.index(move) if is_listed else move)
 
     def engine_move(self, move: Any) -> str:
-        """Spell a move for an outside engine or a board program."""
+        """Spell a move for an outside engine. For UCI, it may take the state as well."""
         return self.move_name(move)
 
     def set_up(self, pieces: Pieces, to_play: int) -> Any:
@@ -66,6 +66,10 @@ class BaseRules:
 
     def margin(self, state: Any) -> float | None:
         """Return the first seat's lead in points, if the game were counted now."""
+        return None
+
+    def adjudicate(self, state: Any) -> Any:
+        """Return the state as people and engines count it, such as without Go's dead stones."""
         return None
 
     def outcome_name(self, outcome: Any) -> str:
@@ -93,6 +97,10 @@ class BaseRules:
 
     def explain(self, state: Any, move: Any) -> str | None:
         """Say what a legal move does here, if its name does not."""
+        return None
+
+    def explain_illegal(self, state: Any, cell: int) -> str | None:
+        """Say why no move begins on this cell of the layout."""
         return None
 
     def draw(self, state: Any) -> str | None:

@@ -24,6 +24,7 @@ from azero.parallel.workers import ShouldStop
 _NODES_AT_ONCE = 1 << 16
 _EDGES_AT_ONCE = 1 << 21
 _NUMBERS_IN_A_ROUND = 1 << 22
+_SEARCHES_KEPT = 16  # the nodes of earlier moves are freed only with the whole tree
 _TRIAL_SHARE = 0.1  # of the first move's time, which measures the speed
 _FIRST_TREES = 16  # which show how many edges a tree of this game takes
 _MOST_FORCED_MOVES = 16  # that one simulation follows
@@ -148,7 +149,8 @@ class Search:
         pool = self.pool
         may_keep = self._may_keep_tree
         self._may_keep_tree = False  # until this search has finished
-        has_room = pool.used_nodes < _NODES_AT_ONCE and pool.used_edges < _EDGES_AT_ONCE
+        most_nodes = min(_NODES_AT_ONCE, _SEARCHES_KEPT * self._params.sims)
+        has_room = pool.used_nodes < most_nodes and pool.used_edges < _EDGES_AT_ONCE
         if not (may_keep and has_room and pool.move_root(positions, seeds)):
             pool.plant(positions, seeds)
 

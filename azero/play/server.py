@@ -4,29 +4,27 @@ import ipaddress
 import re
 import socket
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from importlib import resources
-from threading import Lock
 from typing import Any
 
 import msgspec
 import uvicorn
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
-from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from azero.authoring.display.move_list import IllegalMoveError
 from azero.core.files import readable
 from azero.core.limits import MAX_REQUEST_BYTES
 from azero.core.settings import convert
-from azero.errors import InputError, RulesError
+from azero.errors import InputError, RulesError, Stopped
+from azero.play.lanes import Lanes
 from azero.play.service import Answer, Question, Service
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -66,45 +64,52 @@ def as_origin(text: str) -> str:
 
 def make_server(service: Service, host: str, origin: str | None = None) -> uvicorn.Server:
     """Pages from `origin` may read its answers."""
-    application: ASGIApp = _application(service, host)
+    application = _guarded(_application(service), host)
     if origin:
         application = CORSMiddleware(application, [origin], ["GET", "POST"], ["Content-Type"])
     return uvicorn.Server(uvicorn.Config(application, log_level="warning", proxy_headers=False))
 
 
-def _application(service: Service, host: str) -> Starlette:
-    # Rules in Python were not written for threads.
-    lock: AbstractContextManager[Any] = Lock() if not service.game.is_compiled else nullcontext()
+def _application(service: Service) -> Starlette:
+    lanes = Lanes(one_at_a_time=not service.game.is_compiled)
 
     def answering(method: Callable[[Question], Answer]) -> Route:
         def answer(question: Question) -> Response:
-            with lock, service.keeping_secrets():
+            with service.keeping_secrets():
                 return JSONResponse(method(question))
 
         async def endpoint(request: Request) -> Response:
-            return await run_in_threadpool(answer, await _question(request))
+            question = await _question(request)
+            is_long = service.is_long(method.__name__, question)
+            # After the body, all that can still be received is that the client has gone.
+            return await lanes.run(partial(answer, question), is_long, request.receive())
 
         return Route(f"/api/{method.__name__}", endpoint, methods=["POST"])
-
-    async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
-        if _is_own_name(request.headers.get("host", ""), host):
-            response = await proceed(request)
-        else:
-            response = JSONResponse({"error": "The Host header does not name this server."}, 400)
-        response.headers.update(_HEADERS)
-        return response
 
     routes = [
         *(_file(entry.name, entry.read_bytes()) for entry in _static_files()),
         Route("/api/game", lambda _request: JSONResponse(service.describe())),
         *map(answering, (service.position, service.move, service.analysis, service.chart)),
     ]
-    faults = HTTPException, InputError, RulesError, FloatingPointError, ClientDisconnect
-    return Starlette(
-        routes=routes,
-        middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)],
-        exception_handlers=dict.fromkeys(faults, _refusal),
-    )
+    faults = HTTPException, InputError, RulesError, FloatingPointError, ClientDisconnect, Stopped
+    return Starlette(routes=routes, exception_handlers=dict.fromkeys(faults, _refusal))
+
+
+def _guarded(application: ASGIApp, host: str) -> ASGIApp:
+    """Starlette's `BaseHTTPMiddleware` would hide from a request that its client has gone."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        handler = application
+        if scope["type"] == "http" and not _is_own_name(Headers(scope=scope).get("host", ""), host):
+            handler = JSONResponse({"error": "The Host header does not name this server."}, 400)
+        await handler(scope, receive, send_with_headers)
+
+    return guard
 
 
 def _static_files() -> list[Any]:

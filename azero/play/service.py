@@ -22,6 +22,7 @@ from azero.game.hidden import is_hidden
 from azero.game.layout import Columns
 from azero.game.spec import OVER
 from azero.play.catalogue import ModelCatalogue
+from azero.play.lanes import should_stop
 from azero.play.reply import reply
 from azero.play.sealing import SealedGame, is_seal, new_key
 from azero.players.analysis import analyze_position
@@ -30,14 +31,17 @@ from azero.players.handicap import level_player
 from azero.players.levels import ANALYSIS_SIMS, DEFAULT_LEVEL, LEVELS, Level, choose_level
 from azero.players.search import model_player
 
-_TREES_KEPT = 16
+_TREES_KEPT = 3
+_SHORT_SEARCH = 500  # simulations. Only such a search keeps its tree, since a long one's is large
 _CHART_SIMS = 32
+_CACHE_MEGABYTES = 4  # enough for one position at a time
 
 Answer = dict[str, Any]
 
 
 class Question(Settings, frozen=True):
     moves: Annotated[list[str], Meta(max_length=MAX_SERVED_MOVES)]
+    game: str | None = None  # its name, for a client that must not be answered for another
     model: str | None = None
     level: str | None = None
     sims: int | None = None
@@ -87,6 +91,13 @@ class Service:
                 error.method, "has failed.", "The server's terminal says where"
             ) from None
 
+    def is_long(self, route: str, question: Question) -> bool:
+        if route == "position":
+            return False
+        if route == "chart":
+            return _CHART_SIMS * (len(question.moves) - question.first) > _SHORT_SEARCH
+        return (_level if route == "move" else _analysis_level)(question).sims > _SHORT_SEARCH
+
     def describe(self) -> Answer:
         layout = self._renderer.layout
         board = None
@@ -103,6 +114,7 @@ class Service:
         return {
             "name": self.game.spec.name,
             "marks": self._renderer.marks,
+            "teams": self.game.results.teams,
             "board": board,
             "hidden": is_hidden(self.game),
             "models": self._catalogue.names(),
@@ -129,13 +141,15 @@ class Service:
             labels = list(starmap(line.seat_view.last_move, pairwise(line.records)))
         is_over = record.to_play == OVER
         pieces = [piece._asdict() if piece else None for piece in scene.pieces or ()]
+        options = renderer.options(record)
         return scene._asdict() | {
             "pieces": pieces or None,
             "moves": moves,
             "labels": labels,
             "movers": record.movers,
             "to_play": record.to_play,
-            "legal": [option._asdict() for option in renderer.options(record)],
+            "legal": [option._asdict() for option in options],
+            "reasons": renderer.reasons(record, options),
             "must_pass": renderer.must_pass(record.position),
             "has_passed": bool(record.decision and renderer.must_pass(record.decision)),
             "cut_off": (is_cut_off := bool(record.position.cut_off()[0])),
@@ -151,13 +165,13 @@ class Service:
         with self._lock:
             player = self._idle.pop(key, None)
         agent, frozen = self._catalogue.get(question.model)
-        player = player or LoadedPlayer(level_player(agent, level, frozen=frozen))
+        player = player or LoadedPlayer(level_player(agent, level, frozen=frozen, cache_megabytes=_CACHE_MEGABYTES), 0, should_stop)
         line = self._line(question)
         record = line.records[-1]
         move = reply(record, player, line.sealed.seed if line.sealed else question.seed)
         if line.sealed and not line.is_known(record):
             move = line.sealed.seal(move)
-        if question.tab:
+        if question.tab and level.sims <= _SHORT_SEARCH:
             with self._lock:
                 self._idle[key] = player
                 if len(self._idle) > _TREES_KEPT:
@@ -165,14 +179,13 @@ class Service:
         return {"move": move}
 
     def analysis(self, question: Question) -> Answer:
-        is_set = question.level or question.seconds or question.sims is not None
-        level = _level(question) if is_set else Level(ANALYSIS_SIMS, MAX_SERVED_SECONDS)
+        level = _analysis_level(question)
         agent, frozen = self._catalogue.get(question.model)
-        player = replace(model_player(agent, level.sims, frozen=frozen), seconds=level.seconds)
+        player = replace(model_player(agent, level.sims, frozen=frozen, cache_megabytes=_CACHE_MEGABYTES), seconds=level.seconds)
         line = self._line(question)
         if not line.is_known(line.records[-1]):
             raise InputError("This game has secrets, so there is an analysis only on your turn.")
-        return analyze_position(player, line.records[-1].position).as_dict()
+        return analyze_position(player, line.records[-1].position, should_stop).as_dict()
 
     def chart(self, question: Question) -> Answer:
         """Give each seat's value in each position from the `first` on, or None if it is unknown."""
@@ -183,9 +196,9 @@ class Service:
         rows = [row for row, own in enumerate(records) if own.to_play >= 0 and line.is_known(own)]
         if rows:
             sims = min(_CHART_SIMS, MAX_SERVED_SIMS // len(rows))
-            player = model_player(agent, sims, frozen=frozen)
+            player = model_player(agent, sims, frozen=frozen, cache_megabytes=_CACHE_MEGABYTES)
             positions = PositionBatch.join([records[row].position for row in rows])
-            found = player.new_search()(positions, np.add(rows, question.first))
+            found = player.new_search(should_stop)(positions, np.add(rows, question.first))
             for row, own in zip(rows, player.in_units(found.values).tolist(), strict=True):
                 values[row] = own
         return {"values": values}
@@ -195,6 +208,8 @@ class Service:
         return list(results.tolist()) if record.to_play == OVER else None
 
     def _line(self, question: Question) -> _Line:
+        if question.game not in (None, name := self.game.spec.name):
+            raise InputError(f"This game is of {question.game}, and the server now plays {name}.")
         seat = question.seat
         if not self._seat_views or seat is None:
             return _Line(list(walk(self.game, question.moves)))
@@ -209,3 +224,8 @@ def _level(question: Question) -> Level:
     name = question.level or DEFAULT_LEVEL
     level = choose_level(name, question.sims, question.seconds, MAX_SERVED_SIMS)
     return level._replace(seconds=level.seconds or MAX_SERVED_SECONDS)
+
+
+def _analysis_level(question: Question) -> Level:
+    is_set = question.level or question.seconds or question.sims is not None
+    return _level(question) if is_set else Level(ANALYSIS_SIMS, MAX_SERVED_SECONDS)

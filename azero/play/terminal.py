@@ -12,7 +12,7 @@ from azero.core.seeds import derive_all
 from azero.core.system import shows_colour
 from azero.errors import InputError, Terminated, suggestion
 from azero.game.hidden import is_hidden
-from azero.game.moves import choices
+from azero.game.moves import choices, split_moves
 from azero.game.spec import CHANCE, OVER
 from azero.play.reply import reply
 from azero.players.analysis import analyze_position
@@ -43,7 +43,8 @@ class Terminal:
         self._seat_view: SeatRenderer | None = None  # with hidden information
         self._opponent = self._at(level)
         self._adviser = model_player(agent, ANALYSIS_SIMS, frozen=self._frozen)
-        self._records = list(walk(agent.game, moves.replace(",", " ").split()))
+        names = split_moves(MoveList.start(agent.game).position, moves)
+        self._records = list(walk(agent.game, names))
         self._shown: MoveList | None = None
         self._commands: dict[str, Callable[[str], object]] = {
             "moves": self._list_moves,
@@ -139,7 +140,10 @@ class Terminal:
             )
         if len(best) == len(marks):
             return "It is a draw."
-        return "You win." if self._seat in best else f"{marks[best[0]]} wins."
+        names = " and ".join(marks[seat] for seat in best)
+        if len({position.game.results.teams[seat] for seat in best}) > 1:
+            return f"{names} share first place."
+        return "You win." if self._seat in best else f"{names} win{'s' * (len(best) == 1)}."
 
     def _prompt(self) -> str:
         if self._record.to_play == OVER:

@@ -16,6 +16,7 @@ from azero.errors import InputError, brief
 from azero.formats.identity import game_header, require_same_game
 from azero.game.batch import History, PositionBatch, move_names, place
 from azero.game.moves import require_decision
+from azero.parallel.workers import ShouldStop
 from azero.players import registry
 from azero.players.analysis import Analysis, analyze_all, analyze_position
 from azero.players.base import RESIGN, Concession, MoveRequest, Player
@@ -29,7 +30,9 @@ Place = Position | str | Iterable[Move]  # a position, or the moves that lead to
 class LoadedPlayer(ExitStack):
     """It belongs to one thread. `close`, or the end of a `with` block, releases what it holds."""
 
-    def __init__(self, player: Player, seed: int = 0) -> None:
+    def __init__(
+        self, player: Player, seed: int = 0, should_stop: ShouldStop = lambda: False
+    ) -> None:
         super().__init__()
         self.game = player.game
         self._player = player
@@ -37,7 +40,7 @@ class LoadedPlayer(ExitStack):
         self._moves_made = 0
         self._game_id = 0
         self._history = History()
-        self._choose = self.enter_context(player.start(lambda: False, True))
+        self._choose = self.enter_context(player.start(should_stop, True))
 
     def move(self, position: Place = ()) -> str:
         """Return the name of the move that it plays, or "resign"."""

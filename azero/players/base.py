@@ -45,6 +45,7 @@ class Player(Protocol):
     game: Game
     warnings: Sequence[str] = ()  # for whoever reads its results
     holds_gil: ClassVar[bool] = False  # True makes the workers of its matches processes
+    needs_adjudication: ClassVar[bool] = False  # it may end a game with dead stones on the board
     games_at_once: ClassVar[int] = 512  # the most that a worker has in progress with it
 
     def start(

@@ -18,7 +18,7 @@ from azero.mcts.settings import SearchSettings
 from azero.mcts.tree import Records
 from azero.players.base import MoveRequest
 from azero.players.levels import Level
-from azero.players.search import PolicyPlayer, SearchPlayer, model_player
+from azero.players.search import CACHE_MEGABYTES, PolicyPlayer, SearchPlayer, model_player
 
 _PLAUSIBLE_MOVES = 8  # those with the highest priors
 _LEAST_STAKE = 0.1  # so that a player who is losing does not turn flawless
@@ -60,9 +60,13 @@ def level_settings(trained: SearchSettings, level: Level) -> SearchSettings:
 
 
 def level_player(
-    agent: Agent, level: Level, name: str = "model", frozen: Predictor | None = None
+    agent: Agent,
+    level: Level,
+    name: str = "model",
+    frozen: Predictor | None = None,
+    cache_megabytes: float = CACHE_MEGABYTES,
 ) -> SearchPlayer:
-    player = model_player(agent, level.sims, name, frozen)
+    player = model_player(agent, level.sims, name, frozen, cache_megabytes)
     if isinstance(player, PolicyPlayer):
         player.temperature = level.policy_temperature
         return player

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
-from azero.agent.agent import load_agent
+from azero.agent.agent import load_agent, require_model, shipped_model
 from azero.authoring.loading.sources import Reference
 from azero.core import files
 from azero.core.limits import DEFAULT_SIMS, DEFAULT_TIMEOUT, MAX_DEPTH, MAX_SECONDS_A_MOVE, MAX_SIMS
@@ -90,13 +90,15 @@ def load_player(
     """A model knows its game, unless it is a lone one of a user's game."""
     source = text if files.exists(text) else text.rsplit("@", 1)[0]
     make = _maker(text, source)
-    if not make and files.exists(source) and not source.lower().endswith(".py"):
+    is_model = files.exists(source) or shipped_model(Path(source))
+    if not make and is_model and not source.lower().endswith(".py"):
         named = LEVELS.get(text[len(source) + 1 :].lower())
         level = Level(DEFAULT_SIMS) if source == text else named or _level(text, fewest=0)
         agent = load_agent(Path(source), game, device)
         player = level_player(agent, level, text)
         player.warnings = agent.warnings
         return player
+    require_model(Path(source))
     reference = Reference.parse(text)
     if (make or reference) and game is None:
         raise InputError(f"The player '{text}' needs a game.")
@@ -117,7 +119,8 @@ def anchored_player(text: str, folder: Path) -> str:
     """Return the player's name with the full path of its file, as seen from the folder."""
     if found := _SEARCH.fullmatch(text):
         return f"search:{(folder / found[1]).resolve()}{found[2]}"
-    if _maker(text, text.rsplit("@", 1)[0]):
+    source = text.rsplit("@", 1)[0]
+    if _maker(text, source) or (shipped_model(Path(source)) and not files.exists(folder / source)):
         return text
     return str(Reference.parse(text, folder) or (folder / text).resolve())
 

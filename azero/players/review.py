@@ -19,7 +19,7 @@ _ROLLS = 256  # samples of the chance that follows a move
 
 class Played(NamedTuple):
     position: PositionBatch  # a batch of one
-    actions: History  # of a move, or of an outcome of chance
+    actions: History  # of a move, or of an outcome of chance; none for a move that the rules lack
 
 
 class Step(NamedTuple):
@@ -37,7 +37,7 @@ def review_game(player: SearchPlayer, record: Sequence[Played]) -> list[Step]:
         "A review would judge a move by what its player could not know. Use --moves to see the "
         "policy in one position.",
     )
-    rows = [row for row, (position, _) in enumerate(record) if not position.rolling[0]]
+    rows = [row for row, own in enumerate(record) if own.actions and not own.position.rolling[0]]
     if not rows:
         return []
     before = PositionBatch.join([record[row].position for row in rows])

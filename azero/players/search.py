@@ -25,7 +25,7 @@ from azero.parallel.workers import ShouldStop
 from azero.players.base import WOULD_CHEAT, ChooseMoves, MoveRequest, Player
 from azero.players.whole_moves import with_wins_in_one
 
-_CACHE_MEGABYTES = 32
+CACHE_MEGABYTES = 32
 _ROLLOUT_EXPLORATION = 4.0  # priors are flat and values noisy, so more than a network needs
 _LONG_SEARCH = 200  # simulations; a shorter search is quick anyway
 
@@ -103,13 +103,17 @@ class PolicyPlayer(SearchPlayer):
 
 
 def model_player(
-    agent: Agent, sims: int, name: str = "model", frozen: Predictor | None = None
+    agent: Agent,
+    sims: int,
+    name: str = "model",
+    frozen: Predictor | None = None,
+    cache_megabytes: float = CACHE_MEGABYTES,
 ) -> SearchPlayer:
     """Search looks ahead from the true state, so with hidden information `sims` has no effect."""
     kind = PolicyPlayer if is_hidden(agent.game) else SearchPlayer
     sims = 0 if kind is PolicyPlayer else sims
     # The cache transforms boards, and the raw policy must see them as an exported network does.
-    megabytes = _CACHE_MEGABYTES if sims else 0
+    megabytes = cache_megabytes if sims else 0
     predict = frozen or agent.freeze()
     symmetries = agent.config["training"]["symmetries"]
     evaluator = partial(NetworkEvaluator, agent.game, predict, megabytes, symmetries)

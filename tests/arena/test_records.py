@@ -34,13 +34,16 @@ def read(tmp_path):
         moves.record = read_game(path, game, number, moves.warnings.append)
         return " ".join(
             "bw"[position.status.to_play[0]] + ":" + game.names.move(move)
-            for position, (move,) in moves.record
+            for position, actions in moves.record
+            for move in actions
         )
 
     return moves
 
 
-@pytest.mark.parametrize("name", ["go(5)", "othello(4)", "hex(11)", "gomoku(6)"])
+@pytest.mark.parametrize(
+    "name", ["go(5)", "othello(4)", "hex(11)", "hex(2,swap=true)", "gomoku(6)"]
+)
 def test_saved_games_read_back(name, tmp_path):
     game = azero.load_game(name)
     match = save(path := tmp_path / "games.SGF", game)
@@ -86,6 +89,72 @@ def test_a_resignation_is_recorded_and_other_games_are_refused(tmp_path):
 def test_sgf_as_servers_and_editors_write_it(read, content, name):
     assert read("go", content, name=name) == "b:E5 w:pass b:J9"
     assert read.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "text"),
+    [
+        ("Shift_JIS", "cp932", "可能"),  # which ends in a backslash
+        ("shift-jis", "cp932", "評価ゾ"),  # which has a bracket
+        ("Shift_JIS", "cp932", "①Ⅸ"),
+        ("Big5", "big5", "成功"),
+        ("GB2312", "gbk", "診"),
+        ("ISO-8859-1", "latin-1", "é\\]"),
+        ("no-such-thing", "utf-8", "能"),
+    ],
+)
+def test_no_move_is_lost_to_an_encoding(read, charset, codec, text):
+    game = f"(;CA[{charset}]SZ[9];B[ee]C[{text}];W[cc]C[{text}];B[gc])".encode(codec)
+    assert read("go", game) == "b:E5 w:C7 b:G7"
+    assert read("go", "(;CA[UTF-8]SZ[9]C[é];B[aa])".encode() + game, 2) == "b:E5 w:C7 b:G7"
+
+
+def test_an_escaped_second_byte_is_read_and_an_unnamed_encoding_is_refused(read):
+    game = "(;CA[Shift_JIS]SZ[9];B[ee]C[可能];W[cc];B[gc])".encode("cp932")
+    assert read("go", game.replace(b"\\", b"\\\\")) == "b:E5 w:C7 b:G7"
+    with pytest.raises(azero.InputError, match="its encoding"):
+        read("go", game.replace(b"CA[Shift_JIS]", b""))
+
+
+def test_in_little_golems_hex_white_is_the_first_player(read):
+    game = "(;FF[4]SZ[3]SO[http://www.littlegolem.com];W[ba];B[aa];W[bb];B[ab];W[bc];B[resign])"
+    assert read("hex(3)", game) == "b:b1 w:a1 b:b2 w:a2 b:b3"
+    position, actions = read.record[-1]
+    assert position.play(*actions).status.returns.tolist() == [[1, -1]]
+
+
+@pytest.mark.parametrize("game", ["hex(3)", "hex(3,swap=true)"])
+@pytest.mark.parametrize(
+    ("moves", "pieces"),
+    [
+        ("B[b1];W[swap-pieces];B[c3]", {3: 1}),
+        ("W[ba];B[swap];W[cc]", {3: 1}),
+        ("B[b1];W[swap-sides];W[c3]", {1: 0}),
+        ("B[b1];W[swap];W[c3]", {1: 0}),
+    ],
+)
+def test_a_swap_in_hex(read, game, moves, pieces):
+    assert read(game, f"(;SZ[3];{moves})").endswith(":c3")
+    cells = enumerate(notation.pieces(read.record[-1].position))
+    assert {cell: seat for cell, seat in cells if seat is not None} == pieces
+
+
+@pytest.mark.parametrize(("written", "komi"), [(375, 7.5), (3.75, 7.5), (750, 7.5), (650, 6.5)])
+def test_a_komi_in_other_units(read, written, komi):
+    read(f"go(komi={komi})", f"(;SZ[9]KM[{written}];B[ee])")
+    assert read.warnings == []
+
+
+def test_a_handicap_needs_its_stones(read):
+    assert read("go", "(;SZ[9]HA[2];B[cc];B[gg];W[ee])") == "b:C7 b:G3 w:E5"
+    with pytest.raises(azero.InputError, match="does not say where"):
+        read("go", "(;SZ[9]HA[2];W[ee];B[cc])")
+
+
+def test_a_file_with_no_moves_gets_no_verdict(tmp_path, capsys):
+    (tmp_path / "empty.sgf").write_text("(;SZ[9])")
+    assert main(["analyze", "go", "--saved", str(tmp_path / "empty.sgf")]) == 2
+    assert "no moves to review" in capsys.readouterr().err
 
 
 def test_set_up_stones_and_moves_out_of_turn(read):

@@ -4,7 +4,7 @@ const CHANCE = -2;
 const range = (length) => [...Array(length).keys()];
 const lastMoverWins = (seat) => (seat ? [1, -1] : [-1, 1]);
 
-export { rules as connect4 } from "../../examples/web/connect-four.mjs";
+export { rules as connect4 } from "../../examples/web/connect-four.js";
 
 export const nim = {
   start: () => [0, 9],

@@ -81,7 +81,7 @@ def test_a_set_up_board_plays_on_like_one_that_was_played():
         notation.set_up(made, {0: 0, 1: 1, 5: 1}, 0)
 
 
-@pytest.mark.parametrize("options", ["4", "20", "9,7.3", "9,'x'", "9,1e999", "5,26"])
+@pytest.mark.parametrize("options", ["4", "20", "9,'x'", "9,1e999", "5,20000"])
 def test_impossible_options_are_refused(options):
     with pytest.raises(azero.InputError, match="The option"):
         azero.load_game(f"go({options})")

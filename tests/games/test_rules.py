@@ -168,3 +168,15 @@ def test_breakthrough_is_named_like_chess_and_never_reaches_its_move_limit():
         while len(positions := positions[positions.live]):
             positions = positions.after_random(derive_all(positions.plies, range(len(positions))))
             assert not positions.cut_off().any()
+
+
+def test_hex_with_the_swap_rule():
+    game = load_game("hex(3,swap=true)")
+    assert check_rules(game, games=30).problems == []
+    assert "swap-pieces" not in Position(game).legal
+    swapped = Position(game, "c1 swap-pieces")
+    assert (swapped.to_play, sorted({*game.names.actions} - {*swapped.legal})) == (
+        0,
+        ["a3", "swap-pieces"],
+    )
+    assert swapped.play("a1").play("b2").play("a2").play("c1").result == [-1, 1]

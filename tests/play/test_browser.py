@@ -1,7 +1,11 @@
+import re
 import shutil
+import subprocess
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from random import Random
 from threading import Thread
 
 import pytest
@@ -13,19 +17,36 @@ from tests.path_games import EXAMPLES
 from tests.play.conftest import serving, serving_untrained, untrained
 from tests.secret_games import LIARS_DICE
 
-BROWSER = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
-)
-pytestmark = pytest.mark.skipif(not BROWSER, reason="the board's tests need Chromium on the PATH")
+PROGRAMS = {
+    "chromium": ["chromium", "chromium-browser", "google-chrome"],
+    "firefox": ["firefox"],
+}
 expect.set_options(timeout=120_000)  # a first request may compile
 
 
-@pytest.fixture(scope="module")
-def tab():
+def launch(playwright, name):
+    """Neither browser can look up a host's name."""
+    if not (program := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
+        pytest.skip(f"{name} is not on the PATH")
+    if name == "firefox":  # an ordinary one, and not Playwright's own build
+        version = re.search(r"\d+", subprocess.check_output([program, "--version"], text=True))
+        if int(version[0]) < 143:
+            pytest.skip("Playwright cannot drive a Firefox before 143")
+        no_names = {"network.dns.disabled": True}
+        return playwright.firefox.launch(
+            channel="moz-firefox", executable_path=program, firefox_user_prefs=no_names
+        )
+    no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    return playwright.chromium.launch(executable_path=program, args=[no_names])
+
+
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
+def tab(request):
     """The tests share it, since a new one takes seconds."""
     with sync_playwright() as playwright:
-        no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=BROWSER, args=[no_names])
+        browser = launch(playwright, request.param)
         tab, errors, addresses = browser.new_page(viewport={"width": 390, "height": 800}), [], []
         tab.set_default_timeout(120_000)
         tab.on("pageerror", lambda error: errors.append(error))
@@ -41,7 +62,7 @@ def page(tab):
     del errors[:], addresses[:]
     yield page
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert not errors
+    assert all("Same Origin Policy" in error.message for error in errors)  # Firefox reports those
     assert all(address.startswith("http://127.0.0.1:") for address in addresses)
 
 
@@ -58,7 +79,7 @@ def moves(page):
 
 def click(page, *cells):
     for cell in cells:
-        page.click(f"[data-cell='{cell}']")
+        page.click(f"[data-cell='{cell}']", force=True)  # also one that takes no move
     return moves(page)
 
 
@@ -219,6 +240,8 @@ def test_changing_sides_plays_no_move_for_the_person(page, port):
 
 
 def test_a_double_click_is_one_move_and_a_new_game_can_be_undone(page, tmp_path):
+    if page.context.browser.browser_type.name == "firefox":
+        pytest.skip("Playwright makes two single clicks there")
     with serving_untrained("connect4", tmp_path) as port:
         visit(page, port, "p1=you")
         page.dblclick("[data-cell='3']", delay=150)
@@ -231,6 +254,118 @@ def test_a_double_click_is_one_move_and_a_new_game_can_be_undone(page, tmp_path)
         page.click("#link")
         expect(page.locator("#link")).to_have_text("Link copied", timeout=2000)
         assert page.evaluate("navigator.clipboard.readText()") == page.url
+
+
+def test_a_forced_capture_is_marked_and_a_chain_shows_as_it_is_made(page, tmp_path):
+    with serving_untrained(str(EXAMPLES / "draughts.py"), tmp_path) as port:
+        position = azero.Position(str(EXAMPLES / "draughts.py"))
+        rng = Random(0)
+        while not (len(position.legal) == 1 and position.legal[0].count("-") == 2):
+            position = position.play(rng.choice(position.legal))
+        played = visit(page, port, f"p1=you&moves={'+'.join(position.moves)}")
+        start, middle, end = (8 * row + column for row, column in position.legal_values[0])
+        assert page.locator("#board .movable").count() == 1
+        own = position.state.board.ravel() * (1 - 2 * position.to_play) > 0
+        click(page, next(cell for cell in range(64) if own[cell] and cell != start))
+        expect(page.locator("#hint")).to_contain_text("you must make one", timeout=1000)
+        click(page, start, middle, 0)  # the last is a stray tap
+        disc = f"#board .piece[cx='{middle % 8 * 100 + 50}'][cy='{middle // 8 * 100 + 50}']"
+        assert page.locator(disc).count() == 1
+        assert click(page, end) == played + position.legal
+
+
+def test_go_explains_a_ko_announces_a_pass_and_removes_dead_stones(page, tmp_path):
+    with serving_untrained("go(7,0.5)", tmp_path) as port:
+        ko = "B1+C1+A2+D2+B3+C3+C2+B2"
+        played = visit(page, port, f"p1=you&moves={ko}")
+        page.keyboard.press("Space")
+        assert click(page, 37) == played
+        expect(page.locator("#hint")).to_contain_text("ko rule", timeout=1000)
+        walls = "+".join(f"D{row}+E{row}" for row in range(1, 8))
+        page.goto("about:blank")
+        visit(page, port, f"p1=you&moves={walls}+C5+B2+C6+pass")
+        expect(page.locator("#status")).to_contain_text("White passed. Black to move", timeout=1000)
+        before = page.evaluate("document.querySelector('#new').offsetTop")
+        page.get_by_role("button", name="pass: ends the game").click()
+        expect(page.locator("#status")).to_contain_text("Black won")
+        expect(page.locator("#status")).to_contain_text("1 dead stone removed", timeout=1000)
+        assert page.locator("#board .dead").count() == 1
+        assert page.evaluate("document.querySelector('#new').offsetTop") == before
+
+
+class Rolls(azero.Rules):
+    """The first two seats share first place."""
+
+    players, actions, max_moves = 3, 1, 3
+    teams = 0, 1, 2
+
+    def start(self):
+        return 0
+
+    def to_play(self, state):
+        return state // 2 if state % 2 else azero.CHANCE
+
+    def chance(self, state):
+        return [("1,2", 0.5), ("2,1 %2C", 0.5)]
+
+    def outcome_name(self, outcome):
+        return outcome
+
+    def legal(self, state):
+        return [0]
+
+    def play(self, state, move):
+        return state + 1
+
+    def result(self, state):
+        return [1, 1, -1] if state == 6 else None
+
+    def observe(self, state):
+        return [state]
+
+
+def test_rolls_are_named_and_survive_a_reload_and_first_place_is_shared(page, tmp_path):
+    assert azero.Position(Rolls, "1,2 0,1,2,0").moves == ["1,2", "0", "1,2", "0"]
+    with serving_untrained(f"{__name__}:Rolls", tmp_path) as port:
+        (roll,) = visit(page, port, "seed=1")
+        expect(page.locator("#status")).to_have_text(f"Chance gave {roll}. Your move", timeout=1000)
+        page.locator("#choices button").click()
+        played = moves(page)
+        assert {"1,2", "2,1 %2C"} < set(played)
+        expect(page.locator("#status")).to_have_text("You and O share first place", timeout=1000)
+        page.reload()
+        assert moves(page) == played
+
+
+def test_swapping_seats_after_a_loss_is_no_win(page, port):
+    visit(page, port, "moves=a1+b1+a2+b2")
+    assert click(page, 2)[-1] == "b3"
+    page.click("#swap")
+    moves(page)
+    expect(page.locator("#status")).to_have_text("O won", timeout=1000)
+
+
+def test_a_link_of_another_game_is_kept(page, port):
+    visit(page, port, link := "moves=4+4&game=connect4")
+    page.click("#retry")
+    moves(page)
+    expect(page.locator("#failure")).to_contain_text("This game is of connect4", timeout=1000)
+    assert page.url.endswith(link)
+    with page.expect_navigation():
+        page.click("#new")
+    assert moves(page) == []
+
+
+def test_two_models_play_different_games(page):
+    with serving([Path("connect4")]) as port:
+        games = set()
+        for seed in range(3):
+            page.goto("about:blank")
+            page.goto(f"http://127.0.0.1:{port}/#p0=hard&p1=hard&seed={seed}")
+            page.locator("#moves li").nth(5).wait_for()
+            games.add(tuple(page.locator("#moves li").all_inner_texts()[:6]))
+        page.goto("about:blank")
+    assert len(games) > 1
 
 
 class Markup(azero.Rules):
@@ -305,7 +440,10 @@ def test_openspiel_quoridor_has_a_board_with_walls(page, tmp_path):
 
 @contextmanager
 def hosting(folder):
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    class LikeNginx(SimpleHTTPRequestHandler):
+        extensions_map = {".mjs": "application/octet-stream"}  # noqa: RUF012
+
+    handler = partial(LikeNginx, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, args=[0.01]).start()
         try:
@@ -330,8 +468,8 @@ def test_the_static_example_plays_a_game_and_never_blocks(page, tmp_path):
         # A search that would take minutes ends only if the page gets a turn to stop it.
         assert "TimeoutError" in page.evaluate(
             """async () => {
-                const { rules } = await import("./connect-four.mjs");
-                const { checkRules, loadPlayer } = await import("./model/player.mjs");
+                const { rules } = await import("./connect-four.js");
+                const { checkRules, loadPlayer } = await import("./model/player.js");
                 await checkRules(rules);
                 const player = await loadPlayer(rules, { sims: 100000 });
                 const signal = AbortSignal.timeout(100);

@@ -5,10 +5,12 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
 from functools import cache
+from pathlib import Path
 from threading import Thread
 
 import numpy as np
@@ -67,10 +69,52 @@ def test_the_form_of_commands_and_answers():
     assert set(gtp("go(5)", wrong)) == {"? syntax error"}
 
 
-def test_another_size_komi_or_game_is_refused_and_changes_nothing():
-    answers = gtp("go(5)", "play b C3;boardsize 9;komi 6.5;set_game Hex;komi 7.50;final_score")
-    refusals = ["? unacceptable size", "? unacceptable komi", "? unsupported game"]
-    assert answers == ["=", *refusals, "=", "= B+17.5"]
+def test_any_komi_is_counted_and_the_game_goes_on():
+    commands = "play b C3;komi 6.5;final_score;komi 0;final_score;komi -3.25;final_score;undo;undo"
+    answers = gtp("go(5)", commands)
+    assert answers[2:8:2] == ["= B+18.5", "= B+25", "= B+28.25"]
+    assert answers[7:] == ["=", "? cannot undo"]
+    assert gtp("hex(2)", "komi 6.5") == ["="]
+
+
+@pytest.mark.parametrize(("komi", "passes"), [(24.5, True), (25.5, False)])
+def test_search_plays_for_the_komi(komi, passes):
+    answer = gtp("go(5)", f"komi {komi};play b C3;play w pass;genmove b", sims=64)[-1]
+    assert (answer == "= pass") == passes
+
+
+def test_a_resnet_plays_another_size_and_a_refusal_changes_nothing():
+    assert gtp("go(5)", "komi 0;boardsize 7;play b G7;final_score")[1:] == ["=", "=", "= B+49"]
+    answers = gtp("go(5)", "play b C3;boardsize 40;boardsize 5 7;set_game Hex;final_score")
+    assert answers[1:] == [*["? unacceptable size"] * 2, "? unsupported game", "= B+17.5"]
+    assert gtp("tictactoe", "boardsize 9") == ["? unacceptable size"]
+
+
+def test_lizzie_finds_a_version_that_it_accepts():
+    """It takes the second number of the first word, which must be 15 or more."""
+    assert int(gtp("go(5)", "version")[0].split()[1].split(".")[1]) >= 15
+
+
+@pytest.mark.parametrize("commands", ["play w resign", "play w pass;play b pass;play w pass"])
+def test_undo_takes_back_exactly_what_was_played(commands):
+    undos = ";undo" * commands.count("play")
+    assert gtp("go(5)", f"play b C3;{commands}{undos};final_status_list alive")[-1] == "= C3"
+
+
+def test_the_score_and_the_status_leave_out_dead_stones():
+    moves = [f"play b {letter}{row}" for letter in "D" for row in range(1, 8)]
+    moves += [f"play w E{row}" for row in range(1, 8)] + ["play w B2"]
+    commands = ";".join([*moves, "komi 0.5", "final_score", "final_status_list dead"])
+    assert gtp("go(7)", commands)[-2:] == ["= B+6.5", "= B2"]
+
+
+@pytest.mark.parametrize("game", ["hex(3)", "hex(3,swap=true)"])
+def test_hexguis_swap(game):
+    commands = "play w swap-pieces;play b b1;play w swap-pieces;showboard;undo;showboard"
+    early, _, _, swapped, _, before = gtp(game, commands)
+    assert early.startswith("?")
+    assert swapped.split()[4:12] == ["1", ".", ".", ".", "2", "O", ".", "."]
+    assert before.split()[4:12] == ["1", ".", "X", ".", "2", ".", ".", "."]
 
 
 def test_moves_in_any_order_undo_and_the_board():
@@ -81,7 +125,7 @@ def test_moves_in_any_order_undo_and_the_board():
     )
     assert answers[:7] == ["? cannot undo", "=", "=", "=", *["? illegal move"] * 3]
     assert answers[7].splitlines()[1:7:5] == ["   A B C D E", " 1 . X . . ."]
-    assert answers[8:] == ["=", "= A2\nA1", "=", "=", "= W+7.5", "= pass", "="]
+    assert answers[8:] == ["=", "= A2", "=", "=", "= B+17.5", "= pass", "="]  # A1 is in atari
 
 
 def test_handicap_stones():
@@ -187,7 +231,7 @@ def test_analysis_deepens_until_the_next_command():
 
 def test_gomocup_answers_as_its_text_says():
     answers = gomocup(
-        "START 15;start 7;;INFO folder C:\\a b;BEGIN;RESTART;TURN 9,9;ABOUT;HELP;END;BEGIN"
+        "RECTSTART 15,9;start 7;;INFO folder C:\\a b;BEGIN;RESTART;TURN 9,9;ABOUT;HELP;END;BEGIN"
     )
     assert [answer.split()[0][:5] for answer in answers[:2]] == ["ERROR", "OK"]
     assert re.fullmatch(r"[0-6],[0-6]", answers[2])
@@ -197,6 +241,31 @@ def test_gomocup_answers_as_its_text_says():
         "ERROR Expected numbers with commas between them, not 'X'.",
         "OK",
     ]
+
+
+def test_a_brain_needs_no_arguments_and_says_nothing_out_of_turn(tmp_path):
+    """Piskvork reads standard error as answers."""
+    rules = "import azero_games.gomoku as g\nclass Loud(g.Gomoku):\n    print('Hello')\n"
+    (tmp_path / "loud.py").write_text(rules)
+    agent_for("gomoku(7)").save(model := tmp_path / "pbrain-mine.safetensors")
+    brain = shutil.copy(shutil.which("pbrain-azero", path=Path(sys.executable).parent), tmp_path)
+    brain = Path(brain).rename(Path(brain).with_stem("pbrain-mine"))
+    loud = [
+        sys.executable,
+        "-m",
+        "azero",
+        "engine",
+        model,
+        f"--game={tmp_path / 'loud.py'}:Loud(7)",
+    ]
+    for command, messages in ([brain], []), (loud, ["MESSAGE Hello"]):
+        done = subprocess.run(
+            command, input="ABOUT\nSTART 7\nBEGIN\n", text=True, capture_output=True
+        )
+        about, started, *said, move = done.stdout.splitlines()
+        assert (about[:5], started, done.stderr) == ("name=", "OK", "")
+        assert [line for line in said if "Compiling" not in line] == messages
+        assert re.fullmatch(r"\d,\d", move)
 
 
 @pytest.mark.parametrize(

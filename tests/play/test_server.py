@@ -1,5 +1,6 @@
 import http.client
 import json
+import queue
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import pytest
 
 import azero
 from azero.cli import main
+from azero.errors import Stopped
 from azero.game.moves import position_after
 from azero.play.server import as_origin
 from tests.play.conftest import serving_untrained
@@ -182,3 +184,34 @@ def test_an_origin_is_written_as_a_browser_does(text, origin):
 def test_anything_but_one_origin_is_refused(text, trained_run, capsys):
     assert main(["serve", str(trained_run), "--allow-origin", text]) == 2
     assert "takes one origin" in capsys.readouterr().err
+
+
+def test_searches_let_light_requests_pass_and_end_with_their_clients(tmp_path, monkeypatch):
+    begun, ended = queue.Queue(), queue.Queue()
+
+    def endless(player, position, should_stop):
+        begun.put(True)
+        while not should_stop():
+            pass
+        ended.put(True)
+        raise Stopped
+
+    monkeypatch.setattr("azero.play.service.analyze_position", endless)
+    with serving_untrained("tests.toy_games:Nim", tmp_path) as port:
+        clients = [http.client.HTTPConnection("127.0.0.1", port) for _ in range(6)]
+        for client in clients:
+            client.request(
+                "POST", "/api/analysis", '{"moves": []}', {"Content-Type": "application/json"}
+            )
+        assert begun.get(timeout=60) and begun.get(timeout=60)
+        assert ask(port, "position", moves=[])["legal"]
+        assert ask(port, "move", moves=[], level="easy")["move"]
+        assert begun.empty()  # the others wait, and take no memory
+        for client in clients:
+            client.close()
+        assert ended.get(timeout=60) and ended.get(timeout=60)
+
+
+def test_a_request_for_another_game_is_refused(port):
+    status, body = request(port, "/api/position", {"moves": ["4"], "game": "connect4"})
+    assert (status, list(json.loads(body))) == (400, ["error"])

@@ -249,3 +249,36 @@ def test_any_player_can_anchor_the_rating_curve(anchor, log, tmp_path, trained_r
     log.unlink(missing_ok=True)
     assert main(["selfplay", str(run), "--games=2", f"--out={tmp_path / 'examples.npz'}"]) == 0
     assert not log.exists()  # a model's file never says what to run
+
+
+ATAXX = """
+import azero
+
+class Ataxx(azero.Rules):
+    moves, max_moves = ["pass", "fill"], 2
+    engine_game = "WalledIn"
+
+    def start(self): return 0
+    def to_play(self, state): return state % 2
+    def legal(self, state): return [self.moves[state % 2]]
+    def play(self, state, move): return state + 1
+    def result(self, state): return None
+    def observe(self, state): return [state]
+    def engine_move(self, move, state): return ["a1a1", "P@g7"][state]
+"""
+
+
+def test_a_uci_variant_keeps_its_capitals_and_a_pass_depends_on_the_state(tmp_path):
+    (tmp_path / "rules.py").write_text(ATAXX)
+    game = azero.load_game(str(tmp_path / "rules.py"))
+    script = tmp_path / "engine.py"
+    script.write_text(
+        "import sys\n"
+        "for line in sys.stdin:\n"
+        f"    open({str(tmp_path / 'log')!r}, 'a').write(line)\n"
+        "    print(dict(uci='option name UCI_Variant type combo var chess var WalledIn\\nuciok',\n"
+        "        isready='readyok', go='bestmove a1a1').get(line.split()[0], ''), flush=True)\n"
+    )
+    with azero.load_player(f"uci:{quote(sys.executable)} {quote(str(script))}@1", game) as player:
+        assert player.move() == "pass"
+    assert "UCI_Variant value WalledIn\n" in (tmp_path / "log").read_text()

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from azero.arena.records import table, transcript
-from azero.arena.records.sgf import SgfReader
+from azero.arena.records.sgf_reading import SgfReader
 from azero.core import files
 from azero.core.limits import MAX_RECORD_BYTES, MAX_TEXT_BYTES
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.batch import PositionBatch
-from azero.game.moves import legal_move
+from azero.game.moves import legal_move, split_moves
 from azero.players.review import Played
 
 
@@ -38,7 +38,7 @@ def read_game(path: Path, game: Game, number: int, warn: Callable[[str], object]
             return transcript.replay(game, games[number - 1])[0]
     position = PositionBatch.initial(game, 1)
     record = list[Played]()
-    for name in table.saved_moves(path, number).replace(",", " ").split():
+    for name in split_moves(position, table.saved_moves(path, number)):
         record.append(Played(position, legal_move(position, name)))
         position = position.play(*record[-1].actions)
     return record

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from azero.authoring.notation import adjudicated
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, move_names
@@ -42,7 +43,8 @@ class MoveList(NamedTuple):
         decision = here if self.to_play >= 0 else self.decision
         moves = (*self.moves, self.name_of(actions))
         movers = (*self.movers, self.to_play)
-        return MoveList(moves, movers, here.play(*actions), decision)
+        after = here.play(*actions)
+        return MoveList(moves, movers, after if after.live[0] else adjudicated(after), decision)
 
 
 def walk(game: Game, moves: Iterable[str]) -> Iterator[MoveList]:

@@ -113,6 +113,17 @@ class Renderer:
             for actions, move in legal_moves(position).items()
         ]
 
+    def reasons(self, record: MoveList, options: list[Option]) -> dict[int, str]:
+        """Return why no move begins on a cell, where the rules say so."""
+        is_explained = has_method(self.game.rules, BaseRules, "explain_illegal")
+        if not (self.layout and is_explained and record.to_play >= 0):
+            return {}
+        closed = set(range(self.layout.cells)) - {own.path[0] for own in options if own.path}
+        reasons = {
+            cell: self._ask("explain_illegal", record.position, str, cell) for cell in closed
+        }
+        return {cell: reason for cell, reason in reasons.items() if reason}
+
     def _path(self, position: PositionBatch, actions: History, move: Any) -> list[int]:
         cells = self._ask("move_cells", position, self._numbered, move) if self.layout else None
         if cells is not None or not (layout := self.game.spec.layout):

@@ -1,10 +1,12 @@
 """Games by name, file, module or object. Packages register theirs as `azero.games` entry points."""
 
+import inspect
 import pickle
 import sys
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
@@ -94,6 +96,17 @@ def load_game(game: GameLike) -> Game:
     loaded.source = source
     loaded.recipe = _from_text_in_a_worker, (uuid.uuid4(), snapshot, source)
     return loaded
+
+
+def with_options(game: Game, changes: Mapping[str, Any]) -> Game:
+    """Return the game with other values for some options of its rules."""
+    kind = type(game.rules)
+    positional, named = game.rules._arguments
+    signature = inspect.signature(partial(kind.__init__, None))
+    if missing := changes.keys() - signature.parameters.keys():
+        raise InputError(f"{game.spec.name} has no option '{min(missing)}'.")
+    options = {**signature.bind(*positional, **named).arguments, **changes}
+    return load_game(make_with_options(partial(kind, **options), game.spec.name, ""))
 
 
 def _from_text_in_a_worker(token: uuid.UUID, snapshot: modules.Snapshot, source: str) -> Game:

@@ -22,7 +22,9 @@ from azero.game.rules import FastRules
 from azero.players.handicap import level_settings
 from azero.players.levels import DEFAULT_LEVEL, LEVELS, Level
 
+# Node takes only `.mjs` for a module, and a stock nginx serves only `.js` as a script.
 _FILES = "player.mjs", "player.d.mts", "model.json", "weights.bin", "games.json"
+_COPIES = {"player.js": "player.mjs", "player.d.ts": "player.d.mts"}
 _SOURCES = resources.files("azero.export.web") / "js"
 _MODULES = "kernel", "network", "game", "selection", "search", "levels", "replay"
 _NO_CODE = re.compile(r"$|import |//|/\*\*|\*( |/|$)")
@@ -37,7 +39,7 @@ def export_web(agent: Agent, folder: Path) -> dict[str, int]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--web must name a folder, and {folder} is a file.")
     output = Output(
-        paths=[folder / name for name in _FILES],
+        paths=[folder / name for name in (*_FILES, *_COPIES)],
         comment=lambda text: f"// {text}\n".encode(),
         signature=rb"// A player for a board game, from `azero export",
     )
@@ -62,7 +64,7 @@ def export_web(agent: Agent, folder: Path) -> dict[str, int]:
         "weights.bin": weights,
         "games.json": json.dumps(games, separators=(",", ":")).encode(),
     }
-    output.write(*(contents[name] for name in _FILES))
+    output.write(*(contents[name] for name in (*_FILES, *_COPIES.values())))
     return {path.name: path.stat().st_size for path in output.paths}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from azero.agent.agent import Agent
 from azero.arena.match import play_match
 from azero.authoring.display.move_list import MoveList
+from azero.export.web.coverage import covering_games
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch
 from azero.game.moves import legal_moves
@@ -22,8 +23,9 @@ from azero.players.handicap import level_player
 from azero.players.levels import LEVELS
 from azero.players.random import RandomPlayer
 
-_NUMBERS = 250_000
-_GAMES = (2, 50)  # for each kind of player
+_NUMBERS = 125_000  # in the games of each kind of player
+_RARE_NUMBERS = 1_500_000  # in further games, which show rare moves and endings
+_GAMES = (2, 25)  # for each kind of player
 
 
 def as_json(value: Any) -> Any:
@@ -56,7 +58,8 @@ def record_games(agent: Agent) -> list[list[dict[str, Any]]]:
     count = int(np.clip(_NUMBERS / (numbers * max(1, found.mean_length)), *_GAMES))
     players = RandomPlayer(game), level_player(agent, LEVELS["beginner"])
     matches = (play_match(game, [each] * 2, count, seed=seed) for seed, each in enumerate(players))
-    histories = dict.fromkeys(history for match in matches for history in match.histories)
+    histories = list(dict.fromkeys(history for match in matches for history in match.histories))
+    histories += covering_games(game, players, histories, most_actions=int(_RARE_NUMBERS / numbers))
     return [list(_steps(game, history)) for history in histories]
 
 

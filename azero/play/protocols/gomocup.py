@@ -2,10 +2,12 @@
 
 import re
 from importlib.metadata import version
+from io import StringIO
 from itertools import zip_longest
 
 from azero.authoring.notation import gomocup_size
 from azero.errors import InputError, brief
+from azero.game.base import Game
 from azero.game.batch import PositionBatch
 from azero.play.protocols.clock import with_margin
 from azero.play.protocols.console import Console
@@ -13,12 +15,21 @@ from azero.play.protocols.session import Session
 
 
 class GomocupServer:
-    def __init__(self, session: Session, console: Console) -> None:
+    def __init__(self, session: Session, console: Console, said: StringIO | None = None) -> None:
+        """Whatever is written to `said` goes out as messages, which may come only before a move."""
         self._session = session
         self._console = console
-        self._game = session.game
-        self._size = gomocup_size(self._game)
+        self._said = said or StringIO()
         self._facts = dict[str, int]()
+        gomocup_size(session.game)
+
+    @property
+    def _game(self) -> Game:
+        return self._session.game
+
+    @property
+    def _size(self) -> int:
+        return gomocup_size(self._game)
 
     @property
     def _name(self) -> str:
@@ -41,8 +52,11 @@ class GomocupServer:
     def _answer(self, command: str, rest: str) -> str | None:
         match command:
             case "START" | "RECTSTART" | "RESTART":
-                if command != "RESTART" and set(_numbers(rest)) != {self._size}:
-                    raise InputError(f"This model plays only {self._name}.")
+                sides = {self._size} if command == "RESTART" else set(_numbers(rest))
+                if len(sides) > 1:
+                    raise InputError("This model plays only on a square board.")
+                if sides != {self._size}:
+                    self._session.change_rules(size=sides.pop())
                 self._session.restart(PositionBatch.initial(self._game, 1))
                 return "OK"
             case "INFO":  # it must get no answer, so any objection waits for the next move
@@ -114,6 +128,10 @@ class GomocupServer:
         position = self._turn_of(seat)
         move = self._session.choose(position, self._seconds()).move
         self._session.play(position, move)
+        for line in self._said.getvalue().splitlines():
+            self._console.write(f"MESSAGE {line}\r\n")
+        self._said.seek(0)
+        self._said.truncate()
         return f"{move % self._size},{move // self._size}"
 
     def _seconds(self) -> float | None:

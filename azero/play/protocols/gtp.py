@@ -12,6 +12,7 @@ from azero.authoring.display.move_list import MoveList
 from azero.authoring.display.scene import Renderer
 from azero.authoring.display.text import draw
 from azero.errors import InputError
+from azero.game.base import Game
 from azero.game.batch import PositionBatch
 from azero.play.protocols.clock import Clock
 from azero.play.protocols.console import Console
@@ -40,7 +41,6 @@ class GtpServer:
     def __init__(self, session: Session, console: Console) -> None:
         self._session = session
         self._console = console
-        self._game = session.game
         self._kind = self._game.rules.engine_game
         names = [*_COMMANDS, *_GO_COMMANDS * (self._kind.lower() == "go")]
         names += ["list_games", "set_game"] * bool(self._kind)
@@ -50,6 +50,10 @@ class GtpServer:
         self._time_control: Clock | None = None
         self._has_quit = False
         self.clear_board()
+
+    @property
+    def _game(self) -> Game:
+        return self._session.game
 
     def run(self) -> None:
         while not self._has_quit and (line := self._console.read_line()) is not None:
@@ -75,9 +79,12 @@ class GtpServer:
         self._console.write(f"={self._id} \n")
         self._has_begun = True
 
-    def _refusal(self, message: str) -> CommandError:
-        print(f"azero: this model plays only {self._game.spec.name}.", file=sys.stderr)
-        return CommandError(message)
+    def _change_rules(self, refusal: str, **options: object) -> None:
+        try:
+            self._session.change_rules(**options)
+        except InputError as error:
+            print(f"azero: {error}", file=sys.stderr)
+            raise CommandError(refusal) from None
 
     # About the engine
 
@@ -88,7 +95,9 @@ class GtpServer:
         return "azero"
 
     def version(self) -> str:
-        return version("azero")
+        """Lizzie reads the first word as the version of Leela Zero, whose analysis we give."""
+        own = version("azero")
+        return f"0.17 of Leela Zero's protocol, azero {own}" if self._kind == "Go" else own
 
     def known_command(self, name: str) -> str:
         return str(name.lower() in self._commands).lower()
@@ -106,14 +115,16 @@ class GtpServer:
 
     def set_game(self, *name: str) -> None:
         if " ".join(name).lower() != self._kind.lower():
-            raise self._refusal("unsupported game")
+            raise CommandError("unsupported game")
 
     def boardsize(self, columns: str, rows: str = "") -> None:
         """Programs for Hex give both sides."""
         size = (whole(rows or columns), whole(columns))
         layout = self._game.spec.layout
         if not layout or size != (layout.rows, layout.columns):
-            raise self._refusal("unacceptable size")
+            if size[0] != size[1]:
+                raise CommandError("unacceptable size")
+            self._change_rules("unacceptable size", size=size[0])
         self.clear_board()
 
     def clear_board(self) -> None:
@@ -121,8 +132,10 @@ class GtpServer:
         self._start_clocks()
 
     def komi(self, points: str) -> None:
-        if real(points) != self._game.rules.engine_options.get("komi", 0):
-            raise self._refusal("unacceptable komi")
+        """Programs send one to any engine, so a game that has none ignores it."""
+        komi = real(points)
+        if komi != self._game.rules.engine_options.get("komi", komi):
+            self._change_rules("unacceptable komi", komi=komi)
 
     def fixed_handicap(self, stones: str) -> str:
         cells = handicap_cells(notation.square_board(self._game, "A handicap").rows, whole(stones))
@@ -173,14 +186,23 @@ class GtpServer:
     # Playing
 
     def play(self, colour: str, vertex: str) -> None:
-        if vertex.lower() == "resign":
-            return
-        position = self._session.with_turn(seat_of(colour))
-        moves = notation.legal_moves_by_spelling(position, self._game.names.for_engines)
-        if (move := moves.get(vertex.lower())) is not None:
-            self._session.play(position, move)
-        elif position.live[0] or vertex.lower() != "pass":
-            raise CommandError("illegal move")
+        session = self._session
+        seat = seat_of(colour)
+        vertex = vertex.lower()
+        is_hex = self._kind.lower() == "hex"
+        if vertex == "resign" or (is_hex and vertex == "swap-sides"):
+            session.note_move()
+        elif is_hex and vertex == notation.SWAP:
+            session.note_move(notation.after_swap(session.position)[1])
+        else:
+            position = session.with_turn(seat)
+            moves = notation.legal_moves_by_spelling(position, self._game.names.for_engines)
+            if vertex in moves:
+                session.play(position, moves[vertex])
+            elif vertex == "pass" and not position.live[0]:
+                session.note_move()
+            else:
+                raise CommandError("illegal move")
 
     def genmove(self, colour: str) -> str:
         return self._make_move(seat_of(colour))[0]
@@ -189,7 +211,10 @@ class GtpServer:
         session = self._session
         started = time.perf_counter()
         if not session.position.live[0] or not (position := session.with_turn(seat)).live[0]:
-            return "resign" if notation.pass_move(self._game) is None else "pass", None
+            if notation.pass_move(self._game) is None:
+                return "resign", None
+            session.note_move()
+            return "pass", None
         clock = self._clocks.get(seat)
         seconds = clock.seconds_for_move(session.most_moves_left) if clock else None
         choice = session.choose(position, seconds)
@@ -214,17 +239,19 @@ class GtpServer:
         return "\n".join(["", *filter(str.strip, lines)])  # an empty line would end the answer
 
     def final_score(self) -> str:
-        if not (result := notation.result_text(self._session.position)):
+        if not (result := notation.result_text(notation.adjudicated(self._session.position))):
             raise CommandError("cannot score")
         return result
 
     def final_status_list(self, status: str) -> str:
-        """By these rules, every stone on the board is alive."""
-        if status.lower() not in ("alive", "dead", "seki"):
+        """Stones in seki count as alive."""
+        position = self._session.position
+        dead = notation.removed_cells(position, notation.adjudicated(position))
+        stones = [cell for cell, piece in enumerate(notation.pieces(position)) if piece in (0, 1)]
+        by_status = {"alive": sorted({*stones} - {*dead}), "dead": dead, "seki": []}
+        if status.lower() not in by_status:
             raise CommandError(SYNTAX)
-        board = notation.pieces(self._session.position) * (status.lower() == "alive")
-        stones = (cell for cell, piece in enumerate(board) if piece in (0, 1))
-        return "\n".join(map(self._game.names.for_engines, stones))
+        return "\n".join(map(self._game.names.for_engines, by_status[status.lower()]))
 
     def lz_analyze(self, *words: str) -> None:
         seat, seconds = analysis_arguments(words)

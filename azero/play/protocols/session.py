@@ -1,13 +1,18 @@
 """The game that a board program has set up, and the model that plays in it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from azero.agent.agent import Agent
+from azero.agent.outputs import without_further_outputs
+from azero.agent.refit import refit
 from azero.authoring import notation
+from azero.authoring.loading.registry import with_options
+from azero.errors import InputError
 from azero.game.batch import PositionBatch
 from azero.game.hidden import require_open
 from azero.mcts.search import Search
@@ -35,11 +40,34 @@ class Session:
         require_open(agent.game, "An engine's protocol shows every move to both sides.")
         notation.require_engine_game(agent.game)
         notation.require_single_actions(agent.game, "The protocol")
+        self._trained = agent
+        self.positions = list[PositionBatch]()  # the start, and the position after each move
+        self._usual, self._most = (_USUAL_SIMS, _MOST_SIMS) if sims is None else (sims, sims)
+        self._use(agent)
+        self.restart(PositionBatch.initial(self.game, 1))
+        notation.adjudicated(self.position)  # which compiles, before any clock runs
+
+    def _use(self, agent: Agent) -> None:
         self.game = agent.game
         self._player = partial(model_player, agent, frozen=agent.freeze())
-        self._usual, self._most = (_USUAL_SIMS, _MOST_SIMS) if sims is None else (sims, sims)
         self._player(self._most).warm_up()
-        self.restart(PositionBatch.initial(self.game, 1))
+
+    def change_rules(self, **options: object) -> None:
+        """Play with other options of the rules. The game goes on if its states are as before."""
+        game = with_options(self.game, options)
+        trained = self._trained
+        header = trained.header()
+        origin = f"This model is for {trained.game.spec.name}"
+        network, is_whole, _ = refit(without_further_outputs(trained.network), header, game, origin)
+        if not is_whole:
+            raise InputError(f"{origin}, and its policy does not fit {game.spec.name}.")
+        goes_on = np.array_equal(game.initial(1), self.game.initial(1))
+        self._use(replace(trained, game=game, network=network))
+        if goes_on:
+            self.positions = [replace(position, game=game) for position in self.positions]
+            self._forget()
+        else:
+            self.restart(PositionBatch.initial(game, 1))
 
     @property
     def position(self) -> PositionBatch:
@@ -51,7 +79,7 @@ class Session:
         return max(0, self.game.spec.usual_moves - int(self.position.plies[0])) // 2 + 1
 
     def restart(self, position: PositionBatch) -> None:
-        self.positions = [position]  # the start, and the position after each move
+        self.positions = [position]
         self._forget()
 
     def with_turn(self, seat: int) -> PositionBatch:
@@ -63,6 +91,11 @@ class Session:
     def play(self, position: PositionBatch, move: int) -> None:
         """`position` comes from `with_turn`."""
         self.positions.append(position.play(move))
+
+    def note_move(self, after: PositionBatch | None = None) -> None:
+        """Count a move that the rules do not have, such as a resignation, for `undo`."""
+        self.positions.append(self.position if after is None else after)
+        self._forget()
 
     def undo(self) -> None:
         self.positions.pop()
@@ -80,9 +113,7 @@ class Session:
         self._lost_moves[seat] = (self._lost_moves[seat] + 1) * is_losing
         # A network is too sure early in a game, and after a handicap.
         is_late = 4 * position.plies[0] >= self.game.spec.usual_moves
-        lead = notation.margin(position)
-        is_behind = lead is None or (lead > 0 if seat else lead < 0)
-        is_lost = self._lost_moves[seat] >= _LOST_MOVES and is_late and is_behind
+        is_lost = self._lost_moves[seat] >= _LOST_MOVES and is_late and _is_behind(position)
         return Choice(
             int(found.actions[0]), bool(is_lost), describe(player, search, position, found)
         )
@@ -98,3 +129,9 @@ class Session:
     def _forget(self) -> None:
         self._searches = dict[bool, Search]()  # by whether they are timed
         self._lost_moves = np.zeros(2, int)  # by seat
+
+
+def _is_behind(position: PositionBatch) -> bool:
+    """Whether the mover is, or the game has no count."""
+    lead = notation.margin(notation.adjudicated(position))
+    return lead is None or (lead > 0 if position.status.to_play[0] else lead < 0)

@@ -1,7 +1,9 @@
 const tab = Math.random().toString(36).slice(2); // lets the server keep this page's search trees
 
-export async function ask(route, question) {
+// A request that is aborted stops its search on the server.
+export async function ask(route, question, signal) {
   const request = question && {
+    signal,
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ tab, ...question }),

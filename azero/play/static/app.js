@@ -6,26 +6,30 @@ import { Board } from "./board.js";
 import { byId, once } from "./dom.js";
 import { clearFailure, offerRetry, untilItWorks } from "./failure.js";
 import { copyLink, countPersons, keepOnePerson, missingPlayer, newSeed, readLink, writeLink } from "./link.js";
-import { CHANCE, OVER, seatNamer, showChoices, showMoves, showSeats, showStatus } from "./panels.js";
+import { CHANCE, OVER, seatNamer, showChoices, showHint, showMoves, showSeats, showStatus } from "./panels.js";
 
 const PACE = 350; // milliseconds that a move stays on show before the model's answer
+const VARIED_MOVES = 4; // that open a game between models, since the high levels always play alike
 
 const game = await untilItWorks(() => ask("game"));
 const [seatName, measure] = [seatNamer(game), measureOf(game)];
 document.body.dataset.look = game.board?.look;
-const board = game.board && new Board(byId("board"), game, seatName, play, show);
+const board = game.board && new Board(byId("board"), game, seatName, play, show, showHint);
 let state = readLink(game);
 let position = null; // the last that the server gave
 let view = null; // its analysis
 let values = []; // of the positions up to it, as far as they are known
 let replaced = []; // the games that New game has ended, so that Undo can bring them back
 let badMove = ""; // what was wrong with the moves of the link
-let [turn, isPaused, isWaiting, hasFailed] = [0, false, true, false];
+let finishers = null; // the seats as they were when the game ended on this page
+let requests = new AbortController(); // of the latest update
+let [isPaused, isWaiting, hasFailed] = [false, true, false];
 
 const isPerson = (seat) => state.seats[seat]?.model === null;
 const hasPerson = () => state.seats.some((_, seat) => isPerson(seat));
 const viewer = () => (hasPerson() ? state.seats.findIndex((_, seat) => isPerson(seat)) : null);
-const askAbout = (route, question) => ask(route, { seed: state.seed, seat: viewer(), ...question });
+const askAbout = (route, question) =>
+  ask(route, { game: state.game, seed: state.seed, seat: viewer(), ...question }, requests.signal);
 const canMove = () => !isWaiting && isPerson(position.to_play);
 const isResting = () => isPaused && !hasPerson();
 
@@ -35,13 +39,15 @@ function isModelsTurn() {
   return mover === CHANCE || !missingPlayer(game, state.seats[mover]);
 }
 
-// Answers that arrive after a later change are dropped.
+// A later change ends the requests of this one.
 async function update() {
-  const own = ++turn;
-  const isStale = () => own !== turn;
+  requests.abort();
+  const { signal } = (requests = new AbortController());
+  const isStale = () => signal.aborted;
   const fail = (error) => isStale() || offerRetry(error, update);
   [isWaiting, hasFailed] = [true, false];
-  byId("link").href = writeLink(state);
+  if (state.game === game.name) byId("link").href = writeLink(state);
+  showHint("");
   clearFailure();
   try {
     await fetchPosition(isStale);
@@ -69,6 +75,8 @@ async function fetchPosition(isStale) {
   if (isStale()) return;
   const differs = position ? next.moves.findIndex((name, ply) => name !== position.moves[ply]) : 0;
   values = values.slice(0, 1 + (differs < 0 ? next.moves.length : differs));
+  if (next.to_play !== OVER) finishers = null;
+  else if (position && position.to_play !== OVER) finishers = structuredClone(state.seats);
   [position, state.moves, view, isWaiting] = [next, next.moves, null, false];
   show();
 }
@@ -87,7 +95,9 @@ async function fetchAnalysis(isStale) {
 
 async function letModelMove(isStale, pace) {
   const { moves, to_play: mover } = position;
-  const player = mover === CHANCE ? {} : state.seats[mover];
+  const player = mover === CHANCE ? {} : { ...state.seats[mover] };
+  const isOpening = !hasPerson() && !game.hidden && !position.movers.includes(CHANCE) && moves.length < VARIED_MOVES;
+  if (isOpening && mover !== CHANCE) player.level = game.levels[0];
   const [{ move }] = await Promise.all([askAbout("move", { moves, ...player }), pace]);
   if (!isStale()) change({ moves: [...moves, move] });
 }
@@ -116,8 +126,8 @@ function show() {
   if (hasBoard) board.show(position, canMove(), shares);
   Object.assign(byId("text"), { textContent: position.text, hidden: hasBoard });
   const choices = canMove() ? [...(board?.finishedMoves ?? []), ...position.legal.filter(isOffBoard)] : [];
-  showChoices(choices, shares, play);
-  showStatus(game, position, state.seats, isModelsTurn() && !hasFailed, isResting());
+  showChoices(choices, shares, play, position.legal.every(isOffBoard));
+  showStatus(game, position, position.to_play === OVER ? finishers : state.seats, isModelsTurn() && !hasFailed, isResting());
   showMoves(position);
   showLinkErrors();
   showAnalysis();
@@ -167,7 +177,10 @@ const actions = {
     else if (undoneLength() >= 0) change({ moves: position.moves.slice(0, undoneLength()) });
     else if (replaced.length) change(replaced.pop());
   },
-  new() {
+  async new() {
+    // The port may serve another game by now. Back then leads to this one's address.
+    const { name } = hasFailed ? await ask("game").catch(() => game) : game;
+    if (name !== game.name || name !== state.game) return location.assign(location.pathname);
     if (state.moves.length) replaced.push({ moves: state.moves, seed: state.seed });
     [isPaused, badMove] = [false, ""];
     change({ moves: [], seed: newSeed() });

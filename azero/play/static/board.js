@@ -5,15 +5,18 @@ import { corner, geometryOf } from "./geometry.js";
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const LEAST_HEAT = 0.01;
+const DEAD = "†"; // the label of a stone that was removed before the count
 
 const styled = (element, ...names) => (element.classList.add(...names.filter(Boolean)), element);
 const text = ({ x, y }, kind, words) => svg("text", { x, y, class: kind }, words);
 const fitted = (label) => (label.setAttribute("font-size", Math.min(44, 110 / (label.textContent.length || 1))), label);
 const circle = ({ x, y }, r, kind) => svg("circle", { cx: x, cy: y, r, class: kind });
+const route = (cells) =>
+  cells.length > 1 ? [svg("polyline", { points: cells.map(({ x, y }) => [x, y]), class: "route" })] : [];
 
 export class Board {
-  constructor(element, game, seatName, onMove, onPick) {
-    Object.assign(this, game.board, geometryOf(game.board), { element, game, seatName, onMove, onPick });
+  constructor(element, game, seatName, onMove, onPick, onHint) {
+    Object.assign(this, game.board, geometryOf(game.board), { element, game, seatName, onMove, onPick, onHint });
     this.picked = []; // the cells of the move so far
     this.layer = svg("g", { "aria-hidden": true });
     this.targets = new Map();
@@ -40,12 +43,15 @@ export class Board {
     this.element.setAttribute("class", `${this.look} seat-${position.to_play}`);
     const last = position.last.map((index) => this.cells[index]);
     const isBehind = this.look === "marks";
+    const pieces = this.#piecesSoFar();
     this.layer.replaceChildren(
       ...(isBehind ? last.map((cell) => styled(cell.shape(), "last")) : []),
       ...(last.length > 1 && !isBehind ? last.map((cell) => styled(cell.shape(), "trail")) : []),
       ...this.picked.map((cell) => styled(cell.shape(), "picked")),
-      ...this.shown.flatMap((cell) => this.#piece(cell, position.pieces?.[cell.index])),
+      ...route(this.picked.length ? this.picked : last),
+      ...this.shown.flatMap((cell) => this.#piece(cell, pieces[cell.index])),
       ...(isBehind ? [] : last.slice(-1).map((cell) => this.#lastMark(cell))),
+      ...this.#movable().map((cell) => circle(cell, 44, "movable")),
       ...this.#offers(),
       ...position.winning.map((index) => styled(this.cells[index].shape(), "winning")),
       ...this.#heats(),
@@ -94,11 +100,41 @@ export class Board {
     const cells = goesOn ? longer : [cell];
     const moves = this.#movesAlong(cells);
     if (moves.length === 1 && moves[0].path.length === cells.length) return this.onMove(moves[0].name);
-    this.#setPicked(moves.length ? cells : []);
+    const hint = moves.length ? "" : this.#whyNot(cell);
+    // A stray tap does not undo a chain of jumps.
+    this.#setPicked(moves.length ? cells : this.picked.length > 1 ? this.picked : []);
+    this.onHint(hint);
+  }
+
+  #whyNot(cell) {
+    const { result, reasons, pieces, to_play: mover } = this.position;
+    if (!this.canMove) return result ? "The game is over." : "It is not your turn.";
+    if (reasons[cell.index]) return reasons[cell.index];
+    if (this.drops) return "No move is possible in that column.";
+    const piece = pieces?.[cell.index], isSliding = this.position.legal.some(({ path }) => path.length > 1);
+    if (this.picked.length && piece?.seat !== mover) return "The move cannot go on there.";
+    if (isSliding) return `${piece?.seat === mover ? "That piece cannot move now. " : ""}Begin on a marked cell.`;
+    return piece ? "That cell is taken." : "No move is possible there.";
+  }
+
+  // The cells on which a move of several clicks begins.
+  #movable() {
+    const moves = this.picked.length ? [] : this.#movesAlong([]).filter(({ path }) => path.length > 1);
+    return [...new Set(moves.map(({ path }) => this.cells[path[0]]))];
+  }
+
+  // A piece goes along with the clicks, for as long as they lead over empty cells.
+  #piecesSoFar() {
+    const pieces = [...(this.position.pieces ?? [])];
+    const [first, ...later] = this.picked.map(({ index }) => index);
+    const isTravelling = pieces[first]?.seat === this.position.to_play && later.every((index) => !pieces[index]);
+    if (later.length && isTravelling) [pieces[first], pieces[later.at(-1)]] = [null, pieces[first]];
+    return pieces;
   }
 
   #setPicked(cells) {
     this.picked = cells;
+    this.onHint("");
     this.onPick();
   }
 
@@ -183,6 +219,7 @@ export class Board {
     if (glyph === "O") return [circle(cell, 26, kind)];
     if (glyph === "X") return [svg("path", { d: `M${x - 23} ${y - 23}l46 46m0-46l-46 46`, class: kind })];
     const disc = circle(cell, { hexagons: 36, stones: 47 }[this.look] ?? 39, `piece seat-${seat}`);
+    if (label === DEAD) styled(disc, "dead");
     return [disc, fitted(text(cell, "label owned", label || glyph || ""))];
   }
 

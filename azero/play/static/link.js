@@ -2,6 +2,10 @@
 
 export const newSeed = () => Math.floor(Math.random() * 1e6);
 
+// Spaces and commas part the moves, so those within a name are escaped.
+const escaped = (name) => name.replace(/[ \t\n\r,]|%(?=[0-9A-F]{2})/g, encodeURIComponent);
+const unescaped = (word) => word.replace(/%(25|2C|20|09|0A|0D)/g, decodeURIComponent);
+
 // A seat whose model is null belongs to a person. A name that the server lacks is kept as it is.
 export function readLink(game) {
   const values = new URLSearchParams(location.hash.slice(1));
@@ -13,7 +17,8 @@ export function readLink(game) {
   });
   if (game.hidden) keepOnePerson(game, seats);
   return {
-    moves: (values.get("moves") ?? "").split(/[\s,]+/).filter(Boolean),
+    game: values.get("game") ?? game.name,
+    moves: (values.get("moves") ?? "").split(/[ \t\n\r,]+/).filter(Boolean).map(unescaped),
     seats,
     seed: /^\d{1,15}$/.test(values.get("seed")) ? Number(values.get("seed")) : newSeed(),
     analysing: values.has("analysis"),
@@ -49,12 +54,13 @@ export async function copyLink(event) {
   setTimeout(() => (target.textContent = label), 3000);
 }
 
-export function writeLink({ moves, seats, seed, analysing }) {
-  const values = new URLSearchParams({ moves: moves.join(" ") });
+export function writeLink({ game, moves, seats, seed, analysing }) {
+  const values = new URLSearchParams({ moves: moves.map(escaped).join(" ") });
   seats.forEach(({ model, level }, seat) =>
     values.set(`p${seat}`, model === null ? "you" : `${level}:${model}`),
   );
   values.set("seed", seed);
+  values.set("game", game);
   if (analysing) values.set("analysis", 1);
   history.replaceState(null, "", `#${values}`);
   return location.href;

@@ -71,6 +71,7 @@ class EnginePlayer(Player):
     command: str
     effort: Effort = Effort()  # noqa: RUF009
     timeout: float = DEFAULT_TIMEOUT  # beyond any time that `effort` gives it
+    needs_adjudication: ClassVar = True
     games_at_once: ClassVar = 1
 
     def __post_init__(self) -> None:

@@ -33,9 +33,12 @@ class UciEngine(Engine):
         if rules.engine_options:  # they may have loaded more variants
             variants = self._variants()
         # An engine ignores a variant that it does not know, and would play chess.
-        if (variant := rules.engine_game.lower()) not in (variants or ["chess"]):
-            raise EngineError(f"does not list the variant '{variant}'")
+        wanted = rules.engine_game
+        alike = [name for name in variants or ["chess"] if name.lower() == wanted.lower()]
+        if not alike:
+            raise EngineError(f"does not list the variant '{wanted}'")
         if variants:
+            variant = wanted if wanted in alike else alike[0]
             self.process.send(f"setoption name UCI_Variant value {variant}\n")
 
     def new_game(self) -> None:
@@ -43,14 +46,14 @@ class UciEngine(Engine):
         self._read_until("readyok")
 
     def choose(self, position: PositionBatch, told: int) -> str:
-        moves = " ".join(move_names(self.game, position.histories[0], method="engine_move"))
+        moves = " ".join(move_names(self.game, position.histories[0], for_engines=True))
         nodes, seconds = self.effort
         limit = f"movetime {max(1, round(1000 * seconds))}" if seconds else f"nodes {nodes}"
         self.process.send(f"position startpos{moves and ' moves '}{moves}\ngo {limit}\n")
         return " ".join(self._read_until("bestmove")[1:2])
 
     def find_move(self, position: PositionBatch, spelling: str) -> History | None:
-        moves = choices(position, "engine_move")
+        moves = choices(position, for_engines=True)
         return {name.lower(): actions for name, actions in moves.items()}.get(spelling)
 
     def quit(self) -> None:
@@ -59,8 +62,8 @@ class UciEngine(Engine):
     def _variants(self) -> list[str]:
         self.process.send("uci\n")
         variants = list[str]()
-        while (line := " ".join(self.process.read_line().lower().split())) != "uciok":
-            if line.startswith("option name uci_variant "):
+        while (line := " ".join(self.process.read_line().split())) != "uciok":
+            if line.lower().startswith("option name uci_variant "):
                 variants = re.findall(r" var (\S+)", line)
         return variants
 
