@@ -68,9 +68,11 @@ def test_stones_are_found_where_they_turn_or_move(name):
     game = azero.load_game(name)
     listed = game.rules.pieces
     game.rules.pieces = game.rules.scores = lambda state: None
-    check_stones(
-        game, lambda line: [-1 if s is None else s for s in listed(line.position.states[0])]
-    )
+
+    def truth(line):
+        return [-1 if s is None else s for s in listed(game.decoder.state(line.position.states))]
+
+    check_stones(game, truth)
 
 
 def owners(line):

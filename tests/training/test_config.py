@@ -167,10 +167,10 @@ def test_only_a_timed_run_overlaps_by_default():
         cores = split_cores(config, azero.load_game(game), has_cluster=False)
         return config.selfplay.overlap, config.training.reuse_range, cores
 
-    assert overlap() == (1, 2, (1, 1))
+    assert overlap() == (0, 2, (2, 2))
     assert overlap("tests.toy_games:Nim") == (1, 1, (1, 2))
     assert overlap(iterations=5) == (0, 1, (2, 2))
-    assert overlap(**{"selfplay.overlap": 0}) == (0, 2, (2, 2))
+    assert overlap(**{"selfplay.overlap": 1}) == (1, 2, (1, 1))
     assert overlap(workers=8) == (1, 2, (4, 4))
     assert overlap("tests.toy_games:Nim", workers=8) == (0, 1, (8, 8))
     assert overlap(workers=8, **{"training.batch_size": 32}) == (1, 2, (2, 6))

@@ -172,7 +172,7 @@ def _policy_channels(game: GameFacts, values: Values) -> int:
 def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | None) -> Values:
     """Only a timed run follows the cores and the clock, so that iterations mean the same anywhere.
 
-    Each pair of cores gets the work of a two-core machine, where one plays and one learns.
+    Each pair of cores gets the work of a two-core machine.
     """
     on_gpu = values["device"] != "cpu"
     has_selfplay = values.get("selfplay.games") != 0
@@ -196,8 +196,9 @@ def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | 
         seconds_an_opening = game.plies * rollouts * speed.seconds_a_rollout
         anchor = "random" if seconds_an_opening > 60 * values["minutes"] / 100 else anchor
 
+    # Compiled rules on a few cores learn sooner if all of them play, and then all of them train.
     # On many cores, rules in Python want a worker on each, and the learner would be in their way.
-    has_core_to_learn = shared_cores > 1 and (game.is_compiled or shared_cores <= 3)
+    has_core_to_learn = shared_cores > 3 if game.is_compiled else 1 < shared_cores <= 3
     return {
         "selfplay.games": games,
         "selfplay.parallel": 1024 if on_gpu else 512,
