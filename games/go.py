@@ -2,7 +2,7 @@
 
   A B C D E     Black (X) moves first, and White (O) gets `komi` points.
 5 . . . . .     The game ends after two passes in a row, or after 2 * size * size moves.
-4 . . O . .     Every stone then counts as alive, unless `adjudicate` removes it as dead.
+4 . . O . .     Every stone then counts as alive, unless `remove_dead_stones` is called.
 """
 
 import math
@@ -80,7 +80,7 @@ class Go(StoneGame):
         hashes(position, size)[0] = np.bitwise_xor.reduce(derive_all(position[stones], stones))
         return position
 
-    def adjudicate(self, state: Numbers) -> Numbers:
+    def remove_dead_stones(self, state: Numbers) -> Numbers:
         position = state.copy()
         size = self.options[0]
         for cell in dead_stones(position, size):

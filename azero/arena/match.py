@@ -188,7 +188,7 @@ def play_match(
 
 
 def _adjudicated(game: Game, ending: Ending) -> Ending:
-    if not has_method(game.rules, BaseRules, "adjudicate"):
+    if not has_method(game.rules, BaseRules, "remove_dead_stones"):
         return ending
     final = PositionBatch.replay(game, [ending.history])
     counted = notation.adjudicated(final)

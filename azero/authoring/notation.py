@@ -90,10 +90,8 @@ def set_up(
 def adjudicated(position: PositionBatch) -> PositionBatch:
     """Return the position as people and engines count it."""
     game = position.game
-    state = _ask(game, "adjudicate", game.decoder.state(position.states))
-    if state is None or np.array_equal(states := game.decoder.encode(state), position.states):
-        return position
-    return replace(position, states=states)
+    state = _ask(game, "remove_dead_stones", game.decoder.state(position.states))
+    return position if state is None else replace(position, states=game.decoder.encode(state))
 
 
 def removed_cells(position: PositionBatch, counted: PositionBatch) -> list[int]:

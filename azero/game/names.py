@@ -36,7 +36,8 @@ class Names:
 
     @cached_property
     def _spelling_needs_state(self) -> bool:
-        return len(inspect.signature(self._rules.engine_move).parameters) > 1
+        parameters = inspect.signature(self._rules.engine_move).parameters.values()
+        return sum(each.default is each.empty for each in parameters) > 1
 
     def outcomes(self, row: Any, columns: list[int]) -> list[str]:
         """Name these columns of a state's `chances`."""

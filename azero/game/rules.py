@@ -68,8 +68,8 @@ class BaseRules:
         """Return the first seat's lead in points, if the game were counted now."""
         return None
 
-    def adjudicate(self, state: Any) -> Any:
-        """Return the state as people and engines count it, such as without Go's dead stones."""
+    def remove_dead_stones(self, state: Any) -> Any:
+        """Return a new state without them, which is how people and engines count a game."""
         return None
 
     def outcome_name(self, outcome: Any) -> str:

@@ -212,7 +212,8 @@ class Service:
             raise InputError(f"This game is of {question.game}, and the server now plays {name}.")
         seat = question.seat
         if not self._seat_views or seat is None:
-            return _Line(list(walk(self.game, question.moves)))
+            *earlier, last = walk(self.game, question.moves)
+            return _Line([*earlier, last.as_people_count()])
         if seat >= len(self._seat_views):
             raise InputError(f"There is no seat {seat}. The last is {len(self._seat_views) - 1}.")
         sealed = SealedGame(self.game, self._key, seat, question.seed, question.moves)

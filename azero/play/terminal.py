@@ -104,6 +104,7 @@ class Terminal:
             is_unseen = self._seat_view and move == UNSEEN
             print(f"{who} has moved." if is_unseen else f"{who} {verb} {move}.")
         if self._shown is not self._record:
+            self._records[-1] = self._record.as_people_count()
             self._shown = self._record
             self._show()
 

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+import azero
 from azero.cli import main
 from azero.play.reply import reply
 from azero.play.terminal import Terminal
@@ -68,6 +69,15 @@ def test_moves_that_the_board_shows_are_not_listed(monkeypatch, capsys):
     Terminal(untrained("go(5)"), Level(4), "0", "", 0).run()
     assert "Besides the moves on the board: pass\n" in (out := capsys.readouterr().out)
     assert "C3" not in out
+
+
+def test_a_person_is_not_beaten_by_a_dead_stone(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    moves = " ".join(f"D{row} E{row}" for row in range(1, 8)) + " C5 B2 pass pass"
+    Terminal(agent := untrained("go(7,0.5)"), Level(0), "0", moves, seed=0).run()
+    assert "You win." in capsys.readouterr().out
+    by_the_rules = azero.Position(agent.game, moves)
+    assert (by_the_rules.result, "dead" in str(by_the_rules)) == ([-1, 1], False)
 
 
 def test_ctrl_c_while_it_thinks_makes_it_move(play, monkeypatch):

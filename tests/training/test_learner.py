@@ -131,10 +131,12 @@ def test_merging_examples_is_joining_them_and_taking_rows():
         np.testing.assert_array_equal(merged.arrays()[name], array, strict=True)
 
 
-@pytest.mark.parametrize(("fresh", "weight"), [(0.5, 1), (0.06, 2), (0.0, 4)])
-def test_small_value_errors_count_for_more(fresh, weight):
+@pytest.mark.parametrize(
+    ("fresh", "most", "weight"), [(0.5, 4, 1), (0.06, 4, 2), (0.0, 4, 4), (0.0, 1, 1)]
+)
+def test_small_value_errors_count_for_more(fresh, most, weight):
     def first_step(value_weight, fresh_value_loss):
-        settings = training_settings(value_weight=value_weight)
+        settings = training_settings(value_weight=value_weight, value_boost=most)
         learner = Learner(untrained_agent(load_config("tictactoe")), settings, threads=1)
         return learner.train(replay, 1, 0.01, np.random.default_rng(0), bool, fresh_value_loss)
 
@@ -164,3 +166,11 @@ def test_the_agent_follows_the_trained_weights_and_is_steadier():
     trained, averaged = paths(36)
     np.testing.assert_allclose(averaged[1:], 0.9 * averaged[:-1] + 0.1 * trained[1:], atol=1e-6)
     assert np.diff(averaged, axis=0).std() < np.diff(trained, axis=0).std()
+
+
+def test_the_papers_rate_drops_three_times_and_its_optimizer_is_sgd():
+    config = load_config("alphazero", {"game": "tictactoe", "training.learning_rate": 0.2})
+    learner = Learner(untrained_agent(config), config.training, 1)
+    rates = [learner.rate_at(steps / 700) for steps in (99, 101, 299, 301, 499, 501)]
+    assert rates == pytest.approx([0.2, 0.02, 0.02, 0.002, 0.002, 0.0002])
+    assert (type(learner.network.optimizer), learner.network.optimizer.momentum) == (nn.SGD, 0.9)

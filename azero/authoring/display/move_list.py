@@ -43,8 +43,11 @@ class MoveList(NamedTuple):
         decision = here if self.to_play >= 0 else self.decision
         moves = (*self.moves, self.name_of(actions))
         movers = (*self.movers, self.to_play)
-        after = here.play(*actions)
-        return MoveList(moves, movers, after if after.live[0] else adjudicated(after), decision)
+        return MoveList(moves, movers, here.play(*actions), decision)
+
+    def as_people_count(self) -> "MoveList":
+        """Return a finished game without its dead stones."""
+        return self if self.position.live[0] else self._replace(position=adjudicated(self.position))
 
 
 def walk(game: Game, moves: Iterable[str]) -> Iterator[MoveList]:

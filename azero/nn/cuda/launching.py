@@ -16,8 +16,8 @@ class Card(NamedTuple):
 
 @cache
 def card() -> Card:
-    attributes = import_module("cupy").cuda.Device().attributes
-    return Card(attributes["ComputeCapabilityMajor"], attributes["MultiProcessorCount"])
+    device = import_module("cupy").cuda.Device()
+    return Card(int(device.compute_capability) // 10, device.attributes["MultiProcessorCount"])
 
 
 @cache

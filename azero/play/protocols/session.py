@@ -16,6 +16,7 @@ from azero.errors import InputError
 from azero.game.batch import PositionBatch
 from azero.game.hidden import require_open
 from azero.mcts.search import Search
+from azero.game.values import by_value
 from azero.parallel.workers import ShouldStop
 from azero.players.analysis import Analysis, analyze_position, describe
 from azero.players.search import model_player
@@ -61,7 +62,7 @@ class Session:
         network, is_whole, _ = refit(without_further_outputs(trained.network), header, game, origin)
         if not is_whole:
             raise InputError(f"{origin}, and its policy does not fit {game.spec.name}.")
-        goes_on = np.array_equal(game.initial(1), self.game.initial(1))
+        goes_on = by_value(game.rules.start()) == by_value(self.game.rules.start())
         self._use(replace(trained, game=game, network=network))
         if goes_on:
             self.positions = [replace(position, game=game) for position in self.positions]
