@@ -12,7 +12,6 @@ from azero.errors import Stopped
 
 Result = TypeVar("Result")
 
-_THREADS_A_LANE = 2  # which bounds the memory, as each may hold a large tree
 _PAUSE = 0.002  # seconds, in which another thread takes its turn
 _TURN = 0.02
 
@@ -28,17 +27,19 @@ class Lanes:
     def __init__(self, one_at_a_time: bool) -> None:
         """Rules in Python were not written for threads, so there the threads take turns."""
         self._lock = threading.Lock() if one_at_a_time else None
-        self._pools = {is_long: ThreadPoolExecutor(_THREADS_A_LANE) for is_long in (False, True)}
+        self._light = ThreadPoolExecutor(2)
+        self._long = ThreadPoolExecutor(1)  # which bounds the memory, since a tree may take 150 MB
 
     async def run(
         self, work: Callable[[], Result], is_long: bool, departure: Awaitable[object]
     ) -> Result:
         """Raise `Stopped` if the departure comes first."""
+        pool = self._long if is_long else self._light
         has_left = threading.Event()
         watcher = asyncio.ensure_future(departure)
         watcher.add_done_callback(lambda _: has_left.set())
         try:
-            return await asyncio.wrap_future(self._pools[is_long].submit(self._do, work, has_left))
+            return await asyncio.wrap_future(pool.submit(self._do, work, has_left))
         finally:
             watcher.cancel()
 

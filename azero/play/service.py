@@ -165,7 +165,11 @@ class Service:
         with self._lock:
             player = self._idle.pop(key, None)
         agent, frozen = self._catalogue.get(question.model)
-        player = player or LoadedPlayer(level_player(agent, level, frozen=frozen, cache_megabytes=_CACHE_MEGABYTES), 0, should_stop)
+        player = player or LoadedPlayer(
+            level_player(agent, level, frozen=frozen, cache_megabytes=_CACHE_MEGABYTES),
+            0,
+            should_stop,
+        )
         line = self._line(question)
         record = line.records[-1]
         move = reply(record, player, line.sealed.seed if line.sealed else question.seed)
@@ -181,7 +185,10 @@ class Service:
     def analysis(self, question: Question) -> Answer:
         level = _analysis_level(question)
         agent, frozen = self._catalogue.get(question.model)
-        player = replace(model_player(agent, level.sims, frozen=frozen, cache_megabytes=_CACHE_MEGABYTES), seconds=level.seconds)
+        player = replace(
+            model_player(agent, level.sims, frozen=frozen, cache_megabytes=_CACHE_MEGABYTES),
+            seconds=level.seconds,
+        )
         line = self._line(question)
         if not line.is_known(line.records[-1]):
             raise InputError("This game has secrets, so there is an analysis only on your turn.")

@@ -9,8 +9,6 @@ import argparse
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from statistics import median
@@ -21,7 +19,7 @@ import numpy as np
 from azero import nn
 from azero.agent.networks import NetworkSettings, build_network
 from azero.authoring.loading.registry import load_game
-from azero.errors import InputError, Stopped
+from azero.errors import InputError
 from azero.mcts.batching import searchers
 from azero.nn import devices
 from azero.parallel.threads import core_count
@@ -113,7 +111,7 @@ def boards_a_second(run: Callable[[], Any], options: argparse.Namespace) -> Meas
     def measure() -> float:
         started = time.perf_counter()
         runs = 0
-        while not runs or time.perf_counter() - started < options.seconds / 5:
+        while not runs or time.perf_counter() - started < options.seconds:
             run()
             runs += 1
         return float(runs * options.batch / (time.perf_counter() - started))
@@ -121,29 +119,18 @@ def boards_a_second(run: Callable[[], Any], options: argparse.Namespace) -> Meas
     return measure
 
 
-def evaluations_a_second(options: argparse.Namespace, device: str, cores: int) -> Measure:
-    """With the cache off, so that each counts. The clock ends it, however slow it is."""
+def simulations_a_second(options: argparse.Namespace, device: str, cores: int) -> Measure:
+    """With the cache off, and as many games as keep the device's batches full."""
     size = {"network.blocks": options.blocks, "network.channels": options.channels}
     overrides = {"device": device, "search.sims": 16, "selfplay.cache_mb": 0}
     config = load_config(GAME, size | overrides)
-    agent = new_agent(config, load_game(GAME))
+    selfplay = SelfPlay.of(config, new_agent(config, load_game(GAME)))
     workers = searchers(cores, device)
-    counts = list[int]()
-    frozen = agent.freeze()
-
-    def counted(boards: Any) -> Any:
-        answer = frozen(boards)
-        counts.append(len(boards))
-        return answer
+    ids = np.arange(workers * (16 if device == "cpu" else config.resources.parallel))
 
     def measure() -> float:
-        counts.clear()
-        selfplay = replace(SelfPlay.of(config, agent), predict=counted)
-        started = time.perf_counter()
-        with suppress(Stopped):
-            ids = np.arange(4 * workers * config.resources.parallel)
-            selfplay.play(ids, workers, lambda: time.perf_counter() - started > options.seconds)
-        return sum(counts) / (time.perf_counter() - started)
+        games = selfplay.play(ids, workers)
+        return games.simulations / (games.finished - games.started)
 
     return measure
 
@@ -165,7 +152,9 @@ def describe_card() -> str:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, value in {"blocks": 5, "channels": 128, "batch": 1024, "rounds": 5}.items():
         parser.add_argument(f"--{name}", type=int, default=value)
-    parser.add_argument("--seconds", type=float, default=4, help="of a round of self-play")
+    parser.add_argument(
+        "--seconds", type=float, default=0.8, help="of a round of inference or steps"
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -192,5 +181,5 @@ def run(options: argparse.Namespace) -> None:
     places = {"the GPU": ("cuda", core_count()), "all CPU cores": ("cpu", core_count())}
     if core_count() > 2:
         places["two CPU cores"] = "cpu", 2
-    contestants = {f"azero on {k}": evaluations_a_second(options, *v) for k, v in places.items()}
-    race("Self-play: evaluations", contestants, options.rounds)
+    contestants = {f"azero on {k}": simulations_a_second(options, *v) for k, v in places.items()}
+    race("Self-play: simulations", contestants, options.rounds)

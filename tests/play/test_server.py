@@ -203,13 +203,13 @@ def test_searches_let_light_requests_pass_and_end_with_their_clients(tmp_path, m
             client.request(
                 "POST", "/api/analysis", '{"moves": []}', {"Content-Type": "application/json"}
             )
-        assert begun.get(timeout=60) and begun.get(timeout=60)
+        assert begun.get(timeout=60)
         assert ask(port, "position", moves=[])["legal"]
         assert ask(port, "move", moves=[], level="easy")["move"]
         assert begun.empty()  # the others wait, and take no memory
         for client in clients:
             client.close()
-        assert ended.get(timeout=60) and ended.get(timeout=60)
+        assert ended.get(timeout=60)
 
 
 def test_a_request_for_another_game_is_refused(port):

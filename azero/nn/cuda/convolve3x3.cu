@@ -11,7 +11,7 @@ __device__ float4 sum_of(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z
 __device__ float rectified(float value) { return value < 0 ? 0 : value; }  // which keeps a NaN
 
 // `bias` and `skip` may be null.
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) convolve3x3(
+extern "C" __global__ void __launch_bounds__(THREADS, 3) convolve3x3(
     const float* __restrict__ x, const uint4* __restrict__ packed, const float* __restrict__ units,
     const float* __restrict__ bias, const float* __restrict__ skip, float* __restrict__ y,
     int pixels, int relu) {
@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) convolve3x3(
   __syncthreads();
 
   float sums[DOWN][ACROSS][2][4] = {};
-#pragma unroll TAPS_UNROLLED
+#pragma unroll
   for (int tap = 0; tap < 9; tap++) {
     const Half* rows[DOWN];
 #pragma unroll

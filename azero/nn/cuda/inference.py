@@ -26,7 +26,6 @@ from azero.nn.window import Window
 _NUMBERS_IN_A_LAYER = 1 << 23  # at once
 _SIZES = 32, 128, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096  # a batch is filled up to one
 _KEPT_ARCHITECTURES = 3  # by a thread
-BLOCKING = [True]
 
 
 class GpuInferencePlan:
@@ -70,7 +69,9 @@ class _Runner:
         self.loaded: object = None
         self.status = np.zeros(1, np.int64)  # the driver's last answer
         self._stream = cuda.Stream(non_blocking=True)
-        self._finished = cuda.Event(block=BLOCKING[0], disable_timing=True)
+        # Spinning is quicker than being woken, but workers may need each other's cores.
+        is_worker = threading.current_thread() is not threading.main_thread()
+        self._finished = cuda.Event(block=is_worker, disable_timing=True)
         self._graphs = Graphs()
         capacity = min(_SIZES[-1], max(1, _NUMBERS_IN_A_LAYER // program.widest))
         with self._stream:

@@ -18,7 +18,6 @@ _WIDEST_BOARD = 31
 _PACKING_THREADS = 1024
 _GRADIENT_THREADS = 384  # on a multiprocessor
 _GRADIENT_PIXELS = 64
-TUNE: dict[str, int] = {}
 
 
 class Packed(NamedTuple):
@@ -46,12 +45,12 @@ def _largest_divisor(number: int, *choices: int) -> int:
 def _filter_tiles(filters: int) -> tuple[int, int]:
     """Return the filters of a block and of a warp."""
     tile = _largest_divisor(filters, 128, 96, 64, 48, 32, 16)
-    return tile, _largest_divisor(tile, TUNE.get("warp_filters", 32), 48, 16)
+    return tile, 64 if tile == 64 else _largest_divisor(tile, 32, 48, 16)
 
 
 def _tile_pixels(width: int, channels: int, filters: int) -> int:
-    """Return the pixels of a block, or 0 if no tile fits."""
-    for pixels in TUNE.get("pixels", 128), 64:
+    """Return the pixels of a block, or 0 if no tile fits. The order is from timing an H200."""
+    for pixels in (128, 64) if _filter_tiles(filters)[0] == 64 else (64, 128):
         rows = pixels + 2 * (width + 1)
         threads = _threads(pixels, filters)
         if rows * (channels + 8) <= _SHARED_HALVES and rows * channels <= _MOST_HELD * threads:
@@ -60,7 +59,7 @@ def _tile_pixels(width: int, channels: int, filters: int) -> int:
 
 
 def _warp_pixels(filters: int) -> int:
-    return TUNE.get("warp_pixels", 64 if filters >= 64 else 32)
+    return 64 if filters >= 64 else 32
 
 
 def _threads(pixels: int, filters: int) -> int:
@@ -112,8 +111,6 @@ def convolve(
         warp_pixels=_warp_pixels(filters),
         warp_filters=warp_filters,
         threads=threads,
-        resident=TUNE.get("resident", 2),
-        taps_unrolled=TUNE.get("taps", 1),
     )
     y = launching.empty(x, batch, height, width, filters)
     pixels = batch * height * width
@@ -127,14 +124,13 @@ def kernel_gradient(x: Array, dy: Array) -> Array:
     """Blocks take a stretch of the pixels each. Their sums are added in a fixed order."""
     batch, height, width, channels = x.shape
     filters = dy.shape[-1]
-    tile_channels = _largest_divisor(channels, TUNE.get("g_channels", 64), 48, 32, 16)
+    tile_channels = _largest_divisor(channels, 64, 48, 32, 16)
     tile_filters = _largest_divisor(filters, 64, 48, 32, 16)
-    warp_channels = _largest_divisor(tile_channels, TUNE.get("g_warp", 32), 16)
+    warp_channels = _largest_divisor(tile_channels, 32, 16) if channels > 32 else _SIDE
     warp_filters = _largest_divisor(tile_filters, 48, 32, 16)
     if warp_filters == 48:  # its sums must fit in registers
         warp_channels = _SIDE
     threads = 3 * _WARP * (tile_channels // warp_channels) * (tile_filters // warp_filters)
-    chunk = TUNE.get("g_pixels", _GRADIENT_PIXELS)
     text = source(
         "halves.cu",
         "gradient3x3.cu",
@@ -142,7 +138,7 @@ def kernel_gradient(x: Array, dy: Array) -> Array:
         width=width,
         channels=channels,
         filters=filters,
-        tile_pixels=chunk,
+        tile_pixels=_GRADIENT_PIXELS,
         tile_channels=tile_channels,
         tile_filters=tile_filters,
         warp_channels=warp_channels,
@@ -151,10 +147,10 @@ def kernel_gradient(x: Array, dy: Array) -> Array:
     )
     down = channels // tile_channels
     across = filters // tile_filters
-    resident = max(1, TUNE.get("g_threads", _GRADIENT_THREADS) // threads)
+    resident = max(1, _GRADIENT_THREADS // threads)
     stretches = max(1, launching.card().multiprocessors * resident // (down * across))
     pixels = batch * height * width
-    stretch = chunk * math.ceil(pixels / (stretches * chunk))
+    stretch = _GRADIENT_PIXELS * math.ceil(pixels / (stretches * _GRADIENT_PIXELS))
     parts = launching.empty(x, math.ceil(pixels / stretch), 3, 3, channels, filters)
     arrays = map(launching.aligned, (x, dy))
     grid = down, across, len(parts)

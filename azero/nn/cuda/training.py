@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from azero.nn.arrays import Array, namespace
 from azero.nn.cuda.graphs import Graphs, aside
-from azero.nn.cuda.inference import BLOCKING
 from azero.nn.cuda.kernels import MOST_NUMBERS, copier
 from azero.nn.cuda.steps import with_kernels
 from azero.nn.cuda.transfers import Staged, fetch, pinned_zeros, send
@@ -74,7 +73,7 @@ class GpuTrainingPlan:
         shapes = {slot: (batch, *shape[1:]) for slot, shape in program.shapes.items()}
         self._graphs = Graphs()
         self._inputs = [Staged.zeros(*shapes[slot]) for slot in program.inputs]
-        self._forwarded = cupy.cuda.Event(block=BLOCKING[0], disable_timing=True)
+        self._forwarded = cupy.cuda.Event(disable_timing=True)
         self.losses = GpuLosses(heads, [shapes[s] for s in program.outputs]) if heads else None
 
         def forward() -> tuple[PlainPass, list[Array]]:

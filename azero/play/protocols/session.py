@@ -15,8 +15,8 @@ from azero.authoring.loading.registry import with_options
 from azero.errors import InputError
 from azero.game.batch import PositionBatch
 from azero.game.hidden import require_open
-from azero.mcts.search import Search
 from azero.game.values import by_value
+from azero.mcts.search import Search
 from azero.parallel.workers import ShouldStop
 from azero.players.analysis import Analysis, analyze_position, describe
 from azero.players.search import model_player
