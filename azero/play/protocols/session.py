@@ -13,6 +13,7 @@ from azero.agent.refit import refit
 from azero.authoring import notation
 from azero.authoring.loading.registry import with_options
 from azero.errors import InputError
+from azero.game.base import Game
 from azero.game.batch import PositionBatch
 from azero.game.hidden import require_open
 from azero.game.values import by_value
@@ -62,7 +63,7 @@ class Session:
         network, is_whole, _ = refit(without_further_outputs(trained.network), header, game, origin)
         if not is_whole:
             raise InputError(f"{origin}, and its policy does not fit {game.spec.name}.")
-        goes_on = by_value(game.rules.start()) == by_value(self.game.rules.start())
+        goes_on = _first_state(game) == _first_state(self.game)
         self._use(replace(trained, game=game, network=network))
         if goes_on:
             self.positions = [replace(position, game=game) for position in self.positions]
@@ -130,6 +131,10 @@ class Session:
     def _forget(self) -> None:
         self._searches = dict[bool, Search]()  # by whether they are timed
         self._lost_moves = np.zeros(2, int)  # by seat
+
+
+def _first_state(game: Game) -> object:
+    return by_value(game.decoder.state(game.initial(1)))
 
 
 def _is_behind(position: PositionBatch) -> bool:
