@@ -95,12 +95,3 @@ class Draughts(azero.Rules):
     def pieces(self, state: State) -> list[tuple[int, str] | None]:
         labels = {MAN: (0, ""), KING: (0, "K"), -MAN: (1, ""), -KING: (1, "K")}
         return [labels.get(piece) for piece in state.board.flat]
-
-    def explain_illegal(self, state: State, cell: int) -> str | None:
-        is_own = state.board.flat[cell] * (1 - 2 * state.seat) > 0
-        (row, _), (next_row, _), *_ = self.legal(state)[0]
-        return (
-            "A capture is possible, so you must make one."
-            if is_own and abs(row - next_row) == 2
-            else None
-        )

@@ -17,16 +17,16 @@ from tests.path_games import EXAMPLES
 from tests.play.conftest import serving, serving_untrained, untrained
 from tests.secret_games import LIARS_DICE
 
-PROGRAMS = {
-    "chromium": ["chromium", "chromium-browser", "google-chrome"],
-    "firefox": ["firefox"],
-}
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
+)
+PROGRAMS = {"chromium": BROWSER, "firefox": shutil.which("firefox")}
 expect.set_options(timeout=120_000)  # a first request may compile
 
 
 def launch(playwright, name):
     """Neither browser can look up a host's name."""
-    if not (program := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
+    if not (program := PROGRAMS[name]):
         pytest.skip(f"{name} is not on the PATH")
     if name == "firefox":  # an ordinary one, and not Playwright's own build
         version = re.search(r"\d+", subprocess.check_output([program, "--version"], text=True))
@@ -267,7 +267,7 @@ def test_a_forced_capture_is_marked_and_a_chain_shows_as_it_is_made(page, tmp_pa
         assert page.locator("#board .movable").count() == 1
         own = position.state.board.ravel() * (1 - 2 * position.to_play) > 0
         click(page, next(cell for cell in range(64) if own[cell] and cell != start))
-        expect(page.locator("#hint")).to_contain_text("you must make one", timeout=1000)
+        expect(page.locator("#hint")).to_contain_text("That piece cannot move now", timeout=1000)
         click(page, start, middle, 0)  # the last is a stray tap
         disc = f"#board .piece[cx='{middle % 8 * 100 + 50}'][cy='{middle // 8 * 100 + 50}']"
         assert page.locator(disc).count() == 1

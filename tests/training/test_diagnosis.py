@@ -133,6 +133,8 @@ def test_a_fall_shows_even_if_every_game_is_lost(trained_run):
 def test_a_small_game_that_is_mastered_is_healthy(tmp_path, share):
     settings = {"selfplay.opening": 0, "selfplay.games": 256, "search.sims": 32}
     settings |= {"rating.sims": 400}  # enough for the odd openings of rating games
+    # Restarts seek out the few undecided lines, and a short window forgets them again.
+    settings |= {"selfplay.restarts": 0, "training.window": 1}
     overrides = QUICK | settings | {"rating.share": share, "training.reuse": 3}
     run = azero.train("tictactoe", out=tmp_path, iterations=16, overrides=overrides)
     last = read_metrics(run)[-1]
