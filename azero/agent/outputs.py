@@ -27,6 +27,12 @@ def has_outlook(network: nn.Model) -> bool:
     return network.name == "resnet" and len(network.outputs) > 2
 
 
+def further_shapes(network: nn.Model) -> dict[str, tuple[int, ...]]:
+    """Return the shape for one position of each output after `policy` and `value`, by name."""
+    further = zip(network.output_ports[2:], network.outputs[2:], strict=True)
+    return {port.name: tuple(output.shape[1:]) for port, output in further}
+
+
 def without_further_outputs(network: nn.Model) -> nn.Model:
     if len(network.outputs) == 2:
         return network

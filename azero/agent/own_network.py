@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from azero import nn
+from azero.agent.outputs import further_shapes
 from azero.agent.target import Target
 from azero.authoring.loading.options import make_with_options
 from azero.authoring.loading.sources import Reference
@@ -54,8 +55,7 @@ def build_own(
 def require_targets(
     network: nn.Model, targets: Mapping[str, Target], spec: GameSpec, origin: object
 ) -> None:
-    further = zip(network.output_ports[2:], network.outputs[2:], strict=True)
-    shapes = {port.name: output.shape[1:] for port, output in further}
+    shapes = further_shapes(network)
     for name in targets.keys() - shapes.keys():
         raise InputError(f"{origin} has a target for '{name}', which is no further output.")
     for name, shape in shapes.items():

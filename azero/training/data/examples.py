@@ -55,9 +55,10 @@ class Examples:
         places[order] = np.arange(len(order))
         starts = np.cumsum(counts) - counts
         by_part = np.split(places, np.cumsum([len(part) for part in parts[:-1]]))
+        columns = [part.arrays() for part in parts]
         merged = {}
-        for name in parts[0].arrays():
-            arrays = [part.arrays()[name] for part in parts]
+        for name in columns[0]:
+            arrays = [own[name] for own in columns]
             shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
             dtype = np.result_type(*arrays)
             out = np.empty(shape, dtype)

@@ -6,7 +6,7 @@ import numpy as np
 
 from azero.agent.agent import Agent
 from azero.agent.networks import with_auxiliary_head
-from azero.agent.outputs import gives_logits
+from azero.agent.outputs import further_shapes, gives_logits
 from azero.nn.optimizers import SGD, Adam, MovingAverage, Optimizer, RMSprop
 from azero.parallel.workers import ShouldStop
 from azero.training.data.examples import Examples
@@ -37,8 +37,7 @@ class Learner:
         self._averaged = list(zip(own.weights, agent.network.weights, strict=True))
         self.network = with_auxiliary_head(own) if settings.foresight else own
         known = agent.targets or built_in_targets(settings)
-        further = zip(self.network.output_ports[2:], self.network.outputs[2:], strict=True)
-        self._shapes = {port.name: tuple(output.shape[1:]) for port, output in further}
+        self._shapes = further_shapes(self.network)
         self._targets = {name: known[name] for name in self._shapes}
         per_move = {name for name, target in self._targets.items() if target.per_move}
         self.batches = Batches(
