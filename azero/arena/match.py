@@ -17,7 +17,7 @@ from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, place
 from azero.game.declaration import has_method
 from azero.game.hidden import is_hidden
-from azero.game.openings import random_openings
+from azero.game.openings import first_histories, random_openings
 from azero.game.rules import BaseRules
 from azero.game.spec import BEST_RESULT, WORST_RESULT, Floats, Integers
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
@@ -223,7 +223,8 @@ def _play(
     lengths = np.where(openings < starts, 0, plies)
     thinking = np.zeros((len(ids), 2, 2))
     numbers = openings + start_seed % max(1, starts)
-    positions = random_openings(game, lengths, derive_all(opening_seed, openings), numbers)
+    histories = first_histories(game, numbers)
+    positions = random_openings(game, lengths, derive_all(opening_seed, openings), histories)
     while not queue.should_stop():
         live = positions.live
         cut_off = positions.cut_off()

@@ -62,6 +62,21 @@ def pick(allowed: NDArray[np.bool_], seed: int, index: int) -> int:
     return -1
 
 
+@inlined
+def draw(chances: NDArray[np.floating], seed: int) -> int:
+    """Return the index of one entry, in proportion to its probability."""
+    total = 0.0
+    for chance in chances:
+        total += chance
+    drawn = (derive(seed, 0) & (2**52 - 1)) / 2**52 * total
+    end = 0.0
+    for place in range(len(chances)):
+        end += chances[place]
+        if end > drawn:
+            return place
+    return 0
+
+
 def derive_all(seeds: ArrayLike, indices: ArrayLike) -> Seeds:
     """Apply `derive` to arrays, with broadcasting."""
     parents, numbers = (np.array(a, np.int64, ndmin=1) for a in np.broadcast_arrays(seeds, indices))
@@ -77,10 +92,10 @@ def pick_all(allowed: NDArray[np.bool_], seeds: Seeds) -> NDArray[np.int64]:
 
 
 def draw_all(chances: NDArray[np.float32], seeds: Seeds) -> NDArray[np.int64]:
-    """Draw one column of each row, in proportion to its probability."""
-    ends = np.cumsum(chances, axis=1, dtype=np.float64)
-    draws = (derive_all(seeds, 0) & (2**52 - 1)) / 2**52 * ends[:, -1]
-    return np.asarray(np.argmax(ends > draws[:, None], axis=1))
+    """Apply `draw` to each row of `chances`."""
+    places = np.empty(len(seeds), np.int64)
+    _draw_rows(np.ascontiguousarray(chances, np.float64), seeds, places)
+    return places
 
 
 @kernel
@@ -93,3 +108,9 @@ def _derive_in_place(seeds: Seeds, indices: NDArray[np.int64]) -> None:
 def _pick_rows(allowed: NDArray[np.bool_], seeds: Seeds, places: NDArray[np.int64]) -> None:
     for row in range(len(seeds)):
         places[row] = pick(allowed[row], seeds[row], 0)
+
+
+@kernel
+def _draw_rows(chances: NDArray[np.float64], seeds: Seeds, places: NDArray[np.int64]) -> None:
+    for row in range(len(seeds)):
+        places[row] = draw(chances[row], seeds[row])

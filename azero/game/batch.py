@@ -56,14 +56,6 @@ class PositionBatch:
                 positions.histories[row] = history[:1]
         return positions
 
-    @classmethod
-    def at_starts(cls, game: Game, numbers: Integers) -> "PositionBatch":
-        """Return where the games of these numbers begin. They take any `starts` in turn."""
-        if not game.starts:
-            return cls.initial(game, len(numbers))
-        histories = game.starts.histories
-        return cls.replay(game, [histories[number % len(histories)] for number in numbers.tolist()])
-
     def then(self, histories: Sequence[History]) -> "PositionBatch":
         """Return each position after some further actions."""
         game = self.game

@@ -4,6 +4,7 @@ It grows exactly the trees that `stepwise` does, with no Python between the roun
 """
 
 import time
+from collections.abc import Callable
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -48,13 +49,13 @@ _PROGRESS = np.dtype(
 )
 
 
-class _Rules(NamedTuple):
+class CompiledRules(NamedTuple):
     loops: Integers
     context: Context
     observer: View
 
 
-class _Room(NamedTuple):
+class Room(NamedTuple):
     """Each array has a row for each leaf of a round."""
 
     progress: NDArray[np.void]
@@ -79,13 +80,19 @@ class FusedDriver:
 
     def advance(self, params: SearchParams, seconds: float) -> bool:
         """Make rounds of simulations for about that long, and return False if it is over."""
+        return self.run(simulate, params, seconds)
+
+    def run(
+        self, loop: Callable[..., bool], params: SearchParams, seconds: float, *more: object
+    ) -> bool:
+        """Call `simulate`, or a kernel around it that takes `more` arguments."""
         game = self._game
         pool = self._pool
         width = len(pool.tree.roots) * params.leaves + phases.EXTRA
         if width > len(self._room.fates) or game.program.outcomes > self._room.chances.shape[1]:
             self._room = _room(game, width)
         params = params._replace(at_limit=game.results.at_limit)
-        rules = _Rules(loops=game.batch_loops, context=game.context(), observer=game.view())
+        rules = CompiledRules(loops=game.batch_loops, context=game.context(), observer=game.view())
         network = self._evaluator.taped()
         assert network
         quota = int(self._nodes_a_second * seconds)
@@ -96,7 +103,8 @@ class FusedDriver:
         started = time.perf_counter()
         while True:
             pool.reserve(nodes=2 * width, edges=progress["wanted_edges"])
-            goes_on = _advance(pool.tree, pool.states, params, rules, network, self._room, quota)
+            arguments = pool.tree, pool.states, params, rules, network, self._room, quota
+            goes_on = loop(*arguments, *more)
             pool.used_nodes = int(progress["used_nodes"])
             pool.used_edges = int(progress["used_edges"])
             if not progress["leaves"]:
@@ -113,10 +121,10 @@ def fused_driver(game: Game, evaluator: Evaluator, pool: NodePool) -> FusedDrive
     return None
 
 
-def _room(game: CompiledGame, width: int) -> _Room:
+def _room(game: CompiledGame, width: int) -> Room:
     spec = game.spec
     states = game.initial(0)
-    return _Room(
+    return Room(
         progress=np.zeros(1, _PROGRESS),
         leaves=np.empty((4, width), np.int64),
         found=Findings(
@@ -136,13 +144,13 @@ def _room(game: CompiledGame, width: int) -> _Room:
 
 
 @kernel
-def _advance(
+def simulate(
     tree: BatchedTree,
     states: Numbers,
     params: SearchParams,
-    rules: _Rules,
+    rules: CompiledRules,
     network: TapedNetwork,
-    room: _Room,
+    room: Room,
     quota: int,
 ) -> bool:
     """Pause when the trees are full, or after the round that passes the quota of new nodes."""
@@ -175,7 +183,7 @@ def _select(tree: BatchedTree, params: SearchParams, progress: Record, leaves: I
 
 
 @inlined
-def _ask_rules(all_states: Numbers, params: SearchParams, rules: _Rules, room: _Room) -> int:
+def _ask_rules(all_states: Numbers, params: SearchParams, rules: CompiledRules, room: Room) -> int:
     """Make the leaves' states, and fill in what the rules say. Return the edges that they need."""
     context = rules.context
     found = room.found
@@ -208,7 +216,7 @@ def _ask_rules(all_states: Numbers, params: SearchParams, rules: _Rules, room: _
 
 
 @inlined
-def _expand(tree: BatchedTree, params: SearchParams, room: _Room) -> None:
+def _expand(tree: BatchedTree, params: SearchParams, room: Room) -> None:
     """Add the leaves to the trees. Any rolls and forced moves after them are the next leaves."""
     progress = room.progress[0]
     first = progress.used_nodes
@@ -241,9 +249,9 @@ def _evaluate(
     tree: BatchedTree,
     all_states: Numbers,
     params: SearchParams,
-    rules: _Rules,
+    rules: CompiledRules,
     network: TapedNetwork,
-    room: _Room,
+    room: Room,
 ) -> None:
     """Evaluate and back up the waiting nodes, as many at once as the network takes."""
     waiting = room.waiting[: room.progress[0].waiting]

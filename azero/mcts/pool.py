@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from azero.core.jit import inlined, kernel
 from azero.core.seeds import Seeds
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch
-from azero.game.spec import States
+from azero.game.spec import Integers, States
 from azero.mcts.tree import EDGE, NODE, NONE, ROOT, BatchedTree, Record, Records
 
 
@@ -19,6 +20,7 @@ class NodePool:
         self._game = game
         self.states = game.initial(0)
         self.used_nodes = self.used_edges = 0
+        self.most_edges_a_tree = 0  # on average, in any search so far
 
     def plant(self, positions: PositionBatch, seeds: Seeds) -> None:
         """Start a new tree for each position. Its root is not yet expanded."""
@@ -27,12 +29,8 @@ class NodePool:
         self._origin = _origin(positions)
         self.reserve(nodes=len(positions))
         self.states[: len(positions)] = positions.states
-        nodes = self.tree.nodes[: len(positions)]
-        nodes["root"] = np.arange(len(positions))
-        nodes["parent"] = NONE
-        nodes["plies"] = positions.plies
-        nodes["visits"] = 0
         self._reset_roots(seeds)
+        _plant_all(self.tree, positions.plies)
 
     def move_root(self, position: PositionBatch, seeds: Seeds) -> bool:
         """Make a later position the root of a lone tree, and return whether the tree has it.
@@ -71,12 +69,16 @@ class NodePool:
         nodes = self.used_nodes + nodes
         edges = self.used_edges + edges
         if nodes > len(tree.nodes):
-            self.states = _enlarged(self.states, nodes)
+            self.states = enlarged(self.states, nodes)
             self.tree = tree._replace(
-                nodes=_enlarged(tree.nodes, nodes), values=_enlarged(tree.values, nodes)
+                nodes=enlarged(tree.nodes, nodes), values=enlarged(tree.values, nodes)
             )
         if edges > len(tree.edges):
-            self.tree = self.tree._replace(edges=_enlarged(tree.edges, int(edges)))
+            self.tree = self.tree._replace(edges=enlarged(tree.edges, int(edges)))
+
+    def note_size(self, trees: int) -> None:
+        """Call it once that many trees are fully grown."""
+        self.most_edges_a_tree = max(self.most_edges_a_tree, self.used_edges // trees)
 
     def used_states(self) -> States:
         return self.states[: self.used_nodes]
@@ -126,12 +128,30 @@ class NodePool:
         return self.tree.edges[node["first_edge"] :][: node["edge_count"]]
 
 
+@inlined
+def plant(tree: BatchedTree, root: int, plies: int) -> None:
+    """Make that node the root of a new tree."""
+    node = tree.nodes[root]
+    node.root = root
+    node.parent = NONE
+    node.plies = plies
+    node.visits = 0
+    tree.roots[root].simulations = 0
+    tree.roots[root].is_started = False
+
+
+@kernel
+def _plant_all(tree: BatchedTree, plies: Integers) -> None:
+    for root in range(len(plies)):
+        plant(tree, root, plies[root])
+
+
 def _origin(positions: PositionBatch) -> Game | None:
     """Equal histories lead to equal states only where this is the same."""
     return positions.game if positions.game.usual else None
 
 
-def _enlarged(array: NDArray[Any], needed: int) -> NDArray[Any]:
+def enlarged(array: NDArray[Any], needed: int) -> NDArray[Any]:
     larger = np.empty((2 * needed, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger

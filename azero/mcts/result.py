@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from azero.core.jit import inlined, kernel
+from azero.game.compiled.loops import copy, fill
 from azero.game.spec import Floats, Integers, States
 from azero.mcts import selection, solver
 from azero.mcts.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of
@@ -25,12 +26,10 @@ class Proofs(NamedTuple):
     @classmethod
     def of(cls, tree: BatchedTree, states: States, most: int) -> "Proofs":
         """Take the most visited of each tree. `states` are those of the nodes in use."""
-        nodes = tree.nodes[: len(states)]
-        is_inner = (nodes["visits"] > 1) & (nodes["parent"] != NONE) & (nodes["mover"] >= 0)
-        found = np.flatnonzero(nodes["proven"] & is_inner)
-        found = found[np.lexsort((-nodes["visits"][found], nodes["root"][found]))]
-        trees = nodes["root"][found]
-        found = found[np.arange(len(found)) - np.searchsorted(trees, trees) < most]
+        nodes = tree.nodes
+        chosen = np.empty((len(tree.roots), most), np.int64)
+        choose_proofs(tree, len(states), chosen)
+        found = chosen[chosen != NONE]
         counts = nodes["edge_count"][found].astype(np.int64)
         moves = np.empty(counts.sum(), np.int64)
         policy = np.empty(counts.sum(), np.float32)
@@ -103,31 +102,60 @@ def _joined(parts: Sequence[object], fields: Sequence[str]) -> dict[str, Any]:
 def _read_roots(
     tree: BatchedTree, params: SearchParams, actions: Integers, values: Floats, targets: Floats
 ) -> None:
-    """Fill in each root's move to play, its values, and the policy target of each of its edges.
-
-    `values` is [2, B, P]: after the best move, and after the move to play.
-    """
+    """`values` is [2, B, P]: after the best move, and after the move to play."""
     first = 0
     for root in range(len(tree.roots)):
-        node = tree.nodes[root]
-        edges = edges_of(tree, node)
-        weights = targets[first : first + node.edge_count]
-        if node.proven:
-            best = _proven_target(tree, node, weights)
-        else:
-            best = selection.policy_target(tree, root, params, weights)
-            if solver.falls_back(tree, node, edges[best], solver.DOUBT):
-                best = solver.fallback_edge(tree, node)
-        _normalize(weights)
-        played = best
-        if params.explore:
-            best, played = selection.explore(tree, root, params, weights, best)
-        for row, edge in enumerate((edges[best], edges[played])):
-            source = root if node.proven or edge.child == NONE else edge.child
-            for seat in range(values.shape[2]):
-                values[row, root, seat] = tree.values[source, seat]
-        actions[root] = edges[played].action
-        first += len(edges)
+        end = first + tree.nodes[root].edge_count
+        weights = targets[first:end]
+        actions[root] = read_root(tree, params, root, values[0, root], values[1, root], weights)
+        first = end
+
+
+@kernel
+def read_root(
+    tree: BatchedTree,
+    params: SearchParams,
+    root: int,
+    best_values: Floats,
+    played_values: Floats,
+    weights: Floats,
+) -> int:
+    """Fill in a root's values and the policy target of each edge, and return the move to play."""
+    node = tree.nodes[root]
+    edges = edges_of(tree, node)
+    if node.proven:
+        best = _proven_target(tree, node, weights)
+    else:
+        best = selection.policy_target(tree, root, params, weights)
+        if solver.falls_back(tree, node, edges[best], solver.DOUBT):
+            best = solver.fallback_edge(tree, node)
+    _normalize(weights)
+    played = best
+    if params.explore:
+        best, played = selection.explore(tree, root, params, weights, best)
+    for edge, values in (edges[best], best_values), (edges[played], played_values):
+        copy(tree.values[root if node.proven or edge.child == NONE else edge.child], values)
+    return int(edges[played].action)
+
+
+@kernel
+def choose_proofs(tree: BatchedTree, used_nodes: int, chosen: Integers) -> None:
+    """Fill each tree's row with its most visited proven inner nodes, and the rest with NONE."""
+    for root in range(len(chosen)):
+        fill(chosen[root], NONE)
+    for index in range(used_nodes):
+        node = tree.nodes[index]
+        if not (node.proven and node.visits > 1 and node.parent != NONE and node.mover >= 0):
+            continue
+        ranking = chosen[node.root]
+        place = len(ranking)
+        while place and (
+            ranking[place - 1] == NONE or tree.nodes[ranking[place - 1]].visits < node.visits
+        ):
+            place -= 1
+            if place + 1 < len(ranking):
+                ranking[place + 1] = ranking[place]
+            ranking[place] = index
 
 
 @kernel
@@ -136,12 +164,17 @@ def _read_proofs(tree: BatchedTree, nodes: Integers, moves: Integers, targets: F
     first = 0
     for index in nodes:
         edges = edges_of(tree, tree.nodes[index])
-        weights = targets[first : first + len(edges)]
-        _proven_target(tree, tree.nodes[index], weights)
-        _normalize(weights)
+        read_proof(tree, index, targets[first : first + len(edges)])
         for i in range(len(edges)):
             moves[first + i] = edges[i].action
         first += len(edges)
+
+
+@inlined
+def read_proof(tree: BatchedTree, index: int, weights: Floats) -> None:
+    """Fill in the policy target of each edge of a proven node."""
+    _proven_target(tree, tree.nodes[index], weights)
+    _normalize(weights)
 
 
 @inlined

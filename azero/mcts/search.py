@@ -4,12 +4,11 @@ import math
 import time
 from collections.abc import Iterator
 
-from numba.core.errors import NumbaError
-
 from azero.core.seeds import Seeds
 from azero.errors import Stopped
 from azero.game.base import Game
 from azero.game.batch import PositionBatch, locating
+from azero.game.compiled.game import suppress_faults
 from azero.mcts.evaluators import Evaluator
 from azero.mcts.fused import FusedDriver, fused_driver
 from azero.mcts.pool import NodePool
@@ -60,15 +59,14 @@ class Search:
         short: SearchSettings | None = None,
     ) -> None:
         self._game = game
-        self._should_stop = should_stop
+        self.should_stop = should_stop
         self._settings = settings
-        self._most_proofs = proofs if settings.solver else 0
+        self.most_proofs = proofs if settings.solver else 0
         self._most_forced_moves = _MOST_FORCED_MOVES if extensions and settings.solver else 0
         self.seconds = seconds  # a clock may change it from move to move
         self.pool = NodePool(game)
         self._stepwise = StepwiseDriver(game, evaluator, self.pool)
-        self._fused = fused_driver(game, evaluator, self.pool)
-        self._edges_a_tree = 0
+        self.fused = fused_driver(game, evaluator, self.pool)
         self._may_keep_tree = False
         self._explore = explore
         self._haste = haste
@@ -76,7 +74,7 @@ class Search:
         self._long = settings
         self._short = short or settings
         self._sims_a_second: float | None = None  # as last measured against the clock
-        self._params = self._params_for(settings.sims)
+        self.params = self._params_for(settings.sims)
 
     @property
     def temperature(self) -> float:
@@ -95,7 +93,7 @@ class Search:
             raise ValueError("Cannot search where no player is to move.")
         done = 0
         while done < len(positions):
-            rows = slice(done, done + self._trees_at_once())
+            rows = slice(done, done + self.trees_at_once())
             done = rows.stop
             part = positions if rows.start == 0 and done >= len(positions) else positions[rows]
             with locating(positions.game, self.pool.used_states, self.pool.history):
@@ -119,7 +117,7 @@ class Search:
     def _use(self, settings: SearchSettings, sims: int) -> None:
         self._may_keep_tree &= settings is self._settings  # the priors have its temperature
         self._settings = settings
-        self._params = self._params_for(sims)
+        self.params = self._params_for(sims)
 
     def _search(
         self, positions: PositionBatch, seeds: Seeds, seconds: float | None = None
@@ -127,32 +125,35 @@ class Search:
         pool = self.pool
         started = time.perf_counter()
         self._start(positions, seeds)
-        is_done = False
-        if self._fused:
-            try:
-                self._simulate(self._fused, started, seconds)
-                is_done = True
-            except (Stopped, NumbaError):
-                raise
-            except Exception:  # Python explains the fault, or does what compiled code cannot
-                pool.plant(positions, seeds)
-        if not is_done:
+        if not self._simulate_in_kernel(positions, seeds, started, seconds):
             self._simulate(self._stepwise, started, seconds)
-        self._may_keep_tree = self._params.single_game
-        self._edges_a_tree = max(self._edges_a_tree, pool.used_edges // len(positions))
-        most = self._most_proofs
+        self._may_keep_tree = self.params.single_game
+        pool.note_size(len(positions))
+        most = self.most_proofs
         proofs = Proofs.of(pool.tree, pool.used_states(), most) if most else None
-        return SearchResult.of(pool.tree, self._params, proofs)
+        return SearchResult.of(pool.tree, self.params, proofs)
 
     def _start(self, positions: PositionBatch, seeds: Seeds) -> None:
         """Keep the last tree if it has the position, or else plant new ones."""
         pool = self.pool
         may_keep = self._may_keep_tree
         self._may_keep_tree = False  # until this search has finished
-        most_nodes = min(_NODES_AT_ONCE, _SEARCHES_KEPT * self._params.sims)
+        most_nodes = min(_NODES_AT_ONCE, _SEARCHES_KEPT * self.params.sims)
         has_room = pool.used_nodes < most_nodes and pool.used_edges < _EDGES_AT_ONCE
         if not (may_keep and has_room and pool.move_root(positions, seeds)):
             pool.plant(positions, seeds)
+
+    def _simulate_in_kernel(
+        self, positions: PositionBatch, seeds: Seeds, started: float, seconds: float | None
+    ) -> bool:
+        """Return whether that has worked. If not, the trees are ready for another driver."""
+        if not self.fused:
+            return False
+        with suppress_faults():
+            self._simulate(self.fused, started, seconds)
+            return True
+        self.pool.plant(positions, seeds)
+        return False
 
     def _simulate(
         self, driver: FusedDriver | StepwiseDriver, started: float, seconds: float | None
@@ -162,14 +163,14 @@ class Search:
         stretch = min(_LONGEST_STRETCH, _STRETCH_SHARE * (seconds or math.inf))
         goes_on = True
         while goes_on:
-            if self._should_stop():
+            if self.should_stop():
                 raise Stopped
-            goes_on = driver.advance(self._params, stretch)
+            goes_on = driver.advance(self.params, stretch)
             if seconds and (made := roots["simulations"].max()):
                 spent = (time.perf_counter() - started) / len(roots)
                 self._sims_a_second = float(made / max(spent, 1e-9))
                 sims = min(self._settings.sims, math.ceil(seconds * self._sims_a_second))
-                self._params = self._params._replace(sims=sims)
+                self.params = self.params._replace(sims=sims)
 
     def _params_for(self, sims: int) -> SearchParams:
         settings = self._settings
@@ -197,13 +198,14 @@ class Search:
             result_factor=float(settings.result_factor),
         )
 
-    def _trees_at_once(self) -> int:
+    def trees_at_once(self) -> int:
         spec = self._game.spec
-        params = self._params
+        params = self.params
+        edges_a_tree = self.pool.most_edges_a_tree
         numbers_a_leaf = spec.actions + math.prod(spec.observation_shape)
         limits = (
             _NODES_AT_ONCE // (params.sims + 1),
-            _EDGES_AT_ONCE // self._edges_a_tree if self._edges_a_tree else _FIRST_TREES,
+            _EDGES_AT_ONCE // edges_a_tree if edges_a_tree else _FIRST_TREES,
             _NUMBERS_IN_A_ROUND // (numbers_a_leaf * params.leaves),
         )
         return max(1, min(limits))

@@ -1,7 +1,10 @@
 """Compiles or loads every kernel on a throwaway network, so that the budget pays for none."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from azero.errors import InputError, Stopped
 from azero.game.hidden import is_hidden
 from azero.game.openings import sample_start
 from azero.parallel.workers import run_on_workers
@@ -31,8 +34,10 @@ def warm_up(run: Run) -> None:
     load_kernels(0)
     if not isinstance(run.workers, int):
         list(run.workers.each(load_kernels, range(run.workers.cores), lambda: False))
-    elif config.selfplay.games and not SelfPlay.of(config, agent).suits_threads(run.workers):
+    elif config.selfplay.games and not run.game.is_compiled:
         run_on_workers(load_kernels, config.resources.cores, run.workers, threads=False)
+    if config.selfplay.games and not config.by_gradient:
+        _begin_a_game(SelfPlay.of(config, agent))
 
     start = sample_start(run.game)
     movers, legal, returns = start.status
@@ -46,3 +51,10 @@ def warm_up(run: Run) -> None:
         method = PolicyGradient(config, agent, learner, Critic(run.game, config.seed))
         sampled = method.sampler(0, 0.0).play(np.arange(min(_FEW_GAMES, config.selfplay.games)), 1)
         method.train(sampled, 0.0, np.random.default_rng(0))
+
+
+def _begin_a_game(selfplay: SelfPlay) -> None:
+    """It is stopped at the second time of asking. Chance may have ended it before that."""
+    answers = iter([False])
+    with suppress(Stopped, InputError):
+        selfplay.play(np.arange(1), 1, lambda: next(answers, True))

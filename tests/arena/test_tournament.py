@@ -78,7 +78,7 @@ def test_a_limit_in_time_follows_the_clock(kind, monkeypatch, trained_run, ticta
         now[0] += 1e-3 * len(leaves.states)
         return evaluate(leaves)
 
-    search._fused, search._stepwise._evaluator = None, timed
+    search.fused, search._stepwise._evaluator = None, timed
     starts = PositionBatch.initial(tictactoe, 20)
     search(starts, np.arange(20))
     before = now[0]

@@ -1,11 +1,9 @@
 """The search in one kernel, against the same phases driven from Python."""
 
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
-import azero
 from azero.authoring.loading.registry import load_game
 from azero.errors import RulesError, Stopped
 from azero.game.batch import PositionBatch
@@ -13,55 +11,9 @@ from azero.game.openings import random_openings
 from azero.mcts.evaluators import NetworkEvaluator
 from azero.mcts.search import Search
 from azero.mcts.stepwise import StepwiseDriver
-from azero.training.settings.request import load_config
-from azero.training.state import new_agent
+from tests.compiled_games import LateFault, Takers, network_for
 from tests.settings import search_settings
 from tests.toy_games import fast_dice
-
-
-@dataclass
-class Heap:
-    stones: np.ndarray
-    weight: np.ndarray
-    last: int | None = None
-    turn: int = 0
-
-
-class Takers(azero.Rules):
-    """Three seats, the default observation, and a limit that ends many games."""
-
-    players = 3
-    actions = 3
-    max_moves = 8
-
-    def start(self):
-        return Heap(np.array([130, 147], np.uint8), np.array([0.5], np.float32))
-
-    def to_play(self, state):
-        return state.turn
-
-    def legal(self, state):
-        return [0, 1, 2]
-
-    def play(self, state, move):
-        state.stones[1] -= move + 1
-        state.weight[0] -= 0.25 * move
-        state.last = move
-        state.turn = (state.turn + 1) % 3
-
-    def result(self, state):
-        if state.stones[1] > state.stones[0]:
-            return None
-        return [1 if seat == state.turn else -0.5 for seat in range(3)]
-
-
-def network_for(game, outlook=False):
-    config = load_config("tictactoe", {"network.blocks": 1, "network.channels": 8})
-    agent = new_agent(config, game)
-    rng = np.random.default_rng(0)
-    for weight in agent.network.trainable_weights:
-        weight.value[...] += rng.normal(0, 0.1, weight.shape)
-    return agent.freeze(outlook=outlook)
 
 
 def both_searches(game, megabytes=1, predict=None, settings=None, **options):
@@ -137,14 +89,6 @@ def test_the_default_observation_is_the_same_as_in_python():
     in_python = PositionBatch.replay(game.plain, list(positions.histories))
     np.testing.assert_array_equal(positions.observe(), in_python.observe())
     assert game.gave_up is None
-
-
-class LateFault(Takers):
-    def legal(self, state):
-        return [0, 1, 2] if state.weight[0] > -3.1 else [0, 3]
-
-    def result(self, state):
-        return None
 
 
 def test_a_fault_deep_in_the_tree_is_explained_with_its_moves():

@@ -94,7 +94,7 @@ def test_it_agrees_in_the_fused_kernel_too():
     )
     network = agent.freeze()
     search = Search(agent.game, NetworkEvaluator(agent.game, network, 1, False), config.search)
-    assert search._fused
+    assert search.fused
     for position in some_positions(agent.game, 10):
         visits = search(position._batch, np.arange(1)).edges["visits"].tolist()
         assert visits == list(plain_puct(position, network, config.search.sims).values())

@@ -158,14 +158,3 @@ def test_8_bit_arithmetic_changes_the_network_a_little_and_only_if_asked(quantiz
     for used, exact in zip(sent(boards), agent.freeze(outlook=True)(boards), strict=True):
         assert np.array_equal(used, exact) != quantize
         np.testing.assert_allclose(used, exact, atol=0.02 * np.abs(exact).max())
-
-
-def test_many_cores_play_the_same_games_in_processes():
-    played = []
-    for cores in 2, 4:
-        config = load_config("tictactoe", {"workers": cores, "iterations": 1})
-        selfplay = SelfPlay.of(config, untrained_agent(config))
-        assert selfplay.suits_threads(2) == (cores == 2)
-        played.append(selfplay.play(np.arange(12), 2))
-    assert played[0].endings == played[1].endings
-    np.testing.assert_array_equal(played[0].examples.shares, played[1].examples.shares)

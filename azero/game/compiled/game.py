@@ -2,15 +2,16 @@
 
 import math
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numba.core.errors import NumbaError
 
 from azero.core.seeds import Seeds
-from azero.errors import InputError, RulesError
+from azero.errors import InputError, RulesError, Stopped
 from azero.game import common
 from azero.game.base import Game, Status, Wins
 from azero.game.compiled import loops
@@ -22,6 +23,17 @@ from azero.game.rules import BaseRules, Numbers
 from azero.game.spec import Floats, GameSpec, Integers, States
 
 Answer = TypeVar("Answer")
+
+
+@contextmanager
+def suppress_faults() -> Iterator[None]:
+    """Go on after a kernel has failed, so that Python explains that, or does what it could not."""
+    try:
+        yield
+    except (Stopped, NumbaError):
+        raise
+    except Exception:
+        return
 
 
 class CompiledGame(Game):

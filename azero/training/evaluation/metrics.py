@@ -82,8 +82,9 @@ def _losses(predict: Predictor, examples: Examples) -> tuple[float, float, float
     legal = logits[rows, examples.moves].astype(np.float64)
     log_priors = legal - np.logaddexp.reduceat(legal, examples.starts)[rows]
     most = np.log(examples.move_counts).sum()
+    # A dot product would wake the threads of BLAS, which then spin on the learner's cores.
     return (
-        float(-examples.shares @ log_priors / len(examples)),
+        float(-np.sum(examples.shares * log_priors) / len(examples)),
         float(np.mean((values - examples.values) ** 2)),
-        float(-np.exp(log_priors) @ log_priors / most) if most else 1.0,
+        float(-np.sum(np.exp(log_priors) * log_priors) / most) if most else 1.0,
     )

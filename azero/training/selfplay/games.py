@@ -15,8 +15,9 @@ from azero.core.seeds import Seeds, derive_all
 from azero.errors import InputError
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch, is_set_up
+from azero.game.compiled.game import suppress_faults
 from azero.game.fingerprint import SampleGame
-from azero.game.openings import random_openings
+from azero.game.openings import first_histories, random_openings
 from azero.game.plain.remembering import RememberingGame
 from azero.game.spec import Integers
 from azero.game.survey import survey
@@ -25,6 +26,7 @@ from azero.mcts.search import Search
 from azero.mcts.settings import SearchSettings
 from azero.parallel.workers import ShouldStop, Workers, WorkQueue, even_share, run_on_workers
 from azero.training.data.examples import Examples
+from azero.training.selfplay import fused
 from azero.training.selfplay.finished import FinishedGames
 from azero.training.selfplay.records import Ending, Share, Step, endings_of, results_by_game
 from azero.training.selfplay.restarts import draw_undecided
@@ -36,8 +38,7 @@ _OPENING_MOVES = -2
 _LUCK = -3
 _RESTART = -4
 _HASTE = 0.25  # what a won position gains in value when the log of its moves left falls by 1
-_MOST_THREADS = 3  # more spend their time waiting for the GIL
-_EFFICIENT_BATCH = 64  # games in flight
+_EFFICIENT_IN_A_KERNEL = 16  # games in flight
 _SAMPLE_GAMES = 32
 _SAMPLE_ACTIONS = 2000
 
@@ -112,7 +113,7 @@ class SelfPlay:
         """Play the games of these ids. Workers share one queue, so a slow core holds nobody up."""
         started = time.perf_counter()
         job = partial(self._work, ids, self._in_flight(len(ids), workers))
-        threads = self.suits_threads(workers)
+        threads = self.game.is_compiled
         found = run_on_workers(job, len(ids), workers, threads, should_stop, on_finished)
         shares = [share for share in found if share]
         if not shares:
@@ -151,19 +152,12 @@ class SelfPlay:
             finished=time.perf_counter(),
         )
 
-    def suits_threads(self, workers: Workers) -> bool:
-        return self.game.is_compiled and not self._has_many_cores(workers)
-
-    def _has_many_cores(self, workers: Workers) -> bool:
-        """Then local workers are processes, even for compiled rules."""
-        is_local = isinstance(workers, int) and self.resources.device == "cpu"
-        return is_local and self.resources.cores > _MOST_THREADS
-
     def _in_flight(self, games: int, workers: Workers) -> int:
-        """Among many cores some may be slow, so half of the games wait for whichever is free."""
+        """Games and cores differ in speed, so half of the games wait for whichever is free."""
         share = even_share(games, workers)
-        if self._has_many_cores(workers):
-            share = min(share, max(_EFFICIENT_BATCH, share // 2))
+        if isinstance(workers, int) and workers > 1 and self.resources.device == "cpu":
+            efficient = _EFFICIENT_IN_A_KERNEL if self.game.is_compiled else share
+            share = min(share, max(efficient, share // 2))
         return min(self.resources.parallel, share)
 
     def _work(self, ids: Integers, in_flight: int, queue: WorkQueue) -> Share | None:
@@ -188,6 +182,7 @@ class SelfPlay:
         games = np.arange(0)
         steps = list[Step]()
         endings = list[Ending]()
+        is_fused = search.fused is not None
         while True:
             # Openings are cheap only in bulk, so games join once half of the places are free.
             while 2 * len(games) <= in_flight and len(
@@ -198,9 +193,13 @@ class SelfPlay:
                 games = np.concatenate([games, joining[openings.live]])
             if not len(games):
                 break
-            found = search(positions, derive_all(seeds[games], positions.plies))
-            steps.append(Step.of(games, positions, found))
-            positions = positions.after(found.actions).settled(luck[games])
+            made = None
+            if is_fused:
+                with suppress_faults():
+                    made = fused.play_on(search, games, positions, seeds[games], luck[games])
+                is_fused = made is not None
+            step, positions = made or _play_on(search, games, positions, seeds[games], luck[games])
+            steps.append(step)
             if not (live := positions.live).all():
                 ended = endings_of(games[~live], positions[~live])
                 endings += ended
@@ -223,11 +222,10 @@ class SelfPlay:
         share = self.settings.restarts if self.starts else 0
         rows = np.flatnonzero(derive_all(seeds, _RESTART) % 2**32 < share * 2**32)
         lengths[rows] = 0
-        openings = random_openings(game, lengths, derive_all(seeds, _OPENING_MOVES), ids)
-        if not len(rows):
-            return openings
-        histories = [self.starts[number % len(self.starts)] for number in games[rows].tolist()]
-        return openings.replacing(rows, PositionBatch.replay(game, histories))
+        histories = first_histories(game, ids)
+        for row in rows.tolist():
+            histories[row] = self.starts[games[row] % len(self.starts)]
+        return random_openings(game, lengths, derive_all(seeds, _OPENING_MOVES), histories)
 
     def _next_starts(self, played: FinishedGames, ids: Integers) -> list[History]:
         if not self.settings.restarts:
@@ -238,6 +236,14 @@ class SelfPlay:
         histories = {ending.game: ending.history for ending in played.endings}
         places = zip(played.games[rows].tolist(), played.depths[rows].tolist(), strict=True)
         return [histories[game][:depth] for game, depth in places]
+
+
+def _play_on(
+    search: Search, games: Integers, positions: PositionBatch, seeds: Seeds, luck: Seeds
+) -> tuple[Step, PositionBatch]:
+    """Make one move in each game."""
+    found = search(positions, derive_all(seeds, positions.plies))
+    return Step.of(games, positions, found), positions.after(found.actions).settled(luck)
 
 
 def _is_won_or_lost(game: Game) -> bool:

@@ -46,13 +46,13 @@ class Searched(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One move in each game that was in flight. Most work is left for later, to do in bulk."""
+    """Some moves of the games that were in flight. Most work is left for later, to do in bulk."""
 
     played: Searched
     depths: Integers  # the lengths of their histories
     played_values: Floats
     proofs: Searched | None
-    simulations: Integers
+    simulations: int
 
     @classmethod
     def of(cls, games: Integers, before: PositionBatch, found: SearchResult) -> "Step":
@@ -81,7 +81,7 @@ class Step(NamedTuple):
             depths=np.fromiter(map(len, before.histories), np.int64),
             played_values=found.played_values,
             proofs=proven,
-            simulations=found.simulations,
+            simulations=int(found.simulations.sum()),
         )
 
 
@@ -121,7 +121,7 @@ class Share:
             played_values=np.concatenate([step.played_values for step in steps]),
             proofs=proofs.examples(game.spec),
             proof_games=proofs.games,
-            simulations=int(np.concatenate([step.simulations for step in steps]).sum()),
+            simulations=sum(step.simulations for step in steps),
             endings=endings,
             seconds=seconds,
             rules_seconds=rules_seconds,

@@ -13,6 +13,7 @@ from azero.core.seeds import Seeds, derive_all, draw_all
 from azero.errors import InputError, Stopped
 from azero.game.base import Game
 from azero.game.batch import PositionBatch
+from azero.game.openings import first_histories
 from azero.game.scales import ResultScale
 from azero.game.spec import Floats, Integers, Mask
 from azero.mcts.evaluators import Predictor
@@ -132,7 +133,8 @@ class Sampler:
         seeds = derive_all(self.seed, ids)
         luck = derive_all(seeds, _LUCK)
         while len(games := queue.take(in_flight)):
-            positions = PositionBatch.at_starts(self.game, ids[games]).settled(luck[games])
+            histories = first_histories(self.game, ids[games])
+            positions = PositionBatch.replay(self.game, histories).settled(luck[games])
             steps = list[_Turns]()
             endings = list[Ending]()
             while positions.live.any():
