@@ -24,7 +24,7 @@ def network_settings(**changes):
 
 def training_settings(**changes):
     rest = {"learning_rate": 0.015, "batch_size": 128, "reuse": 2.5, "reuse_range": 1}
-    rest |= {"method": "search"}
+    rest |= {"method": "search", "optimizer": "adam", "equivariant": False}
     return convert(
         _FIXED["training"] | rest | {"replay_size": 1000, "foresight": 8.0} | changes,
         TrainingSettings,

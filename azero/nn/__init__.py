@@ -30,11 +30,12 @@ from azero.nn.losses import (
     SparseCategoricalCrossentropy,
 )
 from azero.nn.model import Model, Sequential, load_model
-from azero.nn.optimizers import SGD, Adam, RMSprop
+from azero.nn.optimizers import SGD, SOAP, Adam, RMSprop
 from azero.nn.schedules import CosineDecay, ExponentialDecay, PiecewiseConstantDecay
 
 __all__ = [
     "SGD",
+    "SOAP",
     "Activation",
     "Adam",
     "Add",

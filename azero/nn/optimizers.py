@@ -1,7 +1,7 @@
-"""Optimisers, with Keras 3's arithmetic."""
+"""Optimisers. Those that Keras 3 has follow its arithmetic."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -9,11 +9,13 @@ import numpy as np
 from array_api_compat import is_cupy_array
 
 from azero.errors import look_up
+from azero.nn import eigenbases
 from azero.nn.arrays import CPU, Array, device_of, matching, namespace, overwrite
 from azero.nn.cuda.training import GpuUpdatePlan
-from azero.nn.kernels import updates
+from azero.nn.kernels import memory, updates
 from azero.nn.kernels.tape import Tape
 from azero.nn.layer import Weight
+from azero.nn.ties import Ties
 
 Pairs = list[tuple[Array, Weight]]
 
@@ -37,7 +39,8 @@ class Optimizer:
             if not 0 <= getattr(self, name, 0) < 1:
                 raise ValueError(f"{name} must be from 0 up to 1, not {getattr(self, name)}.")
         self.iterations = 0
-        self._state: dict[Weight, list[Array]] = {}
+        self._state: dict[Weight, dict[str, Array]] = {}
+        self._ties: Mapping[Weight, Ties] = {}
         self._clipped: dict[Weight, Array] = {}
         self._tape, self._taped = Tape(), list[int]()
         self._plain_pairs: Pairs = []
@@ -54,16 +57,24 @@ class Optimizer:
 
     @property
     def state_names(self) -> tuple[str, ...]:
-        """The names of the arrays that are kept for each weight."""
+        """The names of the arrays that are kept for each weight, and have its shape."""
         raise NotImplementedError
 
-    def state_of(self, weight: Weight) -> list[Array]:
+    def state_of(self, weight: Weight) -> dict[str, Array]:
         if weight not in self._state:
-            xp = namespace(weight.value)
-            self._state[weight] = [xp.zeros_like(weight.value) for _ in self.state_names]
+            self._state[weight] = self._first_state(weight.value)
         state = self._state[weight]
-        state[:] = map(device_of(weight.value).put, state)  # the weight may have moved
+        for name, array in state.items():
+            state[name] = device_of(weight.value).put(array)  # the weight may have moved
         return state
+
+    def _first_state(self, value: Array) -> dict[str, Array]:
+        return {name: namespace(value).zeros_like(value) for name in self.state_names}
+
+    def tie(self, ties: Mapping[Weight, Ties]) -> None:
+        """Keep the tied entries of these weights equal. Their gradients are averaged in place."""
+        self._ties = ties
+        self._taped = []
 
     def apply_gradients(self, gradients_and_weights: Iterable[tuple[Array, Weight]]) -> None:
         pairs = list(gradients_and_weights)
@@ -79,18 +90,28 @@ class Optimizer:
         self.iterations += 1
         factors = 1 - rate * (self.weight_decay or 0), *self._factors(rate)
         self._taped_factors[: len(factors)] = factors
+        for gradient, weight in self._plain_pairs:
+            if weight in self._ties:
+                self._ties[weight].average(gradient)
         self._tape.run()
         if self._graph:
             self._graph(factors)
             return
         calls = [
-            (weight.value, matching(weight.value, gradient), self.state_of(weight))
+            (weight.value, matching(weight.value, gradient), list(self.state_of(weight).values()))
             for gradient, weight in self._plain_pairs
         ]
         for arrays in calls:
             self._update(*arrays, *factors)
-        if is_repeated and _suit_a_graph(self._plain_pairs):
+        for _, weight in self._plain_pairs:
+            if weight in self._ties:
+                self._ties[weight].average(weight.value)
+        if is_repeated and self._is_elementwise and _suit_a_graph(self._plain_pairs):
             self._graph = GpuUpdatePlan(self._update, calls, len(factors))
+
+    @property
+    def _is_elementwise(self) -> bool:
+        return not self._ties
 
     def _clip(self, pairs: Pairs) -> Pairs:
         norms = [float(namespace(g).linalg.vector_norm(g)) for g, _ in pairs]
@@ -117,11 +138,18 @@ class Optimizer:
             is_here = device_of(value) == device_of(gradient) == CPU
             is_single = is_here and value.dtype == gradient.dtype == np.float32
             if is_single and gradient.flags.c_contiguous:
-                arrays = value, gradient, *self.state_of(weight)
-                tape.call(self._kernel(), value.size, *arrays, self._taped_factors)
+                if ties := self._ties.get(weight):
+                    ties.record_average(tape, gradient)
+                self._record_update(tape, gradient, weight)
+                if ties:
+                    ties.record_average(tape, value)
             else:
                 plain_pairs.append((gradient, weight))
         self._tape, self._plain_pairs = tape, plain_pairs
+
+    def _record_update(self, tape: Tape, gradient: Array, weight: Weight) -> None:
+        arrays = weight.value, gradient, *self.state_of(weight).values()
+        tape.call(self._kernel(), weight.value.size, *arrays, self._taped_factors)
 
     def _kernel(self) -> Callable[..., None]:
         """Return the kernel that does what `_update` does."""
@@ -240,7 +268,57 @@ class MovingAverage(Optimizer):
         weight += factors[1] * (gradient - weight)
 
 
-BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop, "sgd": SGD}
+@dataclass(eq=False)
+class SOAP(Adam):
+    """Adam in the eigenbasis of the gradients' covariance (Vyas et al. 2024).
+
+    A kernel has a basis for its taps, one for its inputs and one for its outputs. Biases, and
+    kernels too large for that to pay, get plain Adam.
+    """
+
+    beta_2: float = 0.99
+    epsilon: float = 1e-8
+
+    def apply_gradients(self, gradients_and_weights: Iterable[tuple[Array, Weight]]) -> None:
+        pairs = list(gradients_and_weights)
+        if eigenbases.are_due(self.iterations):
+            for gradient, weight in pairs:
+                weight.check_shape(gradient, "its gradient")
+                if ties := self._ties.get(weight):
+                    ties.average(gradient)
+            eigenbases.refresh(
+                (self.state_of(weight), gradient)
+                for gradient, weight in pairs
+                if eigenbases.axes_of(weight.shape)
+            )
+        super().apply_gradients(pairs)
+
+    @property
+    def _is_elementwise(self) -> bool:
+        return False
+
+    def _first_state(self, value: Array) -> dict[str, Array]:
+        return super()._first_state(value) | eigenbases.first_state(value)
+
+    def _record_update(self, tape: Tape, gradient: Array, weight: Weight) -> None:
+        if not (axes := eigenbases.axes_of(weight.shape)):
+            super()._record_update(tape, gradient, weight)
+            return
+        mean, square, *bases = self.state_of(weight).values()
+        shape = *axes, memory.round_up(axes[-1])
+        room = tuple(memory.zeros(*axes[:2], shape[-1]) for _ in range(2))
+        arrays = weight.value, gradient, mean, square, tuple(bases[: len(axes)])
+        tape.call(updates.soap, shape, *arrays, room, self._taped_factors)
+
+    def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
+        keep, *adams = factors
+        bases = state[2:5]
+        step = namespace(weight).zeros_like(weight)
+        super()._update(step, eigenbases.turned(gradient, bases), state[:2], 0, *adams)
+        weight[...] = keep * weight + eigenbases.turned(step, [basis.T for basis in bases])
+
+
+BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop, "sgd": SGD, "soap": SOAP}
 
 
 def resolve(optimizer: str | Optimizer) -> Optimizer:

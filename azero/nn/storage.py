@@ -113,7 +113,7 @@ def optimizer_arrays(model: Network, optimizer: Optimizer) -> Arrays:
         f"{path}/{name}": array
         for path, weight in model.named_weights.items()
         if weight.has_gradient
-        for name, array in zip(optimizer.state_names, optimizer.state_of(weight), strict=True)
+        for name, array in optimizer.state_of(weight).items()
     }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from azero import nn
 from azero.agent.agent import Agent
+from azero.agent.equivariance import make_equivariant
 from azero.agent.networks import require_own_within_limits, untrained_network, with_outlook
 from azero.agent.outputs import without_further_outputs
 from azero.agent.own_network import build_own, require_targets
@@ -45,6 +46,8 @@ def new_agent(config: Config, game: Game, start: nn.Model | None = None) -> Agen
         network, targets = build_own(reference, game.spec, config.seed)
     else:
         network = untrained_network(game, config.network, config.seed)
+    if config.training.equivariant and not config.network.is_own:
+        make_equivariant(network, game.spec)
     if config.training.outlook:
         network = with_outlook(network)
     if config.network.is_own:

@@ -1,6 +1,5 @@
 """The search in one kernel, against the same phases driven from Python."""
 
-
 import numpy as np
 import pytest
 

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from azero.core.jit import inlined, kernel
+from azero.nn.kernels.matmul import PANEL, Matrix, matmul, matrix, multiply
 from azero.nn.kernels.simd import Pointer
+
+Bases = tuple[Pointer, Pointer, Pointer]  # for the taps, the rows and the columns
 
 _ZERO: Any = np.float32(0)
 _NEGLIGIBLE = np.float32(1e-30)
@@ -78,3 +81,80 @@ def follow(size: int, weight: Pointer, value: Pointer, factors: Pointer) -> None
     share = factors[1]
     for i in range(size):
         weight[i] += share * (value[i] - weight[i])
+
+
+@kernel
+def average_groups(
+    sizes: tuple[int, int], groups: Pointer, shares: Pointer, sums: Pointer, values: Pointer
+) -> None:
+    """`groups` has the group of each value, and `shares` one over the size of each group."""
+    size, count = sizes
+    for group in range(count):
+        sums[group] = 0
+    for i in range(size):
+        sums[groups[i]] += values[i]
+    for group in range(count):
+        sums[group] *= shares[group]
+    for i in range(size):
+        values[i] = sums[groups[i]]
+
+
+@kernel
+def soap(
+    shape: tuple[int, int, int, int],  # taps, rows, columns, and those in whole vectors
+    weight: Pointer,
+    gradient: Pointer,
+    mean: Pointer,
+    square: Pointer,
+    bases: Bases,
+    room: tuple[Pointer, Pointer],  # each for [taps, rows, pitch]
+    factors: Pointer,
+) -> None:
+    """Adam's step, with the gradient turned into the bases and the step turned back."""
+    keep, rate, epsilon = factors[0], factors[1], factors[4]
+    mean_step, square_step = factors[2], factors[3]
+    taps, rows, columns, pitch = shape
+    turned, other = room
+    lines, length = (1, taps * rows * columns) if columns == pitch else (taps * rows, columns)
+    _turn(shape, gradient, columns, bases, False, turned, other)
+    for line in range(lines):
+        own, at = turned + line * pitch, line * columns
+        for i in range(length):
+            mean[at + i] = first = _moving_average(mean[at + i], own[i], mean_step)
+            square[at + i] = second = _moving_average(square[at + i], own[i] * own[i], square_step)
+            own[i] = first / (np.sqrt(second) + epsilon)
+    _turn(shape, turned, pitch, bases, True, other, turned)
+    for line in range(lines):
+        own, at = other + line * pitch, line * columns
+        for i in range(length):
+            weight[at + i] = keep * weight[at + i] - rate * own[i]
+
+
+@inlined
+def _turn(
+    shape: tuple[int, int, int, int],
+    x: Pointer,
+    x_pitch: int,
+    bases: Bases,
+    back: bool,
+    out: Pointer,
+    room: Pointer,
+) -> None:
+    """Multiply each axis by its basis, or by the transpose. `room` may be `x`."""
+    taps, rows, columns, pitch = shape
+    size = rows * pitch
+    right = _square(bases[2], columns, back)
+    matmul(matrix(x, x_pitch, 1), right, out, pitch, (taps * rows, columns, columns))
+    left = _square(bases[1], rows, not back)
+    for at in range(0, taps * size, size):
+        matmul(left, matrix(out + at, pitch, 1), room + at, pitch, (rows, rows, pitch))
+    left = _square(bases[0], taps, not back)
+    multiply(
+        left, matrix(room, size, PANEL), matrix(out, size, PANEL), (taps, taps, size), taps < 0
+    )
+
+
+@inlined
+def _square(start: Pointer, side: int, is_transposed: bool) -> Matrix:
+    square: Matrix = matrix(start, 1, side) if is_transposed else matrix(start, side, 1)
+    return square

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from azero.agent.agent import Agent
+from azero.agent.equivariance import ties_of
 from azero.agent.networks import with_auxiliary_head
 from azero.agent.outputs import further_shapes, gives_logits
-from azero.nn.optimizers import SGD, Adam, MovingAverage, Optimizer, RMSprop
+from azero.nn.optimizers import SGD, SOAP, Adam, MovingAverage, Optimizer, RMSprop
 from azero.parallel.workers import ShouldStop
 from azero.training.data.examples import Examples
 from azero.training.data.replay_buffer import ReplayBuffer
@@ -32,6 +33,7 @@ class Learner:
 
     def __init__(self, agent: Agent, settings: TrainingSettings, threads: int) -> None:
         self._settings = settings
+        self._may_tie = settings.equivariant
         own = agent.copy().network
         self._average = MovingAverage()
         self._averaged = list(zip(own.weights, agent.network.weights, strict=True))
@@ -91,6 +93,9 @@ class Learner:
         boost = _USUAL_VALUE_LOSS / np.clip(fresh_value_loss, smallest, _USUAL_VALUE_LOSS)
         value_weights = {"value": np.full(self._settings.batch_size, boost)}
         optimizer = self.network.optimizer
+        if self._may_tie:  # only now, since a resumed run has since put in its own weights
+            optimizer.tie(ties_of(self.network, self.batches.spec))
+            self._may_tie = False
         reports = []
         warm_up = _WARM_UP_STEPS if self._settings.schedule == "decay" else 1
         for batch in self.batches.draw(replay, steps, rng):
@@ -120,6 +125,8 @@ def _optimizer(settings: TrainingSettings) -> Optimizer:
     decay = settings.weight_decay
     if settings.optimizer == "sgd":
         return SGD(momentum=settings.momentum, weight_decay=decay)
+    if settings.optimizer == "soap":
+        return SOAP(beta_1=settings.momentum, weight_decay=decay)
     if settings.optimizer == "adam":
         return Adam(beta_1=settings.momentum, weight_decay=decay)
     return RMSprop(weight_decay=decay)

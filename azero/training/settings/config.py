@@ -35,7 +35,7 @@ class SelfPlaySettings(Settings, frozen=True):
 
 class TrainingSettings(Settings, frozen=True):
     method: Literal["search", "gradient"]
-    optimizer: Literal["adam", "rmsprop", "sgd"]
+    optimizer: Literal["soap", "adam", "rmsprop", "sgd"]
     momentum: Annotated[float, Meta(ge=0, lt=1)]
     learning_rate: Annotated[float, Meta(gt=0, le=1)]
     schedule: Literal["decay", "constant", "steps"]
@@ -48,6 +48,7 @@ class TrainingSettings(Settings, frozen=True):
     replay_size: Annotated[int, Meta(ge=1, le=10**8)]
     window: Annotated[float, Meta(gt=0, le=1)]  # the share of all examples that is kept
     symmetries: bool
+    equivariant: bool  # tied weights, with which the network has those symmetries
     foresight: Annotated[float, Meta(ge=0, le=100)]  # the auxiliary head's loss weight
     outlook: bool
     average: Annotated[int, Meta(ge=0, le=10**6)]  # steps in the moving average

@@ -40,7 +40,6 @@ FIXED: Values = {
     "selfplay.restarts": 0.5,
     "selfplay.cache_mb": 32.0,
     "selfplay.quantize": True,
-    "training.optimizer": "adam",
     "training.momentum": 0.9,
     "training.schedule": "decay",
     "training.weight_decay": 0.03,
@@ -73,7 +72,7 @@ class _Size(NamedTuple):
 
 # A larger network learns more slowly and gets further, and it needs better targets to do so.
 _SIZES = (
-    _Size(examples=0, blocks=3, channels=16, sims=16, learning_rate=0.01),
+    _Size(examples=0, blocks=3, channels=16, sims=16, learning_rate=0.02),
     _Size(examples=300_000, blocks=3, channels=32, sims=16, learning_rate=0.01),
     _Size(examples=1_500_000, blocks=5, channels=32, sims=24, learning_rate=0.01),
     _Size(examples=10_000_000, blocks=6, channels=48, sims=32, learning_rate=0.005),
@@ -124,6 +123,8 @@ def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Valu
         "selfplay.rounds": 16,
         "selfplay.result_weight": 0.9,
         "selfplay.overlap": 0,
+        "training.optimizer": "adam",
+        "training.equivariant": False,
         "training.learning_rate": 0.002,
         "training.batch_size": 512,
         "training.weight_decay": 0.0,
@@ -199,7 +200,11 @@ def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | 
     # Compiled rules on a few cores learn sooner if all of them play, and then all of them train.
     # On many cores, rules in Python want a worker on each, and the learner would be in their way.
     has_core_to_learn = shared_cores > 3 if game.is_compiled else 1 < shared_cores <= 3
+    # On a GPU, these two would cost more than the rest of a step.
+    is_tuned = values["network.kind"] == "resnet" and not on_gpu
     return {
+        "training.optimizer": "soap" if is_tuned else "adam",
+        "training.equivariant": is_tuned and values["training.symmetries"],
         "selfplay.games": games,
         "selfplay.parallel": 1024 if on_gpu else 512,
         "selfplay.overlap": int(has_core_to_learn),
