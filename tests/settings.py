@@ -33,6 +33,7 @@ def training_settings(**changes):
 
 def selfplay_of(game, predict, search, seed, parallel=256, **changes):
     settings = {"games": 256, "opening": 6, "candidates": 0, "restarts": 0.5, "proofs": 0}
+    settings |= {"skip_decided": 0.0}
     settings |= {"result_weight": 0.9, "quantize": True, "overlap": 0, "cache_mb": 32, "rounds": 1}
     resources = Resources(workers=1, cores=1, device="cpu", tensorboard=False, parallel=parallel)
     own = convert(settings | changes, SelfPlaySettings)

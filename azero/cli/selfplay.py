@@ -26,7 +26,11 @@ from azero.training.state import new_agent
 
 _SEED_BITS = 48  # a reader of JSON may hold no more than 53 exactly
 # A file holds the positions played and their games' results, unless the user sets otherwise.
-_PLAIN_EXAMPLES = {"selfplay.result_weight": 1.0, "selfplay.proofs": 0}
+_PLAIN_EXAMPLES = {
+    "selfplay.result_weight": 1.0,
+    "selfplay.proofs": 0,
+    "selfplay.skip_decided": 0.0,
+}
 
 
 def selfplay(options: Namespace) -> None:

@@ -15,13 +15,15 @@ from azero.game.spec import Floats, GameSpec, Integers
 Answers = tuple[Floats, Floats]  # logits and values
 
 _HASH, _SYMMETRY, _MISS, QUERY = range(4)  # the columns of the table of queries, and their number
+_MANTISSA = 23  # bits of a float32
 
 
 class Table(NamedTuple):
     cells: Integers  # the game's symmetries
     moves: Integers
-    factors: Integers  # [value of the observation, symmetry]
-    sums: Integers  # room for a hash in each symmetry
+    plane_factors: Integers
+    cell_factors: Integers  # [symmetry, cell]
+    cell_hashes: Integers  # room for those of one board
     hashes: Integers  # [slot]; a new entry replaces the one in its slot
     waiting: NDArray[np.int32]  # [slot]: 1 + its place among this batch's misses, or 0
     answers: Floats  # [slot, logits and then values]
@@ -42,14 +44,13 @@ class Cache:
         self._values = spec.value_count + extras
         width = spec.actions + self._values
         slots = math.ceil(megabytes * 2**20 / (4 * width + 12))
-        keys = derive_all(0, np.arange(math.prod(spec.observation_shape))) | 1
-        keys = keys.reshape(cells.shape[1], -1)
-        factors = np.stack([keys[np.argsort(symmetry)].ravel() for symmetry in cells], axis=1)
+        planes = math.prod(spec.observation_shape) // cells.shape[1]
         self._table = Table(
             cells=cells,
             moves=moves,
-            factors=factors,
-            sums=np.empty(len(cells), np.int64),
+            plane_factors=derive_all(0, np.arange(planes)) | 1,
+            cell_factors=derive_all(1, np.argsort(cells).ravel()).reshape(cells.shape) | 1,
+            cell_hashes=np.empty(cells.shape[1], np.int64),
             hashes=np.zeros(slots, np.int64),
             waiting=np.zeros(slots, np.int32),
             answers=np.empty((slots, width), np.float32),
@@ -67,7 +68,7 @@ class Cache:
         """Return the boards that it lacks, and logits and values that `store` will complete."""
         table = self.table()
         count = len(boards)
-        flat = boards.reshape(count, len(table.factors))
+        flat = boards.reshape(count, math.prod(boards.shape[1:]))
         missed = np.empty_like(flat)
         logits = np.empty((count, self._spec.actions), np.float32)
         values = np.empty((count, self._values), np.float32)
@@ -88,19 +89,26 @@ class Cache:
 @inlined
 def _canonical(table: Table, board: Floats) -> tuple[int, int]:
     """Return the smallest hash over the symmetries of the board, and that symmetry."""
-    bits = board.view(np.int32)
-    sums = table.sums
-    for symmetry in range(len(sums)):
-        sums[symmetry] = 0
-    for place in range(len(bits)):
-        if bits[place]:
-            scrambled = derive(bits[place], 0)
-            for symmetry in range(len(sums)):
-                sums[symmetry] += table.factors[place, symmetry] * scrambled
-    best = 0
-    for symmetry in range(len(sums)):
-        best = symmetry if sums[symmetry] < sums[best] else best
-    return derive(sums[best], 0), best
+    bits = board.view(np.uint32)
+    planes = len(table.plane_factors)
+    for cell in range(len(table.cell_hashes)):
+        own = bits[cell * planes : (cell + 1) * planes]
+        total = 0
+        for plane in range(planes):
+            number = np.int64(own[plane])
+            # The low bits of a round float are zero, and would waste those of the product.
+            total += table.plane_factors[plane] * (number ^ (number >> _MANTISSA))
+        table.cell_hashes[cell] = derive(total, 0)
+    best = smallest = 0
+    for symmetry in range(len(table.cell_factors)):
+        factors = table.cell_factors[symmetry]
+        total = 0
+        for cell in range(len(factors)):
+            total += factors[cell] * table.cell_hashes[cell]
+        if not symmetry or total < smallest:
+            best = symmetry
+            smallest = total
+    return derive(smallest, 0), best
 
 
 @inlined
@@ -130,8 +138,8 @@ def look_up(
         slot = _slot(table, key)
         if table.hashes[slot] != key:
             for cell, source in enumerate(table.cells[symmetry]):
-                for plane in range(planes):
-                    missed[misses, cell * planes + plane] = boards[row, source * planes + plane]
+                own = boards[row, source * planes : (source + 1) * planes]
+                copy(own, missed[misses, cell * planes :])
             misses += 1
             table.hashes[slot] = key
             table.waiting[slot] = misses

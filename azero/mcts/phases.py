@@ -6,7 +6,7 @@ The leaves of one round are consecutive nodes, starting at `first`.
 import math
 
 from azero.core.jit import inlined, kernel
-from azero.core.seeds import derive
+from azero.core.seeds import derive, uniform
 from azero.game.scales import to_value
 from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers
 from azero.mcts import chance, selection, solver
@@ -19,6 +19,8 @@ _SIMS_AN_EXTRA = 48
 
 _DECIDED = 0.7  # the value from which the length of a game counts
 _MOST_SAVING = 0.4
+_SURE = 0.9
+_SKIP_DRAW = -(2**40)  # an index that no other random number of a search has
 _LOWEST_LOGIT = -60.0  # below the best: its prior stays above zero in float32
 
 
@@ -35,7 +37,10 @@ def select(tree: BatchedTree, params: SearchParams, first: int, leaves: Integers
         )
         if not root.is_started:
             root.is_started = True
+            root.is_skipped = _skips(root, tree.nodes[index], params)
             selection.start(tree, index, params)
+        if root.is_skipped:
+            continue
         while count < limit and root.simulations < params.sims and not tree.nodes[index].proven:
             parent, edge = _descend(tree, params, index)
             if edge == NONE:
@@ -52,6 +57,13 @@ def select(tree: BatchedTree, params: SearchParams, first: int, leaves: Integers
                 _set_off(tree, tree.nodes[child])
                 _back_up(tree, params, child)
     return count
+
+
+@inlined
+def _skips(root: Record, node: Record, params: SearchParams) -> bool:
+    """Where the result is all but sure, search has little to teach."""
+    is_sure = abs(node.estimate) > _SURE and not node.proven
+    return bool(is_sure and uniform(root.seed, _SKIP_DRAW) < params.skipped_share)
 
 
 @inlined

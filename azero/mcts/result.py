@@ -7,7 +7,7 @@ import numpy as np
 
 from azero.core.jit import inlined, kernel
 from azero.game.compiled.loops import copy, fill
-from azero.game.spec import Floats, Integers, States
+from azero.game.spec import Floats, Integers, Mask, States
 from azero.mcts import selection, solver
 from azero.mcts.tree import NONE, BatchedTree, Record, Records, SearchParams, edges_of
 
@@ -53,6 +53,7 @@ class SearchResult(NamedTuple):
     edges: Records  # one for each legal move, with its action, prior, visits and value
     policy: Floats  # for each of those edges: the policy target
     simulations: Integers  # [B]: fewer than allowed where the result was proven
+    is_skipped: Mask  # [B]: the policy alone has chosen the move
     proofs: Proofs | None
 
     @classmethod
@@ -72,6 +73,7 @@ class SearchResult(NamedTuple):
             edges=edges,
             policy=targets,
             simulations=tree.roots["simulations"].astype(np.int64),
+            is_skipped=tree.roots["is_skipped"].copy(),
             proofs=proofs,
         )
 
@@ -123,15 +125,18 @@ def read_root(
     """Fill in a root's values and the policy target of each edge, and return the move to play."""
     node = tree.nodes[root]
     edges = edges_of(tree, node)
+    is_skipped = tree.roots[root].is_skipped
     if node.proven:
         best = _proven_target(tree, node, weights)
+    elif is_skipped:
+        best = _priors(edges, weights)
     else:
         best = selection.policy_target(tree, root, params, weights)
         if solver.falls_back(tree, node, edges[best], solver.DOUBT):
             best = solver.fallback_edge(tree, node)
     _normalize(weights)
     played = best
-    if params.explore:
+    if params.explore and not is_skipped:
         best, played = selection.explore(tree, root, params, weights, best)
     for edge, values in (edges[best], best_values), (edges[played], played_values):
         copy(tree.values[root if node.proven or edge.child == NONE else edge.child], values)
@@ -175,6 +180,16 @@ def read_proof(tree: BatchedTree, index: int, weights: Floats) -> None:
     """Fill in the policy target of each edge of a proven node."""
     _proven_target(tree, tree.nodes[index], weights)
     _normalize(weights)
+
+
+@inlined
+def _priors(edges: Records, weights: Floats) -> int:
+    """Fill in the priors, and return the favourite."""
+    best = 0
+    for i in range(len(edges)):
+        weights[i] = edges[i].prior
+        best = i if weights[i] > weights[best] else best
+    return best
 
 
 @inlined

@@ -35,12 +35,14 @@ _STRETCH_SHARE = 0.05  # of a move's time
 class Search:
     """A search owns its trees and its evaluator, so each thread needs its own.
 
-    Self-play sets `explore`, and may keep up to `proofs` proven positions from each tree. With
-    `haste`, the last of the evaluator's values measures the moves left, and a winner cuts it. With
-    `seconds` for a move, `settings.sims` is only the most, and `short` has the settings for a move
-    that gets fewer than `puct_from` simulations. With `single_game`, positions come one at a time:
-    it fills batches from one tree, and keeps that tree for the next move. With `extensions`, a
-    simulation goes on through forced moves, so that an exchange is judged once it is over.
+    Self-play sets `explore`, and may keep up to `proofs` proven positions from each tree. It leaves
+    `skipped_share` of the positions that look decided to the policy. With `haste`, the last of the
+    evaluator's values measures the moves left, and a winner cuts it.
+
+    With `seconds` for a move, `settings.sims` is only the most, and `short` has the settings for a
+    move that gets fewer than `puct_from` simulations. With `single_game`, positions come one at a
+    time: it fills batches from one tree, and keeps that tree for the next move. With `extensions`,
+    a simulation goes on through forced moves, so that an exchange is judged once it is over.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class Search:
         *,
         explore: bool = False,
         proofs: int = 0,
+        skipped_share: float = 0.0,
         haste: float = 0.0,
         seconds: float | None = None,
         single_game: bool = False,
@@ -69,6 +72,7 @@ class Search:
         self.fused = fused_driver(game, evaluator, self.pool)
         self._may_keep_tree = False
         self._explore = explore
+        self._skipped_share = skipped_share
         self._haste = haste
         self._is_single_game = single_game
         self._long = settings
@@ -178,6 +182,7 @@ class Search:
         return SearchParams(
             rule=RULES.index(settings.kind),
             explore=self._explore,
+            skipped_share=float(self._skipped_share),
             sims=sims,
             solver=settings.solver,
             looks_ahead=settings.solver and sims > 0,  # the raw policy gets no help

@@ -19,6 +19,7 @@ ROOT = np.dtype(
         ("seed", np.int64),
         ("simulations", np.int32),  # started so far
         ("is_started", np.bool_),
+        ("is_skipped", np.bool_),  # in self-play: it gets no simulations, since it looks decided
         # Gumbel's sequential halving:
         ("candidates", np.int32),  # moves at the start
         ("width", np.int32),  # moves still in the race
@@ -74,6 +75,7 @@ class SearchParams(NamedTuple):
 
     rule: int  # from `selection.RULES`
     explore: bool  # self-play: add noise at the root
+    skipped_share: float  # of the roots that look decided
     sims: int
     solver: bool
     looks_ahead: bool  # for wins in one

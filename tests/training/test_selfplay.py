@@ -20,7 +20,7 @@ def play(game, ids, workers=1, sims=8, kind="gumbel", **settings):
     selfplay = selfplay_of(game, fake_network(game), search, 3, **settings)
     games = selfplay.play(np.array(ids), workers)
     shapes = {"outlook": (3,), "changes": game.spec.observation_shape}
-    return with_targets(games.examples, games.played, built_in_targets(training_settings()), shapes)
+    return with_targets(games, built_in_targets(training_settings()), shapes)
 
 
 def same(first, second):

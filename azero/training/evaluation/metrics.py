@@ -20,7 +20,7 @@ _MOST_HELD_OUT = 4096
 
 def describe_games(played: SelfPlayResult, game: Game, scale: ResultScale) -> Metrics:
     spec = game.spec
-    boards = played.examples.boards[: played.moves]
+    boards = played.played.boards
     endings = played.endings
     rows = boards.reshape(len(boards), -1)
     results = np.array([ending.result for ending in endings])

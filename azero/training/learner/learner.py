@@ -58,7 +58,7 @@ class Learner:
 
     def examples_of(self, games: SelfPlayResult) -> Examples:
         """Return the examples of the games, with a target for each output."""
-        return with_targets(games.examples, games.played, self._targets, self._shapes)
+        return with_targets(games, self._targets, self._shapes)
 
     def rate_at(self, progress: float) -> float:
         """A decaying rate holds for a third of the run, and then falls in a straight line."""

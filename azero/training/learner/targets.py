@@ -14,6 +14,7 @@ from azero.game import error_location
 from azero.game.spec import Floats
 from azero.training.data.examples import Examples, compact
 from azero.training.selfplay.finished import FinishedGame, FinishedGames
+from azero.training.selfplay.games import SelfPlayResult
 from azero.training.settings.config import TrainingSettings
 
 Shape = tuple[int, ...]
@@ -50,13 +51,12 @@ def changes(games: FinishedGames) -> NDArray[np.int8]:
 
 
 def with_targets(
-    examples: Examples,
-    games: FinishedGames,
-    targets: Mapping[str, Target],
-    shapes: Mapping[str, Shape],
+    result: SelfPlayResult, targets: Mapping[str, Target], shapes: Mapping[str, Shape]
 ) -> Examples:
-    """The examples begin with the positions of the games. Any proofs after those get no targets."""
-    played = len(games.games)
+    """The examples begin with positions of the games. Any proofs after those get no targets."""
+    examples = result.examples
+    games = result.played
+    played = len(result.rows)
     arrays = {}
     for name, target in targets.items():
         if isinstance(target, _ForAllGames):
@@ -65,7 +65,7 @@ def with_targets(
             by_game = [_rows_for(game, name, target, shapes[name]) for game in games.each()]
             rows = compact(np.concatenate(by_game))
         arrays[name] = np.zeros((len(examples), *shapes[name]), rows.dtype)
-        arrays[name][:played] = rows
+        arrays[name][:played] = rows[result.rows]
     return replace(examples, targets=arrays, has_targets=np.arange(len(examples)) < played)
 
 

@@ -3,6 +3,7 @@
 It plays exactly the games that the loop in `games.py` does, with no Python between the moves.
 """
 
+import time
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from azero.game.compiled.game import CompiledGame
 from azero.game.compiled.loops import copy
 from azero.game.compiled.playthrough import Playthrough, act, settle
 from azero.game.rules import Numbers
-from azero.game.spec import OVER, Floats, Integers
+from azero.game.spec import OVER, Floats, Integers, Mask
 from azero.mcts.fused import CompiledRules, Room, simulate
 from azero.mcts.pool import enlarged, plant
 from azero.mcts.result import choose_proofs, read_proof, read_root
@@ -49,8 +50,9 @@ class _Notes(NamedTuple):
     states: Numbers
     movers: Integers
     values: Floats
-    played_values: Floats
+    played_values: Floats  # this and the next two are for the positions played alone
     depths: Integers
+    is_skipped: Mask
     move_counts: Integers
     moves: NDArray[np.int32]
     shares: Floats
@@ -65,6 +67,7 @@ class _Notes(NamedTuple):
             values=np.empty((_FIRST_POSITIONS, game.spec.players), np.float32),
             played_values=np.empty((_FIRST_POSITIONS, game.spec.players), np.float32),
             depths=np.empty(_FIRST_POSITIONS, np.int64),
+            is_skipped=np.empty(_FIRST_POSITIONS, np.bool_),
             move_counts=np.empty(_FIRST_POSITIONS, np.int64),
             moves=np.empty(_FIRST_MOVES, np.int32),
             shares=np.empty(_FIRST_MOVES, np.float32),
@@ -105,13 +108,18 @@ class _Table(NamedTuple):
 
 
 def play_on(
-    search: Search, games: Integers, positions: PositionBatch, seeds: Seeds, luck: Seeds
+    search: Search,
+    most_trees: int,
+    games: Integers,
+    positions: PositionBatch,
+    seeds: Seeds,
+    luck: Seeds,
 ) -> tuple[Step, PositionBatch]:
     """Make moves for a while, and return them with the positions that they have led to."""
     assert search.fused
     game = cast(CompiledGame, positions.game)
     pool = search.pool
-    trees = min(len(positions), search.trees_at_once())
+    trees = min(len(positions), most_trees, search.trees_at_once())
     pool.plant(positions[:trees], seeds[:trees])
     table = _Table(
         games=Playthrough.of(game, positions, luck),
@@ -125,12 +133,14 @@ def play_on(
     tally["live"] = len(positions)
     played = _Notes.of(game)
     proofs = _Notes.of(game)
+    # The first move shows how many trees may grow at once.
+    deadline = time.perf_counter() + _STRETCH / 2 if pool.most_edges_a_tree else 0.0
     while True:
         if search.should_stop():
             raise Stopped
         if not search.fused.run(_play, search.params, _STRETCH, table, played, proofs):
             break
-        tally["should_return"] = True
+        tally["should_return"] = time.perf_counter() > deadline
         played = played.with_room(trees, pool.used_edges)
         proofs = proofs.with_room(table.chosen.size, pool.used_edges)
     pool.note_size(int(tally["trees"]))
@@ -139,6 +149,7 @@ def play_on(
         played=played.searched(game, games),
         depths=played.depths[:count].copy(),
         played_values=played.played_values[:count].copy(),
+        is_skipped=played.is_skipped[:count].copy(),
         proofs=proofs.searched(game, games) if proofs.used[_POSITIONS] else None,
         simulations=int(tally["simulations"]),
     )
@@ -245,6 +256,7 @@ def _make_moves(
         row = table.live_rows[root]
         place = _note(played, tree, states, root, row)
         played.depths[place] = table.depths[row]
+        played.is_skipped[place] = tree.roots[root].is_skipped
         action = read_root(
             tree,
             params,

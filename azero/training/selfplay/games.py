@@ -39,6 +39,7 @@ _LUCK = -3
 _RESTART = -4
 _HASTE = 0.25  # what a won position gains in value when the log of its moves left falls by 1
 _EFFICIENT_IN_A_KERNEL = 16  # games in flight
+_TREES_IN_CACHE = 48
 _SAMPLE_GAMES = 32
 _SAMPLE_ACTIONS = 2000
 
@@ -47,6 +48,7 @@ _SAMPLE_ACTIONS = 2000
 class SelfPlayResult:
     examples: Examples  # game by game, in order of play, and then the proofs likewise
     game_ids: Integers  # of each example
+    rows: Integers  # in `played`, of each example but the proofs
     simulations: int
     played: FinishedGames
     starts: list[History]  # positions of these games, for later ones to start from
@@ -60,7 +62,7 @@ class SelfPlayResult:
 
     @property
     def moves(self) -> int:
-        """The number of examples that were played."""
+        """The number of positions in which a move was chosen."""
         return len(self.played.games)
 
     def sample(self) -> list[SampleGame]:
@@ -141,9 +143,13 @@ class SelfPlay:
         )
         returns = played.returns(self.settings.result_weight)
         examples.values[: len(games)] = self.game.spec.from_mover(returns, played.movers)
+        is_skipped = np.concatenate([share.is_skipped for share in shares])[by_game]
+        rows = np.flatnonzero(~is_skipped | is_skipped.all())  # the learner needs something
+        kept = np.concatenate([rows, np.arange(len(games), len(examples))])
         return SelfPlayResult(
-            examples=examples,
-            game_ids=ids[np.concatenate([played_games, proof_games])[order]],
+            examples=examples.take(kept),
+            game_ids=ids[np.concatenate([played_games, proof_games])[order[kept]]],
+            rows=rows,
             simulations=sum(share.simulations for share in shares),
             played=played,
             starts=self._next_starts(played, ids),
@@ -176,6 +182,7 @@ class SelfPlay:
             queue.should_stop,
             explore=True,
             proofs=self.settings.proofs,
+            skipped_share=self.settings.skip_decided,
             haste=_HASTE * LOG_MOVES_UNIT if self.outlook else 0.0,
         )
         positions = PositionBatch.initial(game, 0)
@@ -183,6 +190,7 @@ class SelfPlay:
         steps = list[Step]()
         endings = list[Ending]()
         is_fused = search.fused is not None
+        most_trees = _TREES_IN_CACHE if self.resources.device == "cpu" else in_flight
         while True:
             # Openings are cheap only in bulk, so games join once half of the places are free.
             while 2 * len(games) <= in_flight and len(
@@ -193,12 +201,13 @@ class SelfPlay:
                 games = np.concatenate([games, joining[openings.live]])
             if not len(games):
                 break
+            flight = games, positions, seeds[games], luck[games]
             made = None
             if is_fused:
                 with suppress_faults():
-                    made = fused.play_on(search, games, positions, seeds[games], luck[games])
+                    made = fused.play_on(search, most_trees, *flight)
                 is_fused = made is not None
-            step, positions = made or _play_on(search, games, positions, seeds[games], luck[games])
+            step, positions = made or _play_on(search, *flight)
             steps.append(step)
             if not (live := positions.live).all():
                 ended = endings_of(games[~live], positions[~live])

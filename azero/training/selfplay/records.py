@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from azero.game.base import Game
 from azero.game.batch import History, PositionBatch
-from azero.game.spec import Floats, GameSpec, Integers
+from azero.game.spec import Floats, GameSpec, Integers, Mask
 from azero.mcts.result import SearchResult
 from azero.training.data.examples import Examples, compact
 
@@ -51,6 +51,7 @@ class Step(NamedTuple):
     played: Searched
     depths: Integers  # the lengths of their histories
     played_values: Floats
+    is_skipped: Mask
     proofs: Searched | None
     simulations: int
 
@@ -80,6 +81,7 @@ class Step(NamedTuple):
             played=played,
             depths=np.fromiter(map(len, before.histories), np.int64),
             played_values=found.played_values,
+            is_skipped=found.is_skipped,
             proofs=proven,
             simulations=int(found.simulations.sum()),
         )
@@ -94,6 +96,7 @@ class Share:
     examples: Examples  # so far with search's values
     search_values: Floats  # for each seat
     played_values: Floats
+    is_skipped: Mask
     proofs: Examples
     proof_games: Integers
     simulations: int
@@ -119,6 +122,7 @@ class Share:
             examples=played.examples(game.spec),
             search_values=played.values,
             played_values=np.concatenate([step.played_values for step in steps]),
+            is_skipped=np.concatenate([step.is_skipped for step in steps]),
             proofs=proofs.examples(game.spec),
             proof_games=proofs.games,
             simulations=sum(step.simulations for step in steps),

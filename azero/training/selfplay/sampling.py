@@ -118,6 +118,7 @@ class Sampler:
         result = SelfPlayResult(
             examples=examples,
             game_ids=ids[games],
+            rows=np.arange(len(games)),
             simulations=0,
             played=played,
             starts=[],

@@ -26,6 +26,7 @@ class SelfPlaySettings(Settings, frozen=True):
     opening: Annotated[int, Meta(ge=0, le=MAX_OPENING)]  # random moves, at most
     candidates: Annotated[int, Meta(ge=0, le=1024)]  # the fewest, unless `search` sets them
     restarts: Annotated[float, Meta(ge=0, le=1)]  # the share that starts in an earlier game
+    skip_decided: Annotated[float, Meta(ge=0, lt=1)]  # the share that is played without search
     result_weight: Annotated[float, Meta(ge=0, le=1)]  # the lambda of TD(lambda)
     proofs: Annotated[int, Meta(ge=0, le=1000)]  # further examples from each search, at most
     cache_mb: Annotated[float, Meta(ge=0, le=16_384)]  # with 0, boards are not made canonical

@@ -38,6 +38,7 @@ FIXED: Values = {
     **dotted(SEARCH_DEFAULTS, "search."),
     "selfplay.rounds": 1,
     "selfplay.restarts": 0.5,
+    "selfplay.skip_decided": 0.75,
     "selfplay.cache_mb": 32.0,
     "selfplay.quantize": True,
     "training.momentum": 0.9,
@@ -73,8 +74,9 @@ class _Size(NamedTuple):
 # A larger network learns more slowly and gets further, and it needs better targets to do so.
 _SIZES = (
     _Size(examples=0, blocks=3, channels=16, sims=16, learning_rate=0.02),
-    _Size(examples=300_000, blocks=3, channels=32, sims=16, learning_rate=0.01),
-    _Size(examples=1_500_000, blocks=5, channels=32, sims=24, learning_rate=0.01),
+    _Size(examples=150_000, blocks=3, channels=32, sims=16, learning_rate=0.015),
+    _Size(examples=700_000, blocks=5, channels=32, sims=16, learning_rate=0.01),
+    _Size(examples=2_000_000, blocks=5, channels=32, sims=24, learning_rate=0.01),
     _Size(examples=10_000_000, blocks=6, channels=48, sims=32, learning_rate=0.005),
     _Size(examples=50_000_000, blocks=8, channels=64, sims=32, learning_rate=0.003),
 )
