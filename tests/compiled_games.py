@@ -53,10 +53,11 @@ class LateFault(Takers):
         return None
 
 
-def network_for(game, outlook=False):
+def network_for(game, outlook=False, value_bias=0.0):
     config = load_config("tictactoe", {"network.blocks": 1, "network.channels": 8})
     agent = new_agent(config, game)
     rng = np.random.default_rng(0)
     for weight in agent.network.trainable_weights:
         weight.value[...] += rng.normal(0, 0.1, weight.shape)
+    agent.network.get_layer("value").bias.value[...] += value_bias
     return agent.freeze(outlook=outlook)

@@ -1,7 +1,8 @@
 """Ties a `resnet`'s weights so that turning a board turns its policy, and keeps its value.
 
 Each example then teaches all its symmetries at once (Cohen and Welling 2016). The network has its
-ordinary layers, so nothing changes in how it runs or is stored.
+ordinary layers, so nothing changes in how it runs or is stored. Batch norm's statistics are not
+tied, and agree only as far as the examples are symmetric.
 
 Of every 16 channels, eight stand for the directions of the compass, and a symmetry permutes them as
 it does the directions. It leaves the other eight alone.

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def run_in(checkout: Path, program: str, *arguments: object) -> dict[str, Any]:
     path = checkout.resolve() / "build" / "packages"  # stable, so that kernels compile only once
     path.mkdir(parents=True, exist_ok=True)
     for package in "azero", "azero_games", "azero_configs":
-        if not (path / package).exists():
+        with suppress(FileExistsError):
             (path / package).symlink_to(Path("../..", package.removeprefix("azero_")))
     command = [sys.executable, "-P", "-c", program, *map(str, arguments)]
     output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(path)})

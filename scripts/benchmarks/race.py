@@ -7,8 +7,9 @@
 A contestant is a commit or a checkout, KEY=VALUE settings, a TOML file of settings, or several of
 these in one argument. Its code is this checkout's unless it names another.
 
-All train in turn, once for each seed, and then every model of a game plays every other. Runs differ
-more than matches do, so there are many short ones, and each interval comes from how they differ.
+All train once for each seed, and then every model of a game plays every other. Runs differ more
+than matches do, so there are many short ones, each on a core of its own, and each interval comes
+from how they differ. To race a change in how cores work together, raise --workers.
 
 With --gain, the baseline also trains for twice the time. That shows what time is worth in Elo, and
 turns a lead into a multiple of time: at 2, the baseline needs twice the time to be as strong.
@@ -21,6 +22,7 @@ import math
 import shlex
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -85,6 +87,12 @@ class Contestant(NamedTuple):
             )
         return cls(checkout=checkout, settings=settings)
 
+    def on(self, workers: int) -> "Contestant":
+        """A run takes every core unless it is told otherwise."""
+        if workers == core_count():
+            return self
+        return self._replace(settings=self.settings | {"workers": workers})
+
     def train(self, game: str, minutes: float, seed: int, folder: Path) -> Path:
         """A run is named after all that decides it, so a kept one is never mistaken for another."""
         settings = json.dumps(self.settings, sort_keys=True)
@@ -99,7 +107,8 @@ class Contestant(NamedTuple):
                 answer = run_in(self.checkout, TRAIN, game, out, minutes, seed, settings)
                 if answer:
                     raise RefusedError(answer["refusal"])
-                out.rename(kept)
+                if not kept.exists():  # an equal contestant may have trained beside it
+                    out.rename(kept)
         return kept
 
 
@@ -133,12 +142,21 @@ def race(
     entries: list[tuple[Contestant, float]], source: str, folder: Path, options: argparse.Namespace
 ) -> Elos:
     """Each entry has its minutes. Return the ratings as [entry, seed]."""
-    runs = dict[tuple[int, int], Path]()
-    for seed in range(options.seeds):
+    workers = min(options.workers, core_count())
+    order = [
+        (index, seed)
+        for seed in range(options.seeds)
         # A machine that slows down or speeds up treats all alike.
-        for index in range(len(entries))[:: -1 if seed % 2 else 1]:
-            contestant, minutes = entries[index]
-            runs[index, seed] = contestant.train(source, minutes, seed, folder)
+        for index in range(len(entries))[:: -1 if seed % 2 else 1]
+    ]
+
+    def train(key: tuple[int, int]) -> Path:
+        index, seed = key
+        contestant, minutes = entries[index]
+        return contestant.on(workers).train(source, minutes, seed, folder)
+
+    with ThreadPoolExecutor(core_count() // workers) as side_by_side:
+        runs = dict(zip(order, side_by_side.map(train, order), strict=True))
     game = load_game(source)
     players = [load_player(f"{runs[key]}@{options.sims}", game) for key in sorted(runs)]
     games = 2 * math.ceil(options.match / (len(players) - 1) / 2)
@@ -151,10 +169,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("baseline")
     add("challengers", nargs="+")
     add("--games", nargs="+", default=SUITE, help="default: the suite")
-    add("--minutes", type=float, default=0.4, help="for each run")
-    add("--seeds", type=int, default=4, choices=range(2, 100), metavar="N")
+    add("--minutes", type=float, default=0.3, help="for each run")
+    add("--workers", type=int, default=1, help="for each run; runs share the cores out")
+    add("--seeds", type=int, default=8, choices=range(2, 100), metavar="N")
     add("--gain", action="store_true", help="also give the lead as a multiple of time")
-    add("--match", type=int, default=600, help="games for each model")
+    add("--match", type=int, default=450, help="games for each model")
     add("--sims", type=int, default=16, help="for a move in those games")
     add("--keep", type=Path, help="a folder for the runs, which later races reuse")
 

@@ -86,3 +86,13 @@ def test_openings_are_those_of_the_rules_in_python(game, monkeypatch):
     assert list(found.histories) == list(expected.histories)
     np.testing.assert_array_equal(found.plies, expected.plies)
     np.testing.assert_array_equal(found.observe(), expected.observe())
+
+
+def test_it_skips_the_same_decided_positions():
+    game = load_game("connect4")
+    predict = network_for(game, value_bias=1.5)
+    ids = np.arange(20)
+    expected = in_python(game, predict, ids, search_settings(), skip_decided=0.75)
+    found = selfplay_of(game, predict, search_settings(), 3, skip_decided=0.75).play(ids, 1)
+    assert_same(found, expected)
+    assert 0.25 < len(found.rows) / found.moves < 0.9

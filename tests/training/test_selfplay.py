@@ -151,10 +151,43 @@ def test_examples_grow_with_the_legal_moves_and_not_with_the_actions():
 @pytest.mark.parametrize("quantize", [False, True])
 def test_8_bit_arithmetic_changes_the_network_a_little_and_only_if_asked(quantize, monkeypatch):
     monkeypatch.setattr("azero.agent.frozen.HAS_BYTE_PRODUCTS", True)
-    config, seeds = load_config("connect4", {"selfplay.quantize": quantize}), np.arange(50)
+    config = load_config("connect4", {"selfplay.quantize": quantize, "training.equivariant": False})
+    seeds = np.arange(50)
     agent = untrained_agent(config)
     boards = random_openings(agent.game, seeds % 7, seeds).observe()
     sent = pickle.loads(pickle.dumps(SelfPlay.of(config, agent).predict))
     for used, exact in zip(sent(boards), agent.freeze(outlook=True)(boards), strict=True):
         assert np.array_equal(used, exact) != quantize
         np.testing.assert_allclose(used, exact, atol=0.02 * np.abs(exact).max())
+
+
+def sure_of_the_first_seat(game, value):
+    """Return a network whose favourite is the first legal move."""
+
+    def predict(boards):
+        is_first_seat = boards[..., :2].sum(axis=(1, 2, 3)) % 2 == 0
+        logits = np.tile(-np.arange(game.spec.actions, dtype=np.float32), (len(boards), 1))
+        return logits, np.where(is_first_seat, value, -value).astype(np.float32)[:, None]
+
+    return predict
+
+
+@pytest.mark.parametrize(("value", "searched"), [(0.95, 0.25), (0.85, 1.0)])
+def test_most_positions_that_look_decided_are_left_to_the_policy(value, searched):
+    game = load_game("xo(9,9,9)")  # which is too long for a proof
+    predict = sure_of_the_first_seat(game, value)
+    settings = {"skip_decided": 0.75, "opening": 0, "cache_mb": 0}
+    result = selfplay_of(game, predict, search_settings(), 3, **settings).play(np.arange(20), 1)
+    played = result.played
+    assert np.mean(np.isin(np.flatnonzero(played.depths < 40), result.rows)) == pytest.approx(
+        searched, abs=0.05
+    )
+    np.testing.assert_array_equal(result.examples.boards, played.boards[result.rows])
+    np.testing.assert_array_equal(result.game_ids, played.games[result.rows])
+    for row in np.setdiff1d(np.arange(result.moves), result.rows):
+        move = result.endings[played.games[row]].history[played.depths[row]]
+        assert move == played.boards[row, ..., 2].argmax()
+    shapes = {"outlook": (3,), "changes": game.spec.observation_shape}
+    targets = with_targets(result, built_in_targets(training_settings()), shapes).targets
+    moves_left = np.exp(targets["outlook"][:, -1] * LOG_MOVES_UNIT + 2.3)
+    np.testing.assert_allclose(moves_left, played.moves_left()[result.rows], rtol=1e-4)
