@@ -9,10 +9,9 @@ import numpy as np
 from msgspec.structs import asdict
 
 from azero.authoring.loading import modules
-from azero.authoring.loading.options import make_with_options
 from azero.authoring.loading.sources import Reference
 from azero.core.settings import convert
-from azero.errors import InputError, RulesError, brief
+from azero.errors import RulesError, brief
 from azero.game import error_location
 from azero.game.base import Game
 from azero.game.hidden import require_open
@@ -21,6 +20,7 @@ from azero.game.survey import survey
 from azero.mcts.evaluators import NetworkEvaluator
 from azero.mcts.settings import DEFAULTS, SearchSettings, defaults_by_chance
 from azero.players.base import WOULD_CHEAT
+from azero.players.python import users_object
 from azero.players.search import SearchPlayer
 
 Evaluate = Callable[[Floats], Any]
@@ -54,17 +54,8 @@ class FromFile:
 
     def __init__(self, reference: Reference, snapshot: modules.Snapshot) -> None:
         self._origin = reference, snapshot
-        if not reference.name:
-            raise InputError(
-                f"Name the function or class, as in search:{reference.place}:evaluate."
-            )
-        with modules.keeping(snapshot):
-            found = reference.find(object)
-        if isinstance(found, type):
-            found = make_with_options(found, reference.name, reference.options)
-        elif reference.options:
-            raise InputError(f"Only a class takes options, and {reference.name} is not one.")
-        self._evaluate: Evaluate = found
+        example = f"search:{reference.place}:evaluate"
+        self._evaluate: Evaluate = users_object(reference, snapshot, example)
 
     def __call__(self, observations: Floats) -> Any:
         return self._evaluate(observations)

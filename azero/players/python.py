@@ -35,14 +35,7 @@ class PythonPlayer(Player):
 
     @contextmanager
     def start(self, should_stop: ShouldStop, single_game: bool) -> Iterator[ChooseMoves]:
-        if not self.reference.name:
-            raise InputError(f"Name the player's function or class, as in {self.name}:Name.")
-        with modules.keeping(self.snapshot):
-            found = self.reference.find(object)
-        if isinstance(found, type):
-            found = make_with_options(found, found.__name__, self.reference.options)
-        elif self.reference.options:
-            raise InputError(f"Only a class takes options, and {self.name} is not one.")
+        found = users_object(self.reference, self.snapshot, f"{self.name}:Name")
         if not callable(move := getattr(found, "move", found)):
             raise InputError(f"{self.name} is neither a function nor a class with a method `move`.")
         ask = self._ask if single_game else self._ask_in_match
@@ -77,3 +70,16 @@ class PythonPlayer(Player):
                 return RESIGN
             where = place(batch.game, batch.histories[0])
             raise RulesError(self.name, f"gave a wrong move ({error})", where) from None
+
+
+def users_object(reference: Reference, snapshot: modules.Snapshot, example: str) -> Any:
+    """Return the function, or an instance of the class. `example` shows how to name one."""
+    if not reference.name:
+        raise InputError(f"Name the player's function or class, as in {example}.")
+    with modules.keeping(snapshot):
+        found = reference.find(object)
+    if isinstance(found, type):
+        return make_with_options(found, found.__name__, reference.options)
+    if reference.options:
+        raise InputError(f"Only a class takes options, and {reference.name} is not one.")
+    return found

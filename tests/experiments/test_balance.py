@@ -15,8 +15,8 @@ from azero.experiments.balance.games import Schedule, play_games
 from azero.experiments.balance.page import render_page
 from azero.experiments.balance.strong_play import varied_player
 from azero.experiments.balance.study import study
+from tests.browsers import BROWSER
 from tests.play.conftest import untrained
-from tests.play.test_browser import BROWSER
 
 
 class Heap(azero.Rules):

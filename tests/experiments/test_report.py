@@ -13,8 +13,8 @@ from azero.training.api import start_run
 from azero.training.evaluation.opening import opening_of
 from azero.training.loop import learn
 from azero.training.storage.metrics_log import MetricsLog, read_metrics
+from tests.browsers import BROWSER
 from tests.play.conftest import untrained
-from tests.play.test_browser import BROWSER
 from tests.training.test_loop import SMALL
 
 

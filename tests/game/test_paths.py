@@ -12,6 +12,7 @@ from azero.authoring.check.checker import check_rules
 from azero.authoring.check.perft import perft
 from azero.cli import main
 from azero.game.batch import PositionBatch, move_names
+from azero.game.compiled.context import REMEMBERED_PATHS
 from azero.game.openings import random_openings
 from azero.players.registry import load_player
 from tests.game.test_checker import broken
@@ -178,3 +179,17 @@ def test_an_example_is_short_and_sound(example):
     assert len(Path(example).read_text().splitlines()) < 100
     found = check_rules(azero.load_game(example), games=7)
     assert (found.problems, found.warnings) == ([], [])
+
+
+def test_remembered_lists_of_moves_are_those_of_their_positions():
+    game = azero.load_game(AMAZONS)
+    seeds = np.arange(600)
+    positions = random_openings(game, 1 + seeds % 3, seeds)
+    positions = positions.after_random(seeds).after_random(-seeds)  # two parts of a move
+    in_python = PositionBatch.replay(game.plain, list(positions.histories))
+    numbers = 4 * sum(
+        len(game.rules.legal(game.decoder.state(one))) for one in positions.states[:, None]
+    )
+    assert numbers > REMEMBERED_PATHS  # so some have been forgotten
+    np.testing.assert_array_equal(positions.status.legal, in_python.status.legal)
+    assert game.gave_up is None

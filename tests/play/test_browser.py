@@ -1,6 +1,4 @@
-import re
 import shutil
-import subprocess
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -13,31 +11,12 @@ from playwright.sync_api import expect, sync_playwright
 
 import azero
 from azero.export.web.folder import export_web
+from tests.browsers import launch
 from tests.path_games import EXAMPLES
 from tests.play.conftest import serving, serving_untrained, untrained
 from tests.secret_games import LIARS_DICE
 
-BROWSER = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
-)
-PROGRAMS = {"chromium": BROWSER, "firefox": shutil.which("firefox")}
 expect.set_options(timeout=120_000)  # a first request may compile
-
-
-def launch(playwright, name):
-    """Neither browser can look up a host's name."""
-    if not (program := PROGRAMS[name]):
-        pytest.skip(f"{name} is not on the PATH")
-    if name == "firefox":  # an ordinary one, and not Playwright's own build
-        version = re.search(r"\d+", subprocess.check_output([program, "--version"], text=True))
-        if int(version[0]) < 143:
-            pytest.skip("Playwright cannot drive a Firefox before 143")
-        no_names = {"network.dns.disabled": True}
-        return playwright.firefox.launch(
-            channel="moz-firefox", executable_path=program, firefox_user_prefs=no_names
-        )
-    no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    return playwright.chromium.launch(executable_path=program, args=[no_names])
 
 
 @pytest.fixture(

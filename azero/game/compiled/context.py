@@ -15,6 +15,8 @@ from azero.game.spec import Floats, GameSpec, Integers, Mask
 from azero.game.state.default_view import FEATURE, SOURCE
 
 _ROOM_FOR_PATHS = 1 << 20  # numbers. Python lists the moves of a position that has more
+REMEMBERED_PATHS = 1 << 18  # numbers, in the lists of earlier positions
+_REMEMBERED_LISTS = 1 << 12
 
 
 class Context(NamedTuple):
@@ -30,6 +32,8 @@ class Context(NamedTuple):
     result: Floats
     legal: Mask
     paths: Integers
+    paths_used: Integers  # [1]
+    lists: Integers  # [slot]: a position's hash, and where its moves begin and end in `paths`
     ends: Integers  # room for a number for each action
 
     @classmethod
@@ -44,7 +48,9 @@ class Context(NamedTuple):
             after=program.start.copy(),
             result=np.zeros(spec.players, np.float32),
             legal=np.zeros(spec.actions, np.bool_),
-            paths=np.empty(_ROOM_FOR_PATHS if spec.has_parts else 0, np.int64),
+            paths=np.empty(spec.has_parts * (REMEMBERED_PATHS + _ROOM_FOR_PATHS), np.int64),
+            paths_used=np.zeros(1, np.int64),
+            lists=np.zeros((spec.has_parts * _REMEMBERED_LISTS, 3), np.int64),
             ends=np.empty(spec.actions, np.int64),
         )
 
@@ -90,7 +96,7 @@ _MASKS = types.boolean[:, ::1]
 _CONTEXT = types.NamedTuple(
     [
         *(_INTEGERS, _INTEGERS, types.int64, types.int64, types.boolean, _MASK),
-        *(types.int16[::1], _FLOATS, _MASK, _INTEGERS, _INTEGERS),
+        *(types.int16[::1], _FLOATS, _MASK, _INTEGERS, _INTEGERS, types.int64[:, ::1], _INTEGERS),
     ],
     Context,
 )

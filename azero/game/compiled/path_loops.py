@@ -1,7 +1,8 @@
 """The batch loops for compiled rules whose moves are paths. An action is one part of a move.
 
-A row of the states is a header, and then the position. `paths` is room for the legal moves of one
-position, as `list_paths` writes them.
+A row of the states is a header, and then the position. `paths` has the legal moves of recent
+positions, as `list_paths` writes them. Each part of a move needs the same list again, and listing
+is most of what such rules do.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from azero.core.jit import inlined, kernel, pasted
 from azero.core.limits import MAX_ROLLS
 from azero.core.seeds import Seeds, derive, uniform
 from azero.game import layout as planes
-from azero.game.compiled.context import Context, View
+from azero.game.compiled.context import REMEMBERED_PATHS, Context, View
 from azero.game.compiled.loops import (
     CALLBACKS,
     LIST_PATHS,
@@ -32,6 +33,9 @@ from azero.game.spec import BEST_RESULT, CHANCE, OVER, Floats, Integers, Mask
 MADE, MADE_HIGH, DEPTH, IS_KNOWN, NEXT = range(5)
 HALF = 2**15
 _FORK, _ILLEGAL = -1, -2
+_HASH, _FIRST, _END = range(3)  # the columns of `lists`
+
+Span = tuple[int, int]  # where the moves of a position begin and end in `paths`
 
 _list_paths = CALLBACKS["list_paths"].call
 _play_path = CALLBACKS["play_path"].call
@@ -48,9 +52,38 @@ def _parts(context: Context, row: Numbers) -> Numbers:
 
 
 @inlined
-def _list(context: Context, row: Numbers) -> int:
-    arguments = _position(context, row), context.options, context.paths
-    return int(_list_paths(context.code[LIST_PATHS], arguments))
+def _list_afresh(context: Context, row: Numbers) -> Span:
+    """The next list overwrites this one."""
+    first = context.paths_used[0]
+    arguments = _position(context, row), context.options, context.paths[first:]
+    return first, first + _list_paths(context.code[LIST_PATHS], arguments)
+
+
+@inlined
+def _list(context: Context, row: Numbers) -> Span:
+    key = _hash(_position(context, row))
+    known = context.lists[key % len(context.lists)]
+    if known[_HASH] != key:
+        first, end = _list_afresh(context, row)
+        if end > REMEMBERED_PATHS:
+            for slot in range(len(context.lists)):
+                context.lists[slot, _HASH] = 0
+            context.paths_used[0] = 0
+            return first, end
+        known[_HASH] = key
+        known[_FIRST] = first
+        known[_END] = end
+        context.paths_used[0] = end
+    return known[_FIRST], known[_END]
+
+
+@inlined
+def _hash(position: Numbers) -> int:
+    """It is never 0."""
+    total = 0
+    for place in range(len(position)):
+        total += derive(0, (place << 16) + position[place])
+    return (total & (2**63 - 1)) | 2**62
 
 
 @inlined
@@ -62,9 +95,10 @@ def _play(context: Context, position: Numbers, start: int) -> None:
 
 @inlined
 def _play_outcome(context: Context, position: Numbers, outcome: int) -> None:
-    context.paths[0] = 1
-    context.paths[1] = ~outcome
-    _play(context, position, 0)
+    start = context.paths_used[0]
+    context.paths[start] = 1
+    context.paths[start + 1] = ~outcome
+    _play(context, position, start)
 
 
 @inlined
@@ -93,9 +127,10 @@ def _next(context: Context, row: Numbers, start: int, used: int) -> int:
 
 
 @inlined
-def _note_next_parts(context: Context, row: Numbers, used: int) -> None:
+def _note_next_parts(context: Context, row: Numbers) -> None:
+    first, used = _list(context, row)
     fill(row[NEXT : NEXT + context.actions], 0)
-    start = _following(context, row, 0, used)
+    start = _following(context, row, first, used)
     while start < used:
         row[NEXT + _part(context, start, row[DEPTH])] = 1
         start = _next(context, row, start, used)
@@ -112,10 +147,11 @@ def _shared_length(context: Context, first: int, second: int) -> int:
 
 
 @inlined
-def _follow(context: Context, row: Numbers, action: int, used: int) -> tuple[int, int]:
+def _follow(context: Context, row: Numbers, action: int) -> tuple[int, int]:
     """Return a move with that next part, and after how many parts others leave it, or -1."""
+    first, used = _list(context, row)
     chosen = fork = -1
-    start = _following(context, row, 0, used)
+    start = _following(context, row, first, used)
     while start < used:
         if _part(context, start, row[DEPTH]) == action:
             chosen = start if chosen < 0 else chosen
@@ -140,8 +176,7 @@ def step_all(context: Context, states: Numbers, actions: Integers) -> None:
         if may_roll and _mover(context, row, context.result) == CHANCE:
             _play_outcome(context, _position(context, row), actions[number])
             continue
-        used = _list(context, row)
-        chosen, fork = _follow(context, row, actions[number], used)
+        chosen, fork = _follow(context, row, actions[number])
         parts = _parts(context, row)
         if fork < 0:
             _play(context, _position(context, row), chosen)
@@ -154,7 +189,7 @@ def step_all(context: Context, states: Numbers, actions: Integers) -> None:
             for depth in range(fork):
                 parts[depth] = _part(context, chosen, depth)
             row[DEPTH] = fork
-            _note_next_parts(context, row, used)
+            _note_next_parts(context, row)
 
 
 @kernel
@@ -168,7 +203,7 @@ def status_all(
         to_play[number] = _mover(context, row, returns[number])
         if to_play[number] >= 0:
             if not row[IS_KNOWN]:
-                _note_next_parts(context, row, _list(context, row))
+                _note_next_parts(context, row)
             copy(row[NEXT : NEXT + context.actions], legal[number])
         if not is_sound(to_play[number], legal[number], returns[number]):
             raise ValueError
@@ -188,7 +223,7 @@ def observe_all(
         row = states[number]
         observe(context, view, _position(context, row), to_play[number], view.own)
         if not row[IS_KNOWN]:
-            _note_next_parts(context, row, _list(context, row))
+            _note_next_parts(context, row)
         _add_planes(context, row, cells, view.own, boards[number])
         turn_to(view, to_play[number], boards[number])
 
@@ -220,9 +255,9 @@ def _add_planes(context: Context, row: Numbers, cells: int, own: Floats, board: 
 def _find_ends(context: Context, row: Numbers) -> None:
     """For each action, note in `ends` the move that it completes, or `_FORK`, or `_ILLEGAL`."""
     ends = context.ends
-    used = _list(context, row)
+    first, used = _list(context, row)
     fill(ends, _ILLEGAL)
-    start = _following(context, row, 0, used)
+    start = _following(context, row, first, used)
     while start < used:
         action = _part(context, start, row[DEPTH])
         if ends[action] == _ILLEGAL:
@@ -262,9 +297,9 @@ def wins_all(
 @inlined
 def _draw_move(context: Context, row: Numbers, seed: int) -> int:
     """Each whole move that begins with the parts so far is as likely as the next."""
-    used = _list(context, row)
+    first, used = _list_afresh(context, row)  # random games seldom meet a position twice
     count = 0
-    start = first = _following(context, row, 0, used)
+    start = first = _following(context, row, first, used)
     while start < used:
         count += 1
         start = _next(context, row, start, used)

@@ -14,7 +14,7 @@ _FEWEST_CHALLENGES = 3
 _FEWEST_STEPS = 100  # before which a network may well have learnt nothing
 _LARGEST_USUAL_INPUT = 1000
 _SMALLEST_USUAL_RESULT = 0.05
-# For Adam and RMSprop, whose steps are about as long as the rate.
+# For SOAP, Adam and RMSprop, whose steps are about as long as the rate.
 _HIGH_RATE = 0.1
 _LOW_RATE = 1e-4
 
