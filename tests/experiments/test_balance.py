@@ -96,6 +96,7 @@ def test_games_that_are_cut_off_are_counted_and_doubted():
 
 def test_tictactoe_is_drawn_in_varied_games(trained_run, tmp_path, capsys):
     command = ["balance", str(trained_run), "--games", "60", "--out", str(tmp_path / "a/b.html")]
+    command += ["--sims", "200"]  # a longer search is PUCT, which keeps to the policy's first move
     assert main([*command, "--json", "--workers", "2"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["games"], result["by_seat"]) == (60, [[0, 60, 0]] * 2)

@@ -117,7 +117,7 @@ def test_lone_changes_are_not_combined_with_each_other(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "runs"), [("optimizers", 12), ("searches", 12), ("techniques", 39)]
+    ("name", "runs"), [("optimizers", 12), ("searches", 12), ("techniques", 45)]
 )
 def test_the_example_sweeps_are_valid(tmp_path, name, runs):
     trials = plan_sweep(Path(__file__).parents[2] / f"configs/sweeps/{name}.toml", tmp_path)[1]

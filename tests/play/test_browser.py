@@ -142,9 +142,10 @@ def test_the_keyboard_alone_and_watching(page, port):
         page.get_by_label(f"{seat}: player").select_option(index=index)
     assert moves(page) == ["b2", "a1"]
     page.keyboard.press("p")
-    assert len(moves(page)) == 9
+    played = moves(page)  # its first moves are a beginner's, so either side may win
+    assert azero.Position("tictactoe", played).result is not None
     page.click("#undo")
-    assert len(moves(page)) == 8
+    assert moves(page) == played[:-1]
 
 
 def test_lines_hexagons_columns_and_passes_take_clicks(page, tmp_path):

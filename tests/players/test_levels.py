@@ -44,7 +44,8 @@ def test_a_low_level_keeps_to_the_moves_that_the_policy_likes():
     edges = model_player(agent, 1).new_search()(start[:1], np.arange(1)).edges
     played = {move for (move,) in moves_of(level_player(agent, LEVELS["beginner"]), start)}
     assert len(played) > 3
-    assert edges["prior"][list(played)].min() >= np.sort(edges["prior"])[-8]
+    eighth_best = np.sort(edges["prior"])[-8]
+    assert edges["prior"][list(played)].min() >= eighth_best - 1e-7  # symmetric moves tie
 
 
 def test_a_move_gives_up_the_stated_share_of_the_chance_to_win():

@@ -29,7 +29,7 @@ def test_a_model_trained_by_puct_keeps_its_own_constants():
 
 def test_the_temperature_reaches_the_tree_but_not_the_analysis():
     agent = untrained_agent(load_config("connect4"))
-    agent.network.get_layer("cell_logits").kernel.value[...] *= 100
+    agent.network.get_layer("cell_logits").kernel.value[...] *= 200
     position = random_openings(agent.game, np.array([5]), np.array([0]))
     short, long = (model_player(agent, sims) for sims in (50, 400))
     raw, tempered = (p.new_search()(position, np.arange(1)).edges["prior"] for p in (short, long))

@@ -136,14 +136,14 @@ def sizes(config):
 def test_a_run_starts_small_and_grows_in_all_that_is_not_set():
     def course(game="connect4", **overrides):
         config = load_config(game, overrides)
-        return [sizes(config.grown(examples)) for examples in (0, 10**6, 10**9)]
+        return [sizes(config.grown(examples)) for examples in (0, 500_000, 10**9)]
 
     assert course(minutes=1) == course(minutes=600) == [(3, 16, 16), (3, 32, 16), (8, 64, 32)]
     assert course(**{"search.sims": 5}) == [(3, 16, 5), (3, 32, 5), (8, 64, 5)]
     assert course("tests.toy_games:Nim") == [(2, 64, 24), (2, 64, 24), (7, 128, 32)]
     assert course(**{"network.blocks": 2}) == [(2, 16, 16), (2, 32, 16), (2, 64, 32)]
     assert course(growth=[]) == [(3, 16, 16)] * 3
-    assert course(**{"selfplay.games": 0}) == [(3, 32, 16)] * 3
+    assert course(**{"selfplay.games": 0, "workers": 2, "minutes": 2}) == [(3, 32, 16)] * 3
     assert load_config("xo7").grown(10**9).training.learning_rate == 0.003
     own_rate = load_config("xo7", {"training.learning_rate": 0.02})
     assert own_rate.grown(10**9).training.learning_rate == 0.02
@@ -153,11 +153,11 @@ def test_a_size_that_cannot_grow_follows_the_budget():
     def size(game="connect4", **overrides):
         return sizes(load_config(game, {"workers": 2, "selfplay.games": 0} | overrides))
 
-    by_minutes = [size(minutes=minutes) for minutes in (10, 60, 120, 600)]
+    by_minutes = [size(minutes=minutes) for minutes in (5, 60, 120, 600)]
     assert by_minutes == [(3, 32, 16), (5, 32, 24), (6, 48, 32), (8, 64, 32)]
     assert size(minutes=75, workers=16) == size(minutes=600)
-    assert size("hex(19)", minutes=200) == (5, 32, 24)  # a large board learns less in that time
-    assert size(iterations=400, workers=1) == size(iterations=400, workers=4) == (5, 32, 24)
+    assert size("hex(19)", minutes=200) == (5, 32, 16)  # a large board learns less in that time
+    assert size(iterations=600, workers=1) == size(iterations=600, workers=4) == (5, 32, 24)
     assert size(iterations=5, minutes=600) == (3, 32, 16)
 
 

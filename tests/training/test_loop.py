@@ -11,11 +11,11 @@ import pytest
 import azero
 from azero.agent.agent import load_agent
 from azero.arena.scoring import Labelled, accuracy
-from azero.mcts import fused
 from azero.players.search import model_player
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.run import open_run
+from azero.training.selfplay import fused
 from azero.training.settings.request import load_config
 from tests.toy_games import best_moves
 
@@ -66,15 +66,15 @@ def test_the_classic_preset_runs_and_its_losses_fall(tmp_path):
 
 
 def test_a_move_is_at_most_twelve_frames_from_the_loop_to_a_kernel(tmp_path, monkeypatch):
-    stacks, advance = [], fused._advance
+    stacks, advance = [], fused._play
 
     def watched(*arguments):
         names = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
-        if "_search" in names and "_work" in names and "learn" in names:
+        if "_work" in names and "learn" in names:
             stacks.append(names[: names.index("learn") + 1])
         return advance(*arguments)
 
-    monkeypatch.setattr(fused, "_advance", watched)
+    monkeypatch.setattr(fused, "_play", watched)
     train(tmp_path, 1)
     assert max(map(len, stacks)) <= 12
 
@@ -120,6 +120,7 @@ CHANGES = {
     "training.value_weight": 3.0,
     "training.reuse": 9.0,
     "training.symmetries": False,
+    "training.equivariant": False,
     "training.foresight": 0,
     "training.outlook": False,
     "training.average": 0,
@@ -153,6 +154,7 @@ def test_no_setting_is_left_out_of_that():
         "network.normalize_inputs",
         "search.puct_from",
         "selfplay.quantize",
+        "selfplay.skip_decided",
         "search.result_centre",
         "search.result_factor",
         "training.holdout",

@@ -48,8 +48,10 @@ def assert_same_answers(one, other):
 
 
 @pytest.mark.parametrize("game", [GAME, dice])
-def test_a_whole_iteration_agrees_with_the_cpu(cuda, tmp_path, game):
-    runs = [azero.train(game, out=tmp_path / d, overrides=TINY, device=d) for d in ("cpu", "cuda")]
+@pytest.mark.parametrize("optimizer", ["adam", "soap"])
+def test_a_whole_iteration_agrees_with_the_cpu(cuda, tmp_path, game, optimizer):
+    same = TINY | {"training.optimizer": optimizer, "training.equivariant": optimizer == "soap"}
+    runs = [azero.train(game, out=tmp_path / d, overrides=same, device=d) for d in ("cpu", "cuda")]
     (here,), (there,) = map(metrics, runs)
     for key in "positions", "steps", "game_length", "loss", "fresh_loss", "policy_entropy":
         assert there[key] == pytest.approx(here[key], rel=1e-3)

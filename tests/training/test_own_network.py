@@ -47,9 +47,9 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
-def train(out, change=("", ""), kind="my_net.py:build", iterations=2, **options):
+def train(out, change=("", ""), kind="my_net.py:build", iterations=2, reuse=3, **options):
     Path("my_net.py").write_text(NETWORK.replace(*change))
-    overrides = SMALL | {"network.kind": kind}
+    overrides = SMALL | {"network.kind": kind, "training.reuse": reuse}
     return azero.train(
         "tictactoe", out=out, iterations=iterations, workers=1, overrides=overrides, **options
     )
@@ -65,9 +65,9 @@ def test_it_trains_on_the_kernels_and_resumes_plays_and_exports_without_its_file
     with monkeypatch.context() as patch:
         patch.delattr(PlainPass, "backward")
         lines = []
-        train("run", iterations=6, on_iteration=lines.append)
+        train("run", iterations=6, reuse=100, on_iteration=lines.append)
     shares = [line["policy_loss"] / line["uniform_policy_loss"] for line in lines]
-    assert shares[-1] < shares[0]  # as shares, since later positions may have more moves
+    assert shares[-1] < 0.8 * shares[0]  # as shares, since later positions may have more moves
     Path("my_net.py").unlink()
     before = answers("run")
     azero.resume("run", iterations=7)

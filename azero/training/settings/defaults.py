@@ -38,7 +38,6 @@ FIXED: Values = {
     **dotted(SEARCH_DEFAULTS, "search."),
     "selfplay.rounds": 1,
     "selfplay.restarts": 0.5,
-    "selfplay.skip_decided": 0.75,
     "selfplay.cache_mb": 32.0,
     "selfplay.quantize": True,
     "training.momentum": 0.9,
@@ -152,6 +151,8 @@ def _by_the_game(game: GameFacts, values: Values) -> Values:
         "search.result_factor": game.result_scale.factor,
         **dotted(defaults_by_chance(game.outcomes > 0), "search."),
         "selfplay.opening": 0 if values["starts"] else int(np.clip(game.moves, 1, 24)),
+        # In a short game, the decided positions are the tactics that have to be learnt.
+        "selfplay.skip_decided": 0.75 if game.moves >= 50 else 0.0,
         "selfplay.candidates": int(np.clip(round(game.branching / 3), 4, 8)),
         # A value target looks about a fifth of a game ahead.
         "selfplay.result_weight": round(float(np.clip(1 - 5 / game.plies, 0.9, 0.97)), 3),
