@@ -8,11 +8,15 @@ import pytest
 
 import azero
 from azero.agent.agent import load_agent
+from azero.agent.equivariance import ties_of
 from azero.agent.frozen import FrozenNetwork, FrozenOnDevice
 from azero.cli import main
 from azero.experiments.plan import SweepSettings, Trial
 from azero.experiments.ranking import rank_trials
 from azero.nn import arrays
+from azero.nn.layer import Weight
+from azero.nn.optimizers import SOAP
+from azero.nn.ties import Ties
 from azero.training import loop
 from azero.training.api import start_run
 from azero.training.cores import split_cores
@@ -32,6 +36,7 @@ TINY = {
     "search.sims": 4,
     "selfplay.games": 8,
     "training.batch_size": 16,
+    "training.optimizer": "adam",  # in so few steps, rounding decides some of SOAP's bases
     "training.learning_rate": 0.002,
     "rating.share": 0,
     "workers": 1,
@@ -48,10 +53,8 @@ def assert_same_answers(one, other):
 
 
 @pytest.mark.parametrize("game", [GAME, dice])
-@pytest.mark.parametrize("optimizer", ["adam", "soap"])
-def test_a_whole_iteration_agrees_with_the_cpu(cuda, tmp_path, game, optimizer):
-    same = TINY | {"training.optimizer": optimizer, "training.equivariant": optimizer == "soap"}
-    runs = [azero.train(game, out=tmp_path / d, overrides=same, device=d) for d in ("cpu", "cuda")]
+def test_a_whole_iteration_agrees_with_the_cpu(cuda, tmp_path, game):
+    runs = [azero.train(game, out=tmp_path / d, overrides=TINY, device=d) for d in ("cpu", "cuda")]
     (here,), (there,) = map(metrics, runs)
     for key in "positions", "steps", "game_length", "loss", "fresh_loss", "policy_entropy":
         assert there[key] == pytest.approx(here[key], rel=1e-3)
@@ -174,3 +177,28 @@ def test_a_failing_gpu_gives_one_message(
     monkeypatch.setattr(Learner, "train", fail)
     assert main(["train", GAME, f"--out={tmp_path}", "--device=cuda", *FLAGS]) == 1
     assert re.search(f"azero: The GPU {start}.*{text}", capsys.readouterr().err)
+
+
+def test_soap_and_tied_weights_agree_with_the_cpu(cuda):
+    shape = 3, 3, 4, 5
+    ties = Ties(np.arange(180).reshape(shape) % 170)
+    gradients = np.random.default_rng(0).normal(size=(6, *shape)).astype(np.float32)
+    results = []
+    for device in arrays.CPU, cuda:
+        weight = Weight("w", np.zeros(shape, np.float32))
+        weight.value = device.put(weight.value)
+        optimizer = SOAP(0.01, epsilon=1e-3)
+        optimizer.tie({weight: ties})
+        for gradient in gradients:
+            optimizer.apply_gradients([(device.put(gradient.copy()), weight)])
+        results.append(arrays.to_numpy(weight.value))
+    assert_close(*results, 0.02)
+    assert ties.hold_for(results[1])
+
+
+def test_an_equivariant_run_with_soap_goes_on_on_a_device(cuda, tmp_path):
+    settings = TINY | {"training.optimizer": "soap", "network.channels": 16}
+    azero.resume(azero.train(GAME, out=tmp_path, overrides=settings), iterations=2, device="cuda")
+    agent = load_agent(tmp_path)
+    assert len(metrics(tmp_path)) == 2
+    assert ties_of(agent.network, agent.game.spec)
