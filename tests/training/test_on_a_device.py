@@ -186,7 +186,7 @@ def test_soap_and_tied_weights_agree_with_the_cpu(cuda):
     results = []
     for device in arrays.CPU, cuda:
         weight = Weight("w", np.zeros(shape, np.float32))
-        weight.value = device.put(weight.value)
+        weight.move_to(device)
         optimizer = SOAP(0.01, epsilon=1e-3)
         optimizer.tie({weight: ties})
         for gradient in gradients:

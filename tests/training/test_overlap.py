@@ -34,7 +34,8 @@ def test_games_are_played_by_weights_of_the_stated_age(tmp_path, monkeypatch, ov
         return play(selfplay, ids, *others)
 
     monkeypatch.setattr(SelfPlay, "play", watched)
-    with start_run(GAME, tmp_path, overlapping(overlap, workers=workers)) as run:
+    settings = overlapping(overlap, workers=workers) | {"selfplay.quantize": False}
+    with start_run(GAME, tmp_path, settings) as run:
         versions = [answer(run.state.networks.best.freeze())]
         versions += [answer(run.state.networks.best.freeze()) for _ in loop.learn(run)]
     assert len(set(versions)) == 6
