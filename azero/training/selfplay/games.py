@@ -38,7 +38,9 @@ _OPENING_MOVES = -2
 _LUCK = -3
 _RESTART = -4
 _HASTE = 0.25  # what a won position gains in value when the log of its moves left falls by 1
-_EFFICIENT_IN_A_KERNEL = 16  # games in flight
+# Games in flight:
+_EFFICIENT_IN_A_KERNEL = 16
+_EFFICIENT_IN_PYTHON = 64
 _TREES_IN_CACHE = 48
 _SAMPLE_GAMES = 32
 _SAMPLE_ACTIONS = 2000
@@ -162,7 +164,7 @@ class SelfPlay:
         """Games and cores differ in speed, so half of the games wait for whichever is free."""
         share = even_share(games, workers)
         if isinstance(workers, int) and workers > 1 and self.resources.device == "cpu":
-            efficient = _EFFICIENT_IN_A_KERNEL if self.game.is_compiled else share
+            efficient = _EFFICIENT_IN_A_KERNEL if self.game.is_compiled else _EFFICIENT_IN_PYTHON
             share = min(share, max(efficient, share // 2))
         return min(self.resources.parallel, share)
 

@@ -203,7 +203,7 @@ def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | 
     # Compiled rules on a few cores learn sooner if all of them play, and then all of them train.
     # On many cores, rules in Python want a worker on each, and the learner would be in their way.
     has_core_to_learn = shared_cores > 3 if game.is_compiled else 1 < shared_cores <= 3
-    # On a GPU, these two would cost more than the rest of a step.
+    # Neither SOAP nor tied weights have kernels for a GPU.
     is_tuned = values["network.kind"] == "resnet" and not on_gpu
     return {
         "training.optimizer": "soap" if is_tuned else "adam",
