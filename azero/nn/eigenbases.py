@@ -9,8 +9,8 @@ from threadpoolctl import ThreadpoolController
 
 from azero.nn.arrays import Array, Shape, matching, namespace, overwrite, to_numpy
 
-_LONGEST_AXIS = 128
-_AXES = range(3)
+LONGEST_AXIS = 128
+AXES = range(3)
 _STEPS_BETWEEN_REFRESHES = 32, 128  # at first, and later, when they change more slowly
 _LATER = 2048  # steps
 _COVARIANCE_STEP = 0.2
@@ -19,7 +19,7 @@ _COVARIANCE_STEP = 0.2
 def axes_of(shape: Shape) -> tuple[int, ...]:
     """Return a kernel's taps, inputs and outputs, or nothing if the weight gets no bases."""
     axes = math.prod(shape[:-2]), *shape[-2:]
-    return axes if len(shape) >= 2 and max(axes) <= _LONGEST_AXIS else ()
+    return axes if len(shape) >= 2 and max(axes) <= LONGEST_AXIS else ()
 
 
 def first_state(weight: Array) -> dict[str, Array]:
@@ -34,12 +34,12 @@ def are_due(steps: int) -> bool:
     return steps % _STEPS_BETWEEN_REFRESHES[steps > _LATER] == 0 or steps.bit_count() == 1
 
 
-def turned(array: Array, bases: Sequence[Array]) -> Array:
-    """Multiply each axis by its matrix."""
+def turned(array: Array, bases: Sequence[Array], back: bool = False) -> Array:
+    """Multiply each axis by its matrix, or by the transpose."""
     xp = namespace(array)
     result = xp.reshape(array, tuple(basis.shape[0] for basis in bases) or array.shape)
     for basis in bases:
-        result = xp.tensordot(result, basis, axes=((0,), (0,)))
+        result = xp.tensordot(result, basis, axes=((0,), (int(back),)))
     return xp.reshape(result, array.shape)
 
 
@@ -59,7 +59,7 @@ def _refresh(state: dict[str, Array], gradient: Array) -> None:
     if not np.isfinite(sample).all():  # which will show in the weights
         return
     changes = []
-    for axis in _AXES:
+    for axis in AXES:
         rows = np.moveaxis(sample, axis, 0).reshape(sample.shape[axis], -1)
         covariance = to_numpy(state[f"covariance{axis}"])
         covariance = covariance + _COVARIANCE_STEP * (rows @ rows.T - covariance)

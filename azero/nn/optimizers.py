@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ from array_api_compat import is_cupy_array
 from azero.errors import look_up
 from azero.nn import eigenbases
 from azero.nn.arrays import CPU, Array, device_of, matching, namespace, overwrite
-from azero.nn.cuda.training import GpuUpdatePlan
+from azero.nn.cuda.updates import AllBases, GpuUpdatePlan, Operands
 from azero.nn.kernels import memory, updates
 from azero.nn.kernels.tape import Tape
 from azero.nn.layer import Weight
 from azero.nn.ties import Ties
 
 Pairs = list[tuple[Array, Weight]]
+
+_BASES = slice(2, 5)  # in the state of SOAP
 
 
 @dataclass(eq=False)
@@ -72,7 +75,7 @@ class Optimizer:
         return {name: namespace(value).zeros_like(value) for name in self.state_names}
 
     def tie(self, ties: Mapping[Weight, Ties]) -> None:
-        """Keep the tied entries of these weights equal. Their gradients are averaged in place."""
+        """Keep the tied entries of these weights equal. Their gradients may be overwritten."""
         self._ties = ties
         self._taped = []
 
@@ -90,28 +93,32 @@ class Optimizer:
         self.iterations += 1
         factors = 1 - rate * (self.weight_decay or 0), *self._factors(rate)
         self._taped_factors[: len(factors)] = factors
-        for gradient, weight in self._plain_pairs:
-            if weight in self._ties:
-                self._ties[weight].average(gradient)
         self._tape.run()
         if self._graph:
             self._graph(factors)
             return
-        calls = [
-            (weight.value, matching(weight.value, gradient), list(self.state_of(weight).values()))
-            for gradient, weight in self._plain_pairs
-        ]
-        for arrays in calls:
-            self._update(*arrays, *factors)
-        for _, weight in self._plain_pairs:
-            if weight in self._ties:
-                self._ties[weight].average(weight.value)
-        if is_repeated and self._is_elementwise and _suit_a_graph(self._plain_pairs):
-            self._graph = GpuUpdatePlan(self._update, calls, len(factors))
+        operands = [self._operands(*pair) for pair in self._plain_pairs]
+        for value, gradient, state, ties in operands:
+            if ties:
+                ties.average(gradient)
+            self._update(value, gradient, state, *factors)
+            if ties:
+                ties.average(value)
+        if is_repeated and _suit_a_graph(self._plain_pairs):
+            update = self._update_of_all(operands)
+            self._graph = GpuUpdatePlan(update, operands, len(self.state_names), len(factors))
 
-    @property
-    def _is_elementwise(self) -> bool:
-        return not self._ties
+    def _operands(self, gradient: Array, weight: Weight) -> Operands:
+        return Operands(
+            weight=weight.value,
+            gradient=matching(weight.value, gradient),
+            state=list(self.state_of(weight).values()),
+            ties=self._ties.get(weight),
+        )
+
+    def _update_of_all(self, operands: list[Operands]) -> Callable[..., None]:
+        """Return `_update` for all these weights, laid end to end."""
+        return self._update
 
     def _clip(self, pairs: Pairs) -> Pairs:
         norms = [float(namespace(g).linalg.vector_norm(g)) for g, _ in pairs]
@@ -293,10 +300,6 @@ class SOAP(Adam):
             )
         super().apply_gradients(pairs)
 
-    @property
-    def _is_elementwise(self) -> bool:
-        return False
-
     def _first_state(self, value: Array) -> dict[str, Array]:
         return super()._first_state(value) | eigenbases.first_state(value)
 
@@ -311,11 +314,25 @@ class SOAP(Adam):
         tape.call(updates.soap, shape, *arrays, room, self._taped_factors)
 
     def _update(self, weight: Array, gradient: Array, state: list[Array], *factors: float) -> None:
+        turned = partial(eigenbases.turned, bases=state[_BASES])
+        self._update_turned(turned, weight, gradient, state[:2], *factors)
+
+    def _update_of_all(self, operands: list[Operands]) -> Callable[..., None]:
+        bases = AllBases(operands, [own.state[_BASES] for own in operands])
+        return partial(self._update_turned, bases.turned)
+
+    def _update_turned(
+        self,
+        turned: Callable[..., Array],
+        weight: Array,
+        gradient: Array,
+        state: list[Array],
+        *factors: float,
+    ) -> None:
         keep, *adams = factors
-        bases = state[2:5]
         step = namespace(weight).zeros_like(weight)
-        super()._update(step, eigenbases.turned(gradient, bases), state[:2], 0, *adams)
-        weight[...] = keep * weight + eigenbases.turned(step, [basis.T for basis in bases])
+        super()._update(step, turned(gradient, back=False), state, 0, *adams)
+        weight[...] = keep * weight + turned(step, back=True)
 
 
 BY_NAME: dict[str, type[Optimizer]] = {"adam": Adam, "rmsprop": RMSprop, "sgd": SGD, "soap": SOAP}

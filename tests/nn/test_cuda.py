@@ -12,11 +12,14 @@ import numpy as np
 import pytest
 
 from azero import nn
-from azero.nn.arrays import to_numpy
+from azero.nn import eigenbases
+from azero.nn.arrays import CPU, to_numpy
 from azero.nn.cuda import launching, three_by_three
 from azero.nn.cuda.steps import suits_graphs, with_kernels
+from azero.nn.cuda.updates import AllBases, AllTies, Operands
 from azero.nn.feeding import Batch
 from azero.nn.plain import PlainPass
+from azero.nn.ties import Ties
 from tests.nn.helpers import assert_close, randomize
 
 LAUNCHER = 'extern "C" void launch(Index* sizes, void** given) { launch_any(%s, sizes, given); }'
@@ -66,6 +69,7 @@ def device(request, monkeypatch):
         return request.getfixturevalue("gpu")
     monkeypatch.setattr(launching, "compiled", request.getfixturevalue("emulator"))
     monkeypatch.setattr(launching, "card", lambda: launching.Card(9, multiprocessors=1))
+    monkeypatch.setattr(launching, "address", lambda array: array.ctypes.data)
     monkeypatch.setattr(launching, "aligned", lambda a: a if a is None else np.ascontiguousarray(a))
     monkeypatch.setattr(launching, "empty", lambda _, *shape: np.full(shape, np.nan, np.float32))
     return "cpu"
@@ -160,6 +164,30 @@ def test_fused_steps_agree_with_the_plain_path(device, training):
     assert len(with_kernels(residual().program, training).steps) == (9 if training else 7)
     for expected, found in zip(*passes(residual, device, x, dy, training), strict=True):
         assert_close(found, expected, 2e-4, floor=1e-3)
+
+
+def test_ties_and_bases_of_all_weights_agree_with_those_of_each(device):
+    rng = np.random.default_rng(0)
+    place = CPU if device == "cpu" else device
+    shapes = (3, 3, 5, 40), (7,), (130, 3), (35, 2)
+    values = [rng.normal(size=shape).astype("f") for shape in shapes]
+    ties = [Ties(rng.integers(300, size=shapes[0])), None, Ties(np.arange(390) // 7), None]
+    bases = [[rng.normal(size=(n, n)).astype("f") for n in eigenbases.axes_of(s)] for s in shapes]
+    operands = [Operands(place.put(v), None, [], own) for v, own in zip(values, ties, strict=True)]
+    all_bases = AllBases(operands, [list(map(place.put, own)) for own in bases])
+
+    def flat(arrays):
+        return np.concatenate([array.ravel() for array in arrays])
+
+    for back in False, True:
+        expected = [eigenbases.turned(*pair, back) for pair in zip(values, bases, strict=True)]
+        assert_close(
+            to_numpy(all_bases.turned(place.put(flat(values)), back)), flat(expected), 1e-5
+        )
+    AllTies(operands).average(averaged := place.put(flat(values)))
+    for own, value in zip(ties[::2], values[::2], strict=True):
+        own.average(value)
+    assert_close(to_numpy(averaged), flat(values), 1e-6)
 
 
 @pytest.mark.gpu

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from array_api_compat import is_cupy_array
 
 import azero
 from azero.agent.agent import load_agent
@@ -189,8 +190,11 @@ def test_soap_and_tied_weights_agree_with_the_cpu(cuda):
         weight.move_to(device)
         optimizer = SOAP(0.01, epsilon=1e-3)
         optimizer.tie({weight: ties})
+        kept = device.put(gradients[0].copy())  # the same array, so that a GPU records a graph
         for gradient in gradients:
-            optimizer.apply_gradients([(device.put(gradient.copy()), weight)])
+            arrays.overwrite(kept, gradient)
+            optimizer.apply_gradients([(kept, weight)])
+        assert bool(optimizer._graph) == is_cupy_array(kept)
         results.append(arrays.to_numpy(weight.value))
     assert_close(*results, 0.02)
     assert ties.hold_for(results[1])

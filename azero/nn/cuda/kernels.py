@@ -7,7 +7,7 @@ from typing import Any
 
 from azero.nn.arrays import Array, namespace
 from azero.nn.cuda import launching
-from azero.nn.cuda.launching import launch, source
+from azero.nn.cuda.launching import address, launch, source
 from azero.nn.layers.normalization import BatchNormalization
 from azero.nn.window import Pair
 
@@ -114,7 +114,7 @@ def copier(pairs: Sequence[tuple[Array, Array]]) -> Callable[[], None]:
         for first in range(0, origin.size, _LARGEST_PIECE):
             offset = first * origin.itemsize
             size = min(_LARGEST_PIECE, origin.size - first)
-            pieces.append((origin.data.ptr + offset, target.data.ptr + offset, size))
+            pieces.append((address(origin) + offset, address(target) + offset, size))
     xp = namespace(pairs[0][0])
     table = xp.asarray(pieces, dtype=xp.int64)
     return partial(launch, source("arrays.cu"), "copy_pieces", (len(pieces),), _BLOCK, table)

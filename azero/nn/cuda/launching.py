@@ -55,3 +55,7 @@ def aligned(array: Array | None) -> Any:
     if array is None or (array.flags.c_contiguous and array.data.ptr % 16 == 0):
         return array
     return array.copy(order="C")
+
+
+def address(array: Array) -> int:
+    return int(array.data.ptr)

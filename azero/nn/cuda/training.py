@@ -4,17 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from azero.nn.arrays import Array, namespace
+from azero.nn.arrays import Array
 from azero.nn.cuda.graphs import Graphs, aside
-from azero.nn.cuda.kernels import MOST_NUMBERS, copier
+from azero.nn.cuda.kernels import MOST_NUMBERS
 from azero.nn.cuda.steps import with_kernels
-from azero.nn.cuda.transfers import Staged, fetch, pinned_zeros, send
+from azero.nn.cuda.transfers import Staged, fetch, pinned_zeros
 from azero.nn.feeding import Batch
 from azero.nn.head import Head
 from azero.nn.layer import Weight
@@ -103,35 +101,3 @@ class GpuTrainingPlan:
         self._backward.launch()
         self._forwarded.synchronize()
         return self._gradients
-
-
-class GpuUpdatePlan:
-    """An optimiser's plain arithmetic, on all weights laid end to end, to take few kernels."""
-
-    def __init__(self, update: Callable[..., None], calls: list[Any], factors: int) -> None:
-        """Each call has a weight, its gradient and the list of its state."""
-        xp = namespace(calls[0][0])
-        self._graphs = Graphs()
-        self._factors = xp.zeros(factors, dtype=xp.float32)
-        self._arrays = [(gradient, weight, *state) for weight, gradient, state in calls]
-        bounds = list(pairwise(accumulate((own[0].size for own in self._arrays), initial=0)))
-        self._flat = flat = xp.empty((len(self._arrays[0]), bounds[-1][1]), dtype=xp.float32)
-        pairs = [
-            (kind, array, flat[kind, start:end])
-            for own, (start, end) in zip(self._arrays, bounds, strict=True)
-            for kind, array in enumerate(own)
-        ]
-        self._gather = copier([(array, part) for _, array, part in pairs])
-        self._scatter = copier([(part, array) for kind, array, part in pairs if kind])
-
-        def step() -> None:
-            gradient, weight, *state = flat
-            self._gather()
-            update(weight, gradient, state, *self._factors)
-            self._scatter()
-
-        self._graph, _ = self._graphs.capture(step)
-
-    def __call__(self, factors: Sequence[float]) -> None:
-        send(np.array(factors, np.float32), self._factors)  # which is read before this returns
-        self._graph.launch()

@@ -143,7 +143,10 @@ def _for_the_gradient(game: GameFacts, values: Values, machine: Machine) -> Valu
 def _by_the_game(game: GameFacts, values: Values) -> Values:
     numbers_an_example = math.prod(game.shape) + 2 * game.branching
     has_many_planes = len(game.shape) == 3 and game.shape[-1] > 32
+    is_resnet = values["network.kind"] == "resnet"
     return {
+        "training.optimizer": "soap" if is_resnet else "adam",
+        "training.equivariant": is_resnet and values["training.symmetries"],
         "network.policy_channels": _policy_channels(game, values),
         "network.normalize_inputs": game.has_odd_inputs and values["network.kind"] in BUILT_IN,
         # These spread the results of random games out, if they lie close together.
@@ -203,11 +206,7 @@ def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | 
     # Compiled rules on a few cores learn sooner if all of them play, and then all of them train.
     # On many cores, rules in Python want a worker on each, and the learner would be in their way.
     has_core_to_learn = shared_cores > 3 if game.is_compiled else 1 < shared_cores <= 3
-    # Neither SOAP nor tied weights have kernels for a GPU.
-    is_tuned = values["network.kind"] == "resnet" and not on_gpu
     return {
-        "training.optimizer": "soap" if is_tuned else "adam",
-        "training.equivariant": is_tuned and values["training.symmetries"],
         "selfplay.games": games,
         "selfplay.parallel": 1024 if on_gpu else 512,
         "selfplay.overlap": int(has_core_to_learn),
