@@ -15,15 +15,15 @@ from azero.game.spec import Floats, GameSpec, Integers
 Answers = tuple[Floats, Floats]  # logits and values
 
 _HASH, _SYMMETRY, _MISS, QUERY = range(4)  # the columns of the table of queries, and their number
-_MANTISSA = 23  # bits of a float32
 
 
 class Table(NamedTuple):
-    cells: Integers  # the game's symmetries
+    # For each of the game's symmetries:
+    sources: NDArray[np.uint32]  # where each number of the board comes from
     moves: Integers
-    plane_factors: Integers
-    cell_factors: Integers  # [symmetry, cell]
-    cell_hashes: Integers  # room for those of one board
+    factors: Integers  # of each number, in the hash of the turned board
+    short_factors: NDArray[np.uint32]
+    words: NDArray[np.uint32]  # room for the numbers of one board
     hashes: Integers  # [slot]; a new entry replaces the one in its slot
     waiting: NDArray[np.int32]  # [slot]: 1 + its place among this batch's misses, or 0
     answers: Floats  # [slot, logits and then values]
@@ -45,12 +45,14 @@ class Cache:
         width = spec.actions + self._values
         slots = math.ceil(megabytes * 2**20 / (4 * width + 12))
         planes = math.prod(spec.observation_shape) // cells.shape[1]
+        sources = (planes * cells[..., None] + np.arange(planes)).reshape(len(cells), -1)
+        factors = (derive_all(0, np.arange(sources.shape[1])) | 1)[np.argsort(sources)]
         self._table = Table(
-            cells=cells,
+            sources=sources.astype(np.uint32),
             moves=moves,
-            plane_factors=derive_all(0, np.arange(planes)) | 1,
-            cell_factors=derive_all(1, np.argsort(cells).ravel()).reshape(cells.shape) | 1,
-            cell_hashes=np.empty(cells.shape[1], np.int64),
+            factors=factors,
+            short_factors=factors.astype(np.uint32),
+            words=np.empty(sources.shape[1], np.uint32),
             hashes=np.zeros(slots, np.int64),
             waiting=np.zeros(slots, np.int32),
             answers=np.empty((slots, width), np.float32),
@@ -88,27 +90,36 @@ class Cache:
 
 @inlined
 def _canonical(table: Table, board: Floats) -> tuple[int, int]:
-    """Return the smallest hash over the symmetries of the board, and that symmetry."""
+    """Return the hash of the canonical board, and the symmetry that gives that.
+
+    It is the one with the smallest 32-bit hash, of which a vector holds twice as many.
+    """
     bits = board.view(np.uint32)
-    planes = len(table.plane_factors)
-    for cell in range(len(table.cell_hashes)):
-        own = bits[cell * planes : (cell + 1) * planes]
-        total = 0
-        for plane in range(planes):
-            number = np.int64(own[plane])
-            # The low bits of a round float are zero, and would waste those of the product.
-            total += table.plane_factors[plane] * (number ^ (number >> _MANTISSA))
-        table.cell_hashes[cell] = derive(total, 0)
-    best = smallest = 0
-    for symmetry in range(len(table.cell_factors)):
-        factors = table.cell_factors[symmetry]
-        total = 0
-        for cell in range(len(factors)):
-            total += factors[cell] * table.cell_hashes[cell]
-        if not symmetry or total < smallest:
+    words = table.words
+    for place in range(len(words)):
+        # The low bits of a round float are zero, and would waste those of the product.
+        words[place] = bits[place] ^ (bits[place] >> 16) ^ (bits[place] >> 24)
+    best = 0
+    smallest = np.uint32(0)
+    for symmetry in range(len(table.short_factors)):
+        short_factors = table.short_factors[symmetry]
+        short = np.uint32(0)
+        for place in range(len(words)):
+            short = np.uint32(short + short_factors[place] * words[place])
+        if not symmetry or short < smallest:
             best = symmetry
-            smallest = total
-    return derive(smallest, 0), best
+            smallest = short
+    factors = table.factors[best]
+    total = 0
+    for place in range(len(words)):
+        total += factors[place] * np.int64(words[place])
+    return derive(total, 0), best
+
+
+@inlined
+def _turn(board: Floats, sources: NDArray[np.uint32], out: Floats) -> None:
+    for place in range(len(sources)):
+        out[place] = board[sources[place]]
 
 
 @inlined
@@ -131,23 +142,21 @@ def look_up(
 ) -> int:
     """Answer the hits. Put each other board in `missed`, once, and return how many there are."""
     actions = table.moves.shape[1]
-    planes = boards.shape[1] // table.cells.shape[1]
+    for row in range(len(queries)):
+        queries[row, _HASH], queries[row, _SYMMETRY] = _canonical(table, boards[row])
     misses = 0
     for row in range(len(queries)):
-        key, symmetry = _canonical(table, boards[row])
+        key = queries[row, _HASH]
+        symmetry = queries[row, _SYMMETRY]
         slot = _slot(table, key)
         if table.hashes[slot] != key:
-            for cell, source in enumerate(table.cells[symmetry]):
-                own = boards[row, source * planes : (source + 1) * planes]
-                copy(own, missed[misses, cell * planes :])
+            _turn(boards[row], table.sources[symmetry], missed[misses])
             misses += 1
             table.hashes[slot] = key
             table.waiting[slot] = misses
         if not table.waiting[slot]:
             known = table.answers[slot]
             _answer(known[:actions], known[actions:], table.moves[symmetry], answers, row)
-        queries[row, _HASH] = key
-        queries[row, _SYMMETRY] = symmetry
         queries[row, _MISS] = table.waiting[slot] - 1
     return misses
 
