@@ -30,15 +30,15 @@ _IS_ARM = binding.get_process_triple().startswith(("aarch64", "arm64"))
 REGISTERS = 32 if LANES == 16 or _IS_ARM else 16
 
 
-def _has_byte_products() -> bool:
-    """Whether numba may use VNNI, which multiplies 8-bit integers four times as fast as floats."""
-    features = binding.get_host_cpu_features()
-    needed = {16: ["avx512vnni"], 8: ["avx512vnni", "avxvnni"]}.get(LANES, [])
+def has_feature(name: str) -> bool:
+    """Whether numba may use the instructions that LLVM knows by that name."""
     targets_host = not numba.config.CPU_NAME and numba.config.CPU_FEATURES is None
-    return targets_host and any(map(features.get, needed))
+    return targets_host and bool(binding.get_host_cpu_features().get(name))
 
 
-HAS_BYTE_PRODUCTS = _has_byte_products()
+# VNNI multiplies 8-bit integers four times as fast as floats.
+_VNNI = {16: ["avx512vnni"], 8: ["avx512vnni", "avxvnni"]}
+HAS_BYTE_PRODUCTS = any(map(has_feature, _VNNI.get(LANES, [])))
 
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("azero"))
 _IMPORT = re.compile(r"^from (azero(?:\.\w+)*) import (\([^)]*|.*)", re.MULTILINE)

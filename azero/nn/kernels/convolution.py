@@ -103,7 +103,7 @@ def transform_filters(
 
 
 @inlined
-def _read(source: Source, board: int) -> Pointer:
+def read_board(source: Source, board: int) -> Pointer:
     hook, boards, step = source
     run_hook(hook, board)
     return boards + board * step
@@ -129,7 +129,7 @@ def convolve(
     for first in range(0, batch, sizes.group):
         count = min(sizes.group, batch - first)
         for board in range(count):
-            source = _read(x, first + board)
+            source = read_board(x, first + board)
             _spread(sizes.spread, (source, scratch + board * board_step + slot, steps_in))
         tiles = count * sizes.tiles
         few = lone[0] != 0 and tiles <= LONE_TILES
@@ -180,8 +180,8 @@ def convolve_backward(
         rows = count * sizes.tiles
         for board in range(count):
             at, number = board * board_step, first + board
-            _spread(sizes.spread, (_read(x, number), x_points + at, steps_in))
-            _spread(spread_dy, (_read(dy, number), dy_points + at, steps_out))
+            _spread(sizes.spread, (read_board(x, number), x_points + at, steps_in))
+            _spread(spread_dy, (read_board(dy, number), dy_points + at, steps_out))
         for point in range(sizes.points):
             inputs, gradients = x_points + point * slot, dy_points + point * slot
             multiply(

@@ -20,14 +20,14 @@ _PANEL_VECTORS = 2 * DEPTH
 # A matrix in a kernel: its start, the step to the next row, and a second step. That leads to the
 # next column in a left-hand matrix, and to the next panel in the other two.
 Matrix = tuple[Pointer, int, int]
-_matrix = types.Tuple([pointer, types.intp, types.intp])
+MATRIX = types.Tuple([pointer, types.intp, types.intp])
 
 
 @intrinsic
 def matrix(_: Any, start: Any, row_step: Any, second_step: Any) -> Any:
     """In a plain tuple, constants would make numba compile `multiply` again for each caller."""
     return simd.operation(
-        _matrix(pointer, types.intp, types.intp),
+        MATRIX(pointer, types.intp, types.intp),
         lambda builder, *fields: cgutils.make_anonymous_struct(builder, fields),
     )
 
@@ -68,7 +68,7 @@ def _block(_: Any, rows: Any, vectors: Any, a: Any, b: Any, out: Any, depth: Any
         for cell in cells:
             simd.emit_store(builder, targets[cell], builder.load(sums[cell]))
 
-    signature = types.none(rows, vectors, _matrix, _matrix, _matrix, types.intp, types.boolean)
+    signature = types.none(rows, vectors, MATRIX, MATRIX, MATRIX, types.intp, types.boolean)
     return simd.operation(signature, emit)
 
 
