@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any, cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from azero.mcts.taped import REPLAY, Tape
 from azero.nn import storage
 from azero.nn.cuda.inference import GpuInferencePlan
 from azero.nn.feeding import Batch
+from azero.nn.kernels import amx
 from azero.nn.kernels.tape import WORDS, Recording, replay
 from azero.nn.program import Program
 from azero.nn.tuned.freezing import Frozen, InferencePlan
@@ -29,18 +31,18 @@ _NUMBERS_IN_A_LAYER = 1 << 24  # on a device at once; a convolution's patches ar
 class FrozenNetwork(SentOnce):
     """A snapshot of a network's weights, as a function from boards to logits and values.
 
-    With `quantize`, its convolutions round more: to 8 bits if this processor is faster that way.
+    With `quantize`, its convolutions round more, in the way that is fastest on this processor.
     """
 
     def __init__(self, network: nn.Model, quantize: bool = False) -> None:
         self._plan: InferencePlan | GpuInferencePlan | None
         self._infer = self._compile(logits_and_value(network), quantize)
-        weights = {name: weight.numpy() for name, weight in network.named_weights.items()}
+        weights = deepcopy(storage.on_host(storage.weight_arrays(network)))
         self._parts = storage.describe(network), weights, quantize
         self._threads = threading.local()
 
     def _compile(self, program: Program, quantize: bool) -> Infer:
-        in_bytes = quantize and HAS_BYTE_PRODUCTS
+        in_bytes = quantize and HAS_BYTE_PRODUCTS and not amx.is_available()
         self._plan = InferencePlan(program.copy(), in_bytes, approximate=quantize and not in_bytes)
         return self._plan
 

@@ -10,14 +10,12 @@ import numpy as np
 from azero.core.limits import MAX_WORKERS
 from azero.game.spec import Floats
 
-_MOST_THREADS = 6  # many more would keep the server waiting for the GIL
 _server = ThreadPoolExecutor(1, "azero-inference")  # for all networks, as they share a device
 
 
-def searchers(cores: int, device: str, in_processes: bool = False) -> int:
-    """With a GPU, two share a core: one searches while the other's leaves are evaluated."""
-    most = MAX_WORKERS if in_processes else _MOST_THREADS
-    return cores if device == "cpu" else min(2 * cores, most)
+def searchers(cores: int, device: str, in_processes: bool) -> int:
+    """With a GPU, two processes share a core: one searches while the other's leaves are away."""
+    return min(2 * cores, MAX_WORKERS) if in_processes and device != "cpu" else cores
 
 
 class BatchingServer:

@@ -1,5 +1,7 @@
 """The plain path is written to the Array API standard: any shape, any precision, any device."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -43,6 +45,46 @@ def to_numpy(array: Array) -> NDArray[Any]:
     if is_cupy_array(array):
         return np.asarray(array.get())
     return np.from_dlpack(array, device="cpu").copy()
+
+
+def all_to_numpy(arrays: Sequence[Array]) -> list[NDArray[Any]]:
+    """Fetch them in one transfer if they are alike. Each transfer has to wait for the GIL."""
+    if not _may_cross_together(arrays):
+        return list(map(to_numpy, arrays))
+    return split_like(to_numpy(end_to_end(arrays)), arrays)
+
+
+@contextmanager
+def borrowed(arrays: Sequence[Array]) -> Iterator[list[NDArray[Any]]]:
+    """Yield them as NumPy arrays, and send back what has become of those."""
+    fetched = all_to_numpy(arrays)
+    yield fetched
+    if _may_cross_together(arrays):
+        fetched = split_like(matching(arrays[0], end_to_end(fetched)), arrays)
+    for array, values in zip(arrays, fetched, strict=True):
+        if values is not array:
+            overwrite(array, values)
+
+
+def _may_cross_together(arrays: Sequence[Array]) -> bool:
+    if not arrays or any(isinstance(array, _NUMPY) for array in arrays):
+        return False
+    return all(a.device == arrays[0].device and a.dtype == arrays[0].dtype for a in arrays)
+
+
+def end_to_end(arrays: Sequence[Array]) -> Array:
+    xp = namespace(arrays[0])
+    return xp.concat([xp.reshape(array, (-1,)) for array in arrays])
+
+
+def split_like(flat: Array, arrays: Sequence[Array]) -> list[Array]:
+    xp = namespace(flat)
+    parts = []
+    start = 0
+    for array in arrays:
+        parts.append(xp.reshape(flat[start : start + array.size], array.shape))
+        start += array.size
+    return parts
 
 
 def matching(other: Array, values: Any) -> Array:

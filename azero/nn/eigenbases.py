@@ -1,13 +1,14 @@
 """The bases in which SOAP runs Adam: along each axis, those of the gradients' covariance."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from azero.nn.arrays import Array, Shape, matching, namespace, overwrite, to_numpy
+from azero.nn.arrays import Array, Shape, borrowed, matching, namespace
+from azero.nn.ties import Ties
 
 LONGEST_AXIS = 128
 AXES = range(3)
@@ -43,30 +44,34 @@ def turned(array: Array, bases: Sequence[Array], back: bool = False) -> Array:
     return xp.reshape(result, array.shape)
 
 
-def refresh(states_and_gradients: Iterable[tuple[dict[str, Array], Array]]) -> None:
+def refresh(samples: Sequence[tuple[dict[str, Array], Array, Ties | None]]) -> None:
     """Count each gradient in, find new bases, and carry Adam's averages over to them."""
+    arrays = [array for state, gradient, _ in samples for array in (gradient, *state.values())]
     # Once woken, the threads of BLAS would spin on the cores that the next steps need.
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        for state, gradient in states_and_gradients:
-            _refresh(state, gradient)
+    with borrowed(arrays) as on_host, _thread_pools().limit(limits=1, user_api="blas"):
+        remaining = iter(on_host)
+        for state, _, ties in samples:
+            gradient = next(remaining)
+            if ties:
+                ties.average(gradient)
+            _refresh({name: next(remaining) for name in state}, gradient)
 
 
 _thread_pools = cache(ThreadpoolController)
 
 
 def _refresh(state: dict[str, Array], gradient: Array) -> None:
-    sample = to_numpy(gradient).reshape(axes_of(gradient.shape)).astype(np.float64)
+    sample = gradient.reshape(axes_of(gradient.shape)).astype(np.float64)
     if not np.isfinite(sample).all():  # which will show in the weights
         return
     changes = []
     for axis in AXES:
         rows = np.moveaxis(sample, axis, 0).reshape(sample.shape[axis], -1)
-        covariance = to_numpy(state[f"covariance{axis}"])
+        covariance = state[f"covariance{axis}"]
         covariance = covariance + _COVARIANCE_STEP * (rows @ rows.T - covariance)
         basis = np.linalg.eigh(covariance).eigenvectors
-        changes.append(to_numpy(state[f"basis{axis}"]).T @ basis)
-        overwrite(state[f"covariance{axis}"], covariance)
-        overwrite(state[f"basis{axis}"], basis)
-    overwrite(state["momentum"], turned(to_numpy(state["momentum"]), changes))
-    squares = [change**2 for change in changes]
-    overwrite(state["velocity"], turned(to_numpy(state["velocity"]), squares))
+        changes.append(state[f"basis{axis}"].T @ basis)
+        state[f"covariance{axis}"][...] = covariance
+        state[f"basis{axis}"][...] = basis
+    state["momentum"][...] = turned(state["momentum"], changes)
+    state["velocity"][...] = turned(state["velocity"], [change**2 for change in changes])

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from azero.nn import initializers
-from azero.nn.arrays import CPU, Array, Device, Shape, device_of, overwrite, to_numpy
+from azero.nn.arrays import CPU, Array, Device, Shape, all_to_numpy, device_of, overwrite, to_numpy
 
 Value = TypeVar("Value")
 
@@ -229,7 +229,7 @@ class Layer:
         return sum(int(weight.value.size) for weight in self.weights)
 
     def get_weights(self) -> list[Array]:
-        return [weight.numpy() for weight in self.weights]
+        return list(map(np.array, all_to_numpy([weight.value for weight in self.weights])))
 
     def set_weights(self, values: Sequence[Array]) -> None:
         weights = self.weights

@@ -291,12 +291,12 @@ class SOAP(Adam):
         if eigenbases.are_due(self.iterations):
             for gradient, weight in pairs:
                 weight.check_shape(gradient, "its gradient")
-                if ties := self._ties.get(weight):
-                    ties.average(gradient)
             eigenbases.refresh(
-                (self.state_of(weight), gradient)
-                for gradient, weight in pairs
-                if eigenbases.axes_of(weight.shape)
+                [
+                    (self.state_of(weight), gradient, self._ties.get(weight))
+                    for gradient, weight in pairs
+                    if eigenbases.axes_of(weight.shape)
+                ]
             )
         super().apply_gradients(pairs)
 

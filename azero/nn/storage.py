@@ -11,7 +11,7 @@ import numpy as np
 
 from azero.core.files import Arrays
 from azero.errors import InputError
-from azero.nn.arrays import to_numpy
+from azero.nn.arrays import all_to_numpy
 from azero.nn.graph import calls_between
 from azero.nn.layer import Input, Layer, Tensor
 from azero.nn.losses import Loss
@@ -99,7 +99,7 @@ def _rebuild_graph(entry: dict[str, Any], layers: list[Layer]) -> tuple[Any, Any
 
 
 def on_host(arrays: Arrays) -> Arrays:
-    return {name: to_numpy(array) for name, array in arrays.items()}
+    return dict(zip(arrays, all_to_numpy(list(arrays.values())), strict=True))
 
 
 def weight_arrays(model: Network) -> Arrays:

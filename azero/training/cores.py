@@ -21,8 +21,11 @@ def split_cores(config: Config, game: Game, has_cluster: bool) -> Cores:
     device = config.resources.device
     if config.by_gradient and cores <= _FEW_CORES:  # they take turns, and its steps are short
         return Cores(learner=1, selfplay=cores)
-    if has_cluster or device != "cpu" or not config.selfplay.overlap:
+    if has_cluster or not config.selfplay.overlap:
         return Cores(learner=cores, selfplay=searchers(cores, device, not game.is_compiled))
+    if device != "cpu":  # one core draws the batches
+        playing = max(1, cores - 1)
+        return Cores(learner=1, selfplay=searchers(playing, device, not game.is_compiled))
     waits_for_games = config.training.reuse_range == 1
     learner = cores // 3 if waits_for_games else cores // 2
     learner = max(1, min(learner, config.training.batch_size // SMALLEST_SHARD))

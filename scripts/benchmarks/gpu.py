@@ -20,7 +20,6 @@ from azero import nn
 from azero.agent.networks import NetworkSettings, build_network
 from azero.authoring.loading.registry import load_game
 from azero.errors import InputError
-from azero.mcts.batching import searchers
 from azero.nn import devices
 from azero.parallel.threads import core_count
 from azero.training.selfplay.games import SelfPlay
@@ -125,11 +124,10 @@ def simulations_a_second(options: argparse.Namespace, device: str, cores: int) -
     overrides = {"device": device, "search.sims": 16, "selfplay.cache_mb": 0}
     config = load_config(GAME, size | overrides)
     selfplay = SelfPlay.of(config, new_agent(config, load_game(GAME)))
-    workers = searchers(cores, device)
-    ids = np.arange(workers * (16 if device == "cpu" else config.resources.parallel))
+    ids = np.arange(cores * (16 if device == "cpu" else config.resources.parallel))
 
     def measure() -> float:
-        games = selfplay.play(ids, workers)
+        games = selfplay.play(ids, cores)
         return games.simulations / (games.finished - games.started)
 
     return measure

@@ -137,7 +137,11 @@ def test_defaults_follow_the_device_and_settings_win():
     assert there.training.batch_size > here.training.batch_size
     assert there.resources.parallel > here.resources.parallel
     assert there.selfplay.games > here.selfplay.games
-    for game, workers, expected in [(GAME, 2, 4), (GAME, 16, 6), ("tests.odd_games:Locks", 16, 32)]:
+    for game, workers, expected in [
+        (GAME, 2, 2),
+        (GAME, 16, 15),
+        ("tests.odd_games:Locks", 16, 32),
+    ]:
         config = load_config(game, {"device": "cuda", "workers": workers})
         assert split_cores(config, azero.load_game(config.game), False)[1] == expected
     assert load_config(GAME, TINY | {"device": "cuda"}).training.batch_size == 16

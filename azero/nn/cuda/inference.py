@@ -12,8 +12,9 @@ from llvmlite import ir
 from numba import types
 
 from azero.core.jit import intrinsic, kernel
-from azero.nn.arrays import Array
+from azero.nn.arrays import Array, end_to_end, split_like
 from azero.nn.cuda.graphs import Graphs
+from azero.nn.cuda.kernels import copier
 from azero.nn.cuda.steps import with_kernels
 from azero.nn.cuda.transfers import Staged, fetch, pinned_zeros
 from azero.nn.feeding import Batch
@@ -34,7 +35,7 @@ class GpuInferencePlan:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._architecture = _architecture(program)
-        self._identity = object()
+        self._weights = _all_weights(program)
         import_module("cupy").cuda.get_current_stream().synchronize()  # others read the weights
 
     def recording(self) -> Recording:
@@ -54,10 +55,8 @@ class GpuInferencePlan:
         runners[self._architecture] = runner
         if len(runners) > _KEPT_ARCHITECTURES:
             del runners[next(iter(runners))]
-        if runner.loaded is not self._identity:
-            runner.loaded = None
-            runner.load(self._program)
-            runner.loaded = self._identity
+        if runner.loaded is not self._weights:
+            runner.load(self._weights)
         return runner
 
 
@@ -66,19 +65,21 @@ class _Runner:
 
     def __init__(self, program: Program) -> None:
         cuda = import_module("cupy").cuda
-        self.loaded: object = None
+        self.loaded: Array | None = None
         self.status = np.zeros(1, np.int64)  # the driver's last answer
         self._stream = cuda.Stream(non_blocking=True)
-        # Spinning is quicker than being woken, but workers may need each other's cores.
-        is_worker = threading.current_thread() is not threading.main_thread()
-        self._finished = cuda.Event(block=is_worker, disable_timing=True)
         self._graphs = Graphs()
         capacity = min(_SIZES[-1], max(1, _NUMBERS_IN_A_LAYER // program.widest))
         with self._stream:
             own = program.copy()
             self._inputs = [Staged.zeros(capacity, *own.shapes[s][1:]) for s in own.inputs]
+            self._weights = _all_weights(own)
+            values = [weight.value for weight in own.weights]
+            self._scatter = copier(
+                list(zip(split_like(self._weights, values), values, strict=True))
+            )
         self._outputs = [pinned_zeros(capacity, *own.shapes[s][1:]) for s in own.outputs]
-        self._weights = [weight.value for weight in own.weights]
+        self._own = own  # whose weights the graphs read
         self._folding, self._program = self._graphs.capture(lambda: with_kernels(own, False))
         # The largest comes first, since the others then fit in its memory.
         sizes = [capacity, *(size for size in reversed(_SIZES) if size < capacity)]
@@ -102,16 +103,18 @@ class _Runner:
         tape = Tape()
         for staged in self._inputs:
             tape.call(_clear_padding, PerBoard(1), padded, staged.host[0].size, staged.host)
-        handles = self._stream.ptr, self._finished.ptr
-        tape.call(_launch_and_wait, PerBoard(1), graphs, handles, _driver_calls(), self.status)
+        stream = self._stream.ptr
+        tape.call(_launch_and_wait, PerBoard(1), graphs, stream, _driver_calls(), self.status)
         return tape
 
-    def load(self, program: Program) -> None:
+    def load(self, weights: Array) -> None:
+        self.loaded = None
         with self._stream:
-            for own, weight in zip(self._weights, program.weights, strict=True):
-                own[...] = weight.value
+            self._weights[...] = weights
+            self._scatter()
             self._folding.launch()
         self._stream.synchronize()
+        self.loaded = weights
 
 
 class _Thread(threading.local):
@@ -120,6 +123,10 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
+
+
+def _all_weights(program: Program) -> Array:
+    return end_to_end([weight.value for weight in program.weights])
 
 
 def _architecture(program: Program) -> object:
@@ -137,7 +144,7 @@ def _architecture(program: Program) -> object:
 @cache
 def _driver_calls() -> tuple[int, ...]:
     driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    functions = driver.cuGraphLaunch, driver.cuEventRecord, driver.cuEventSynchronize
+    functions = driver.cuGraphLaunch, driver.cuStreamSynchronize
     return tuple(ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions)
 
 
@@ -160,14 +167,10 @@ def _clear_padding(boards: int, padded: Pointer, width: int, inputs: Pointer) ->
 
 @kernel
 def _launch_and_wait(
-    boards: int, graphs: Pointer, handles: tuple[int, int], calls: tuple[int, ...], status: Pointer
+    boards: int, graphs: Pointer, stream: int, calls: tuple[int, ...], status: Pointer
 ) -> None:
-    stream, finished = handles
-    launch, record, wait = calls
-    status[0] = (
-        _call_driver(launch, (graphs[boards], stream))
-        or _call_driver(record, (finished, stream))
-        or _call_driver(wait, (finished,))
-    )
+    """The driver waits by spinning. To be woken would take longer than most batches."""
+    launch, wait = calls
+    status[0] = _call_driver(launch, (graphs[boards], stream)) or _call_driver(wait, (stream,))
     if status[0]:
         raise RuntimeError

@@ -184,7 +184,7 @@ def _by_the_machine(game: GameFacts, values: Values, cores: int, speed: Speed | 
     on_gpu = values["device"] != "cpu"
     has_selfplay = values.get("selfplay.games") != 0
     is_timed = not values["iterations"]
-    shared_cores = cores if is_timed and has_selfplay and not on_gpu else 1
+    shared_cores = cores if is_timed and has_selfplay else 1
     pairs = max(1, shared_cores // 2)
 
     # A second or two of self-play, counted in cells times simulations.
