@@ -17,7 +17,6 @@ from azero.mcts.taped import REPLAY, Tape
 from azero.nn import storage
 from azero.nn.cuda.inference import GpuInferencePlan
 from azero.nn.feeding import Batch
-from azero.nn.kernels import amx
 from azero.nn.kernels.tape import WORDS, Recording, replay
 from azero.nn.program import Program
 from azero.nn.tuned.freezing import Frozen, InferencePlan
@@ -42,8 +41,8 @@ class FrozenNetwork(SentOnce):
         self._threads = threading.local()
 
     def _compile(self, program: Program, quantize: bool) -> Infer:
-        in_bytes = quantize and HAS_BYTE_PRODUCTS and not amx.is_available()
-        self._plan = InferencePlan(program.copy(), in_bytes, approximate=quantize and not in_bytes)
+        in_bytes = quantize and HAS_BYTE_PRODUCTS
+        self._plan = InferencePlan(program.copy(), in_bytes, approximate=quantize)
         return self._plan
 
     def __call__(self, boards: Floats) -> tuple[Floats, Floats]:

@@ -52,7 +52,7 @@ class Model(Network):
     ) -> None:
         """`loss` is one for all outputs, a list, or a dict by name. By default all cores train.
 
-        With `approximate`, training's convolutions may err by 3e-4 where that is faster.
+        With `approximate`, training's convolutions round more where that is faster.
         """
         self._approximate = approximate
         arguments = {"loss": loss, "loss_weights": loss_weights, "metrics": metrics}

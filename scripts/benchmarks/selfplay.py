@@ -17,14 +17,18 @@ import multiprocessing
 import shlex
 import subprocess
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from statistics import median
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
 from azero.authoring.loading.registry import load_game
+from azero.game.compiled import loops
+from azero.game.compiled.context import BATCH_LOOPS
 from azero.game.spec import Floats, Integers
 from azero.training.selfplay.games import SelfPlay
 from azero.training.settings.request import load_config
@@ -48,7 +52,9 @@ FOR_BOTH_RULES = {
 class Speed(NamedTuple):
     sims: float  # a second
     evaluations: float
-    overhead: float  # the share of the workers' time that is spent outside the network
+    overhead: (
+        float  # the share of the workers' time that is spent outside the network and the rules
+    )
 
 
 def untrained(game: str, overrides: dict[str, Any]) -> SelfPlay:
@@ -64,7 +70,7 @@ def measure(channels: int, workers: int, games: int) -> Speed:
     started = time.perf_counter()
     played = selfplay.play(ids, workers)
     seconds = time.perf_counter() - started
-    evaluations, busy = network_work(selfplay, ids, workers)
+    evaluations, busy = network_and_rules(selfplay, ids, workers)
     return Speed(
         sims=played.simulations / seconds,
         evaluations=evaluations / seconds,
@@ -72,19 +78,27 @@ def measure(channels: int, workers: int, games: int) -> Speed:
     )
 
 
-def network_work(selfplay: SelfPlay, ids: Integers, workers: int) -> tuple[float, float]:
-    """Play the same games from Python, where the network's boards and seconds can be counted."""
-    calls = []
+def network_and_rules(selfplay: SelfPlay, ids: Integers, workers: int) -> tuple[int, float]:
+    """Play the same games from Python. Return the network's boards, and the seconds of both."""
+    boards = list[int]()
+    seconds = list[float]()
 
-    def timed(boards: Floats) -> tuple[Floats, Floats]:
-        started = time.thread_time()
-        answer = selfplay.predict(boards)
-        calls.append((len(boards), time.thread_time() - started))
-        return answer
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            started = time.thread_time()
+            answer = function(*arguments)
+            seconds.append(time.thread_time() - started)
+            return answer
 
-    replace(selfplay, predict=timed).play(ids, workers)
-    evaluations, seconds = np.sum(calls, axis=0)
-    return evaluations, seconds
+        return call
+
+    def predict(batch: Floats) -> tuple[Floats, Floats]:
+        boards.append(len(batch))
+        return selfplay.predict(batch)
+
+    with patch.multiple(loops, **{name: timed(getattr(loops, name)) for name in BATCH_LOOPS}):
+        replace(selfplay, predict=timed(predict)).play(ids, workers)
+    return sum(boards), sum(seconds)
 
 
 def measure_peer(command: str, channels: int) -> float:
@@ -111,7 +125,7 @@ def report_built_in(pool: ProcessPoolExecutor, channels: int, options: argparse.
     sims, evaluations, overhead, scaling, peer, ratio = map(median, zip(*rounds, strict=True))
     print(
         f"{BLOCKS} blocks of {channels}: {sims:,.0f} simulations/s "
-        f"({evaluations:,.0f} evaluations/s), {overhead:.1%} outside the network, "
+        f"({evaluations:,.0f} evaluations/s), {overhead:.1%} outside the network and the rules, "
         f"{scaling:.0%} of two processes"
         + (f", {ratio:.1f} times the peer's {peer:,.0f}" if options.peer else "")
     )

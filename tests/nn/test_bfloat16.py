@@ -53,9 +53,9 @@ def approximately(model, x):
     ("height", "width", "channels", "filters", "batch"),
     [
         (9, 9, 32, 32, 8),
-        (6, 7, 16, 48, 4),
-        (3, 19, 48, 16, 1),
-        (8, 8, 16, 16, 2),
+        (6, 7, 32, 48, 4),
+        (3, 19, 48, 32, 1),
+        (8, 8, 48, 48, 2),
         (1, 1, 64, 64, 8),
     ],
 )
@@ -88,12 +88,12 @@ def test_small_integers_are_exact(height, width, channels, filters, batch):
 def test_rounding_is_to_the_nearest_and_spares_the_input():
     def centre(shape):
         kernel = np.zeros(shape, np.float32)
-        kernel[1, 1] = np.eye(16)
+        kernel[1, 1] = np.eye(32)
         return kernel
 
-    layers = [nn.Conv2D(16, 3, padding="same", kernel_initializer=centre) for _ in range(2)]
-    x = 1 + np.arange(16, dtype=np.float32).reshape(1, 1, 1, 16) / 640
-    once, twice = (nn.Sequential([nn.Input((1, 1, 16)), *layers[:count]]) for count in (1, 2))
+    layers = [nn.Conv2D(32, 3, padding="same", kernel_initializer=centre) for _ in range(2)]
+    x = 1 + np.arange(32, dtype=np.float32).reshape(1, 1, 1, 32) / 640
+    once, twice = (nn.Sequential([nn.Input((1, 1, 32)), *layers[:count]]) for count in (1, 2))
     np.testing.assert_allclose(approximately(once, x)[0], x, rtol=1e-6)
     np.testing.assert_array_equal(approximately(twice, x)[0], np.round(128 * x) / 128)
 
@@ -114,7 +114,7 @@ def test_a_residual_network_stays_near_float64(threads):
 
 def test_a_board_does_not_depend_on_its_batch():
     rng = np.random.default_rng(0)
-    model = randomize(two_headed(channels=16), rng)
+    model = randomize(two_headed(channels=32), rng)
     (x,) = random_batch(model.inputs, 30, rng)
     x[1::2] = np.nan
     alone = approximately(model, x[8:9])

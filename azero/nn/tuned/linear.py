@@ -15,6 +15,8 @@ from azero.nn.tuned.three_by_three import Bfloat16, Packed, Quantized, Winograd
 
 Backward = Callable[[Buffer], None]
 
+_FEWEST_BFLOAT16_CHANNELS = 32  # with fewer, the rounding costs what the products save
+
 
 def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Buffer) -> Backward:
     layer = step.layer
@@ -105,7 +107,8 @@ def _is_same_3x3(product: "Product", x: Buffer, y: Buffer) -> bool:
 def _suits_bfloat16(product: "Product", x: Buffer, y: Buffer) -> bool:
     """A network's input keeps its digits."""
     is_hidden = x.needs_gradient and y.pitch == y.shape[-1]
-    return _is_same_3x3(product, x, y) and is_hidden and amx.is_available()
+    is_wide = min(x.pitch, y.pitch) >= _FEWEST_BFLOAT16_CHANNELS
+    return _is_same_3x3(product, x, y) and is_hidden and is_wide and amx.is_available()
 
 
 def _suits_bytes(product: "Product", x: Buffer, y: Buffer) -> bool:
