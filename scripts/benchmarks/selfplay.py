@@ -96,7 +96,8 @@ def network_and_rules(selfplay: SelfPlay, ids: Integers, workers: int) -> tuple[
         boards.append(len(batch))
         return selfplay.predict(batch)
 
-    with patch.multiple(loops, **{name: timed(getattr(loops, name)) for name in BATCH_LOOPS}):
+    rules: dict[str, Any] = {name: timed(getattr(loops, name)) for name in BATCH_LOOPS}
+    with patch.multiple(loops, **rules):
         replace(selfplay, predict=timed(predict)).play(ids, workers)
     return sum(boards), sum(seconds)
 
