@@ -6,7 +6,6 @@ from numba import njit
 
 from azero import nn
 from azero.nn.kernels import amx
-from azero.nn.tuned.freezing import InferencePlan
 from tests.nn.helpers import in_float64, random_batch, randomize, two_headed
 
 
@@ -45,10 +44,6 @@ def gradients_of(model, x, y, **options):
     return [gradients[weight] for weight in model.trainable_weights]
 
 
-def approximately(model, x):
-    return InferencePlan(model.program.copy(), approximate=True)([x])
-
-
 @pytest.mark.parametrize(
     ("height", "width", "channels", "filters", "batch"),
     [
@@ -74,7 +69,7 @@ def test_small_integers_are_exact(height, width, channels, filters, batch):
     reference = in_float64(model)
     x = integers((batch + 3, height, width, 3))
     outputs = reference(x)
-    np.testing.assert_array_equal(approximately(model, x)[0], outputs)
+    assert not any(map(np.any, gradients_of(model, x, outputs, approximate=True)))
     y = outputs + integers(outputs.shape)
     found = gradients_of(model, x, y, approximate=True)
     expected = gradients_of(reference, x, y)
@@ -93,9 +88,10 @@ def test_rounding_is_to_the_nearest_and_spares_the_input():
 
     layers = [nn.Conv2D(32, 3, padding="same", kernel_initializer=centre) for _ in range(2)]
     x = 1 + np.arange(32, dtype=np.float32).reshape(1, 1, 1, 32) / 640
-    once, twice = (nn.Sequential([nn.Input((1, 1, 32)), *layers[:count]]) for count in (1, 2))
-    np.testing.assert_allclose(approximately(once, x)[0], x, rtol=1e-6)
-    np.testing.assert_array_equal(approximately(twice, x)[0], np.round(128 * x) / 128)
+    for count, expected in (1, x), (2, np.round(128 * x) / 128):
+        model = nn.Sequential([nn.Input((1, 1, 32)), *layers[:count]])
+        of_the_bias = gradients_of(model, x, 0 * x, approximate=True)[-1]
+        np.testing.assert_allclose(16 * of_the_bias, expected.ravel(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -105,19 +101,7 @@ def test_a_residual_network_stays_near_float64(threads):
     reference = in_float64(model)
     x = random_batch(model.inputs, 37, rng)
     y = random_batch(model.outputs, 37, rng)
-    outputs = approximately(model, *x), reference(x)
     found = gradients_of(model, x, y, approximate=True, threads=threads)
-    for pair, most in (outputs, 0.005), ((found, gradients_of(reference, x, y)), 0.05):
-        own, exact = (np.concatenate([array.ravel() for array in each]) for each in pair)
-        assert 1e-4 < np.linalg.norm(own - exact) / np.linalg.norm(exact) < most
-
-
-def test_a_board_does_not_depend_on_its_batch():
-    rng = np.random.default_rng(0)
-    model = randomize(two_headed(channels=32), rng)
-    (x,) = random_batch(model.inputs, 30, rng)
-    x[1::2] = np.nan
-    alone = approximately(model, x[8:9])
-    for together, own in zip(approximately(model, x), alone, strict=True):
-        np.testing.assert_array_equal(together[8:9], own)
-        assert np.isnan(together[9]).all()
+    pair = found, gradients_of(reference, x, y)
+    own, exact = (np.concatenate([array.ravel() for array in each]) for each in pair)
+    assert 1e-4 < np.linalg.norm(own - exact) / np.linalg.norm(exact) < 0.05

@@ -21,11 +21,8 @@ _FEWEST_BFLOAT16_CHANNELS = 32  # with fewer, the rounding costs what the produc
 def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Buffer) -> Backward:
     layer = step.layer
     assert isinstance(layer, Linear)
-    product: Product | None = _product_for(layer, x.shape, recorder.team.approximate)
+    product = _product_for(layer, x.shape, recorder.team.approximate)
     assert product
-    if recorder.team.approximate and _suits_bfloat16(product, x, y):
-        height, width, channels = x.shape
-        product = Bfloat16(height, width, channels, y.shape[-1])
     if not recorder.training:
         frozen = Quantized() if recorder.team.quantize and _suits_bytes(product, x, y) else product
         packed, bias = recorder.shared(step, lambda: _fold(step, layer, frozen.pack))
@@ -33,11 +30,13 @@ def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Bu
         y.is_rectified = step.relu
         return lambda _: None
 
+    in_bfloat16 = recorder.team.approximate and _suits_bfloat16(product, x, y)
+    trained = Bfloat16(x, y) if in_bfloat16 else product
     kernel, bias = layer.kernel.value, memory.zeros(y.pitch)
     if layer.use_bias:
         recorder.crop(layer.bias.value, bias[: y.shape[-1]])
     end = recorder.epilogue(y, bias, skip, step.relu)
-    product.forward(recorder, x, product.prepare(recorder, kernel), end, y)
+    trained.forward(recorder, x, trained.prepare(recorder, kernel), end, y)
 
     def backward(dy: Buffer) -> None:
         if layer.use_bias or step.relu:
@@ -50,7 +49,7 @@ def record(recorder: Recorder, step: Step, x: Buffer, skip: Buffer | None, y: Bu
         dkernel = recorder.gradient_of(layer.kernel)
         aligned = y.pitch == y.shape[-1]
         wide = dkernel if aligned else recorder.scratch(*kernel.shape[:-1], y.pitch)
-        product.backward(recorder, x, kernel, dy, wide)
+        trained.backward(recorder, x, kernel, dy, wide)
         if not aligned:
             recorder.crop(wide, dkernel)
 
@@ -99,19 +98,19 @@ def _product_for(
     return Winograd(tiling, channels, layer.filters)
 
 
-def _is_same_3x3(product: "Product", x: Buffer, y: Buffer) -> bool:
+def _is_same_3x3(product: "_Pointwise | Winograd", x: Buffer, y: Buffer) -> bool:
     """Its channels must fill whole vectors, since the padding may hold stale values."""
     return isinstance(product, Winograd) and x.shape[:2] == y.shape[:2] and x.pitch == x.shape[-1]
 
 
-def _suits_bfloat16(product: "Product", x: Buffer, y: Buffer) -> bool:
+def _suits_bfloat16(product: "_Pointwise | Winograd", x: Buffer, y: Buffer) -> bool:
     """A network's input keeps its digits."""
     is_hidden = x.needs_gradient and y.pitch == y.shape[-1]
     is_wide = min(x.pitch, y.pitch) >= _FEWEST_BFLOAT16_CHANNELS
     return _is_same_3x3(product, x, y) and is_hidden and is_wide and amx.is_available()
 
 
-def _suits_bytes(product: "Product", x: Buffer, y: Buffer) -> bool:
+def _suits_bytes(product: "_Pointwise | Winograd", x: Buffer, y: Buffer) -> bool:
     return _is_same_3x3(product, x, y) and x.shape[1] <= quantized.WIDEST and x.is_rectified
 
 
@@ -151,6 +150,3 @@ class _Pointwise:
             transposed = kernel, 1, columns
             recorder.call(matmul.matmul, right, transposed, dx, dx.pitch, (x.rows, columns, depth))
             recorder.add_gradient(x, dx)
-
-
-Product = _Pointwise | Winograd | Bfloat16

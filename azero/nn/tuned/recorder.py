@@ -74,7 +74,7 @@ class Team:
     size: int = 1
     batch: int = 0
     quantize: bool = False  # whether inference may use 8-bit convolutions
-    approximate: bool = False  # whether convolutions may use larger tiles, or bfloat16
+    approximate: bool = False  # whether convolutions may use larger tiles, or train in bfloat16
     shared: dict[Hashable, Any] = field(default_factory=dict)
     before_each_pass: list[Callable[[], None]] = field(default_factory=list)
     gradient_parts: defaultdict[Weight, list[Floats]] = field(

@@ -87,16 +87,13 @@ class Winograd:
 
 
 class Bfloat16:
-    def __init__(self, height: int, width: int, channels: int, filters: int) -> None:
+    """For training alone. A processor may slow AMX down, and 8-bit inference is then faster."""
+
+    def __init__(self, x: Buffer, y: Buffer) -> None:
+        height, width, channels = x.shape
+        filters = y.shape[-1]
         self._sizes = bfloat16.geometry(height, width, channels, filters)
         self._turned = bfloat16.geometry(height, width, filters, channels)
-
-    def pack(self, kernel: Floats) -> Packed:
-        filters = memory.zeros(3, self._sizes.depth, self._sizes.filters)
-        tape = Tape()
-        tape.call(bfloat16.pack_filters, self._sizes, memory.padded(kernel), filters)
-        tape.run()
-        return (filters,)
 
     def prepare(self, recorder: Recorder, kernel: Floats) -> Packed:
         return (self._packed(recorder, self._sizes, kernel),)

@@ -27,7 +27,8 @@ from azero.mcts.tree import NONE, BatchedTree, SearchParams, edges_of
 from azero.training.data.examples import compact
 from azero.training.selfplay.records import Searched, Step
 
-_STRETCH = 0.1  # seconds, after which new games may join and a stop is heeded
+_STRETCH = 0.1  # seconds, after which a stop is heeded
+_LONGEST_CALL = 0.5  # seconds, which bounds the notes and keeps a progress bar moving
 _FIRST_POSITIONS = 1 << 12
 _FIRST_MOVES = 1 << 17
 _POSITIONS, _MOVES = range(2)
@@ -134,13 +135,14 @@ def play_on(
     played = _Notes.of(game)
     proofs = _Notes.of(game)
     # The first move shows how many trees may grow at once.
-    deadline = time.perf_counter() + _STRETCH / 2 if pool.most_edges_a_tree else 0.0
+    deadline = time.perf_counter() + _LONGEST_CALL if pool.most_edges_a_tree else 0.0
     while True:
         if search.should_stop():
             raise Stopped
         if not search.fused.run(_play, search.params, _STRETCH, table, played, proofs):
             break
-        tally["should_return"] = time.perf_counter() > deadline
+        has_room_for_games = 2 * tally["live"] <= len(positions)
+        tally["should_return"] = has_room_for_games or time.perf_counter() > deadline
         played = played.with_room(trees, pool.used_edges)
         proofs = proofs.with_room(table.chosen.size, pool.used_edges)
     pool.note_size(int(tally["trees"]))
