@@ -1,4 +1,5 @@
 from contextlib import contextmanager
+from importlib import import_module
 from threading import Thread
 
 import pytest
@@ -7,6 +8,7 @@ from azero.play.catalogue import ModelCatalogue
 from azero.play.server import listen, make_server
 from azero.play.service import Service
 from azero.training.settings.request import load_config
+from tests.browsers import launch
 from tests.settings import untrained_agent
 
 
@@ -39,3 +41,31 @@ def serving_untrained(game, folder):
 def port(trained_run):
     with serving([trained_run]) as port:
         yield port
+
+
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
+def tab(request):
+    """The tests share it, since a new one takes seconds."""
+    api = import_module("playwright.sync_api")  # which not every system has
+    api.expect.set_options(timeout=120_000)  # a first request may compile
+    with api.sync_playwright() as playwright:
+        browser = launch(playwright, request.param)
+        tab, errors, addresses = browser.new_page(viewport={"width": 390, "height": 800}), [], []
+        tab.set_default_timeout(120_000)
+        tab.on("pageerror", lambda error: errors.append(error))
+        tab.on("request", lambda request: addresses.append(request.url))
+        yield tab, errors, addresses
+
+
+@pytest.fixture
+def page(tab):
+    page, errors, addresses = tab
+    page.unroute_all()
+    page.goto("about:blank")
+    del errors[:], addresses[:]
+    yield page
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert all("Same Origin Policy" in error.message for error in errors)  # Firefox reports those
+    assert all(address.startswith("http://127.0.0.1:") for address in addresses)

@@ -1,48 +1,13 @@
-import shutil
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
-from threading import Thread
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import azero
-from azero.export.web.folder import export_web
-from tests.browsers import launch
 from tests.path_games import EXAMPLES
-from tests.play.conftest import serving, serving_untrained, untrained
+from tests.play.conftest import serving, serving_untrained
 from tests.secret_games import LIARS_DICE
-
-expect.set_options(timeout=120_000)  # a first request may compile
-
-
-@pytest.fixture(
-    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
-)
-def tab(request):
-    """The tests share it, since a new one takes seconds."""
-    with sync_playwright() as playwright:
-        browser = launch(playwright, request.param)
-        tab, errors, addresses = browser.new_page(viewport={"width": 390, "height": 800}), [], []
-        tab.set_default_timeout(120_000)
-        tab.on("pageerror", lambda error: errors.append(error))
-        tab.on("request", lambda request: addresses.append(request.url))
-        yield tab, errors, addresses
-
-
-@pytest.fixture
-def page(tab):
-    page, errors, addresses = tab
-    page.unroute_all()
-    page.goto("about:blank")
-    del errors[:], addresses[:]
-    yield page
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert all("Same Origin Policy" in error.message for error in errors)  # Firefox reports those
-    assert all(address.startswith("http://127.0.0.1:") for address in addresses)
 
 
 def visit(page, port, link=""):
@@ -416,62 +381,3 @@ def test_openspiel_quoridor_has_a_board_with_walls(page, tmp_path):
         assert page.locator("#board .piece.groove").count() == 3
     lines = str(azero.Position("openspiel:quoridor(board_size=5)", played)).splitlines()
     assert (lines[3].strip(), "@" in lines[4]) == ("---+---", True)
-
-
-@contextmanager
-def hosting(folder):
-    class LikeNginx(SimpleHTTPRequestHandler):
-        extensions_map = {".mjs": "application/octet-stream"}  # noqa: RUF012
-
-    handler = partial(LikeNginx, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
-def test_the_static_example_plays_a_game_and_never_blocks(page, tmp_path):
-    shutil.copytree(EXAMPLES / "web", tmp_path, dirs_exist_ok=True)
-    export_web(untrained("connect4"), tmp_path / "model")
-    with hosting(tmp_path) as origin:
-        page.goto(origin)
-        status, turns = page.locator("#status"), 0
-        expect(status).to_have_text("Your move.")
-        while status.inner_text() == "Your move.":
-            page.locator("#board button:enabled").first.click()
-            expect(status).not_to_have_text("Thinking...")
-            turns += 1
-        assert status.inner_text() == "You lost."  # by always taking the leftmost column
-        assert page.locator("[data-seat='1']").count() == turns
-        # A search that would take minutes ends only if the page gets a turn to stop it.
-        assert "TimeoutError" in page.evaluate(
-            """async () => {
-                const { rules } = await import("./connect-four.js");
-                const { checkRules, loadPlayer } = await import("./model/player.js");
-                await checkRules(rules);
-                const player = await loadPlayer(rules, { sims: 100000 });
-                const signal = AbortSignal.timeout(100);
-                return player.move(rules.start(), { signal }).catch((error) => error.name);
-            }"""
-        )
-
-
-def test_only_a_page_from_the_allowed_origin_can_call_the_api(page, trained_run, tmp_path):
-    call = """(port) => fetch(`http://127.0.0.1:${port}/api/move`, {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ moves: ["a1"] }),
-    }).then((response) => response.json(), () => "blocked")"""
-    with (
-        hosting(tmp_path) as ours,
-        hosting(tmp_path) as other,
-        serving([trained_run], origin=ours) as allowing,
-        serving([trained_run]) as closed,
-    ):
-        page.goto(ours)
-        assert page.evaluate(call, allowing) == {"move": "b2"}
-        assert page.evaluate(call, closed) == "blocked"
-        page.goto(other)
-        assert page.evaluate(call, allowing) == "blocked"
