@@ -23,8 +23,8 @@ def split_cores(config: Config, game: Game, has_cluster: bool) -> Cores:
         return Cores(learner=1, selfplay=cores)
     if has_cluster or not config.selfplay.overlap:
         return Cores(learner=cores, selfplay=searchers(cores, device, not game.is_compiled))
-    if device != "cpu":  # one core draws the batches
-        playing = max(1, cores - 1)
+    if device != "cpu":  # compiled rules make examples fast enough to keep a core drawing batches
+        playing = max(1, cores - 1) if game.is_compiled else cores
         return Cores(learner=1, selfplay=searchers(playing, device, not game.is_compiled))
     waits_for_games = config.training.reuse_range == 1
     learner = cores // 3 if waits_for_games else cores // 2

@@ -140,6 +140,7 @@ def test_defaults_follow_the_device_and_settings_win():
     for game, workers, expected in [
         (GAME, 2, 2),
         (GAME, 16, 15),
+        ("tests.odd_games:Locks", 2, 4),
         ("tests.odd_games:Locks", 16, 32),
     ]:
         config = load_config(game, {"device": "cuda", "workers": workers})

@@ -75,9 +75,8 @@ class _Runner:
             self._inputs = [Staged.zeros(capacity, *own.shapes[s][1:]) for s in own.inputs]
             self._weights = _all_weights(own)
             values = [weight.value for weight in own.weights]
-            self._scatter = copier(
-                list(zip(split_like(self._weights, values), values, strict=True))
-            )
+            parts = split_like(self._weights, values)
+            self._scatter = copier(list(zip(parts, values, strict=True)))
         self._outputs = [pinned_zeros(capacity, *own.shapes[s][1:]) for s in own.outputs]
         self._own = own  # whose weights the graphs read
         self._folding, self._program = self._graphs.capture(lambda: with_kernels(own, False))
