@@ -271,6 +271,11 @@ class Transforms(NamedTuple):
         """Return the identity alone. The whole observation counts as one cell."""
         return cls(np.zeros((1, 1), np.int64), np.arange(actions)[None], ["same"])
 
+    def sources(self, size: int) -> NDArray[np.uint32]:
+        """For each transform, say where each number of a flat board of that size comes from."""
+        places = np.arange(size, dtype=np.uint32).reshape(self.cells.shape[1], -1)
+        return places[self.cells].reshape(len(self.cells), size)
+
     def seen_by(self, views: "Transforms | None", seat: int) -> "Transforms":
         """Return these transforms of the real board as they act on a seat's view of it."""
         if views is None or len(self.names) == 1:  # the identity is the same in every view

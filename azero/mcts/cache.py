@@ -40,16 +40,15 @@ class Cache:
     ) -> None:
         self._spec = spec
         self._is_incomplete = False
-        cells, moves, _ = spec.symmetries if symmetries else Transforms.none(spec.actions)
+        transforms = spec.symmetries if symmetries else Transforms.none(spec.actions)
         self._values = spec.value_count + extras
         width = spec.actions + self._values
         slots = math.ceil(megabytes * 2**20 / (4 * width + 12))
-        planes = math.prod(spec.observation_shape) // cells.shape[1]
-        sources = (planes * cells[..., None] + np.arange(planes)).reshape(len(cells), -1)
+        sources = transforms.sources(math.prod(spec.observation_shape))
         factors = (derive_all(0, np.arange(sources.shape[1])) | 1)[np.argsort(sources)]
         self._table = Table(
-            sources=sources.astype(np.uint32),
-            moves=moves,
+            sources=sources,
+            moves=transforms.moves,
             factors=factors,
             short_factors=factors.astype(np.uint32),
             words=np.empty(sources.shape[1], np.uint32),

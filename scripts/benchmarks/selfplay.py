@@ -52,9 +52,7 @@ FOR_BOTH_RULES = {
 class Speed(NamedTuple):
     sims: float  # a second
     evaluations: float
-    overhead: (
-        float  # the share of the workers' time that is spent outside the network and the rules
-    )
+    overhead: float  # the share of the workers' time outside the network and the rules
 
 
 def untrained(game: str, overrides: dict[str, Any]) -> SelfPlay:

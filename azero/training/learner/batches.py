@@ -58,11 +58,11 @@ class Batches:
 
     def _sources(self, shape: tuple[int, ...]) -> NDArray[np.uint32]:
         """For each symmetry, say where each number comes from. Only a board is turned."""
-        cells = self.spec.symmetries.cells
-        places = np.arange(math.prod(shape), dtype=np.uint32)
+        symmetries = self.spec.symmetries
+        size = math.prod(shape)
         if shape[:2] != self.spec.observation_shape[:2]:
-            return np.tile(places, (len(cells), 1))
-        return places.reshape(cells.shape[1], -1)[cells].reshape(len(cells), -1)
+            return np.tile(np.arange(size, dtype=np.uint32), (len(symmetries.cells), 1))
+        return symmetries.sources(size)
 
     def draw(self, replay: ReplayBuffer, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
         """A batch's memory is used again for later ones."""
