@@ -23,6 +23,7 @@ def moves(page):
 
 def click(page, *cells):
     for cell in cells:
+        moves(page)  # the page takes no click until it shows the last move
         page.click(f"[data-cell='{cell}']", force=True)  # also one that takes no move
     return moves(page)
 
@@ -182,6 +183,21 @@ def test_changing_sides_plays_no_move_for_the_person(page, port):
     assert moves(page) == ["a1", "b2"]
     page.get_by_label("O: player").select_option("You")
     assert len(moves(page)) == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "played"),
+    [("#analyse", ["a1", "c1"]), ("#swap", ["a1", "c1"]), ("[data-cell='1']", ["a1", "b1"])],
+)
+def test_a_click_counts_unless_the_board_is_out_of_date(page, port, first, played):
+    visit(page, port, "p1=you&moves=a1")
+    # In one script, so that the server cannot answer between the two clicks.
+    page.evaluate(
+        """(selectors) => selectors.forEach((selector) =>
+            document.querySelector(selector).dispatchEvent(new MouseEvent("click")))""",
+        [first, "[data-cell='2']"],
+    )
+    assert moves(page) == played
 
 
 def test_a_double_click_is_one_move_and_a_new_game_can_be_undone(page, tmp_path):
@@ -376,6 +392,7 @@ def test_openspiel_quoridor_has_a_board_with_walls(page, tmp_path):
     with serving_untrained("openspiel:quoridor(board_size=5)", tmp_path) as port:
         visit(page, port)
         page.locator("select.player").nth(1).select_option("")
+        assert moves(page) == []
         assert page.locator("#choices button").count() == 0
         played = click(page, 9, 22)  # the groove below a1, and the square c2
         assert page.locator("#board .piece.groove").count() == 3

@@ -23,14 +23,15 @@ let replaced = []; // the games that New game has ended, so that Undo can bring 
 let badMove = ""; // what was wrong with the moves of the link
 let finishers = null; // the seats as they were when the game ended on this page
 let requests = new AbortController(); // of the latest update
-let [isPaused, isWaiting, hasFailed] = [false, true, false];
+let [isPaused, hasFailed] = [false, false];
 
 const isPerson = (seat) => state.seats[seat]?.model === null;
 const hasPerson = () => state.seats.some((_, seat) => isPerson(seat));
 const viewer = () => (hasPerson() ? state.seats.findIndex((_, seat) => isPerson(seat)) : null);
 const askAbout = (route, question) =>
   ask(route, { game: state.game, seed: state.seed, seat: viewer(), ...question }, requests.signal);
-const canMove = () => !isWaiting && isPerson(position.to_play);
+const isShown = () => state.game === game.name && JSON.stringify(state.moves) === JSON.stringify(position?.moves);
+const canMove = () => isShown() && isPerson(position.to_play);
 const isResting = () => isPaused && !hasPerson();
 
 function isModelsTurn() {
@@ -45,7 +46,7 @@ async function update() {
   const { signal } = (requests = new AbortController());
   const isStale = () => signal.aborted;
   const fail = (error) => isStale() || offerRetry(error, update);
-  [isWaiting, hasFailed] = [true, false];
+  hasFailed = false;
   if (state.game === game.name) byId("link").href = writeLink(state);
   showHint("");
   clearFailure();
@@ -77,7 +78,7 @@ async function fetchPosition(isStale) {
   values = values.slice(0, 1 + (differs < 0 ? next.moves.length : differs));
   if (next.to_play !== OVER) finishers = null;
   else if (position && position.to_play !== OVER) finishers = structuredClone(state.seats);
-  [position, state.moves, view, isWaiting] = [next, next.moves, null, false];
+  [position, state.moves, view] = [next, next.moves, null];
   show();
 }
 
@@ -173,7 +174,7 @@ function seat(seats, before = viewer()) {
 const actions = {
   undo() {
     isPaused = !hasPerson();
-    if (isWaiting && hasFailed) change({ moves: position.moves }); // the move that was not sent
+    if (!isShown() && hasFailed) change({ moves: position.moves }); // the move that was not sent
     else if (undoneLength() >= 0) change({ moves: position.moves.slice(0, undoneLength()) });
     else if (replaced.length) change(replaced.pop());
   },
