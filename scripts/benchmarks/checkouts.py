@@ -40,5 +40,6 @@ def run_in(checkout: Path, program: str, *arguments: object) -> dict[str, Any]:
         with suppress(FileExistsError):
             (path / package).symlink_to(Path("../..", package.removeprefix("azero_")))
     command = [sys.executable, "-P", "-c", program, *map(str, arguments)]
-    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(path)})
+    search_path = os.pathsep.join(filter(None, [str(path), os.environ.get("PYTHONPATH")]))
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": search_path})
     return dict(json.loads(output))
