@@ -19,7 +19,7 @@ from azero.arena.tournament import play_tournament
 from azero.parallel.threads import core_count
 from azero.players.registry import load_player
 
-GNU_GO = "gtp:gnugo --mode gtp --chinese-rules --capture-all-dead --level {}"
+GNU_GO = "gtp:gnugo --mode gtp --chinese-rules --positional-superko --capture-all-dead --level {}"
 LADDERS = {  # the engine's name and its PLAYER, each with a place for the level, and the levels
     "go": ("GNU Go, level {}", GNU_GO, (1, 5, 10)),
     "othello": ("GRhino, level {}", "gtp:gtp-rhino -b 0 -l {}", (1, 2, 3, 4, 5)),

@@ -66,7 +66,12 @@ def arena(capsys, *arguments):
 @pytest.mark.parametrize(
     ("game", "kind", "program", "options"),
     [
-        ("go(7,5.5)", "gtp", "gnugo", " --mode gtp --level 1 --chinese-rules --capture-all-dead"),
+        (
+            "go(7,5.5)",
+            "gtp",
+            "gnugo",
+            " --mode gtp --level 1 --chinese-rules --positional-superko --capture-all-dead",
+        ),
         ("othello", "gtp", "gtp-rhino", " -b 0 -l 2"),
         ("breakthrough", "uci", "fairy-stockfish", "@2000"),
         ("breakthrough", "uci", "fairy-stockfish", "@5ms"),
